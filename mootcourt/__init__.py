@@ -1,0 +1,1 @@
+"""LLM judges that people can trust."""

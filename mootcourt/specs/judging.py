@@ -1,0 +1,54 @@
+"""Settings shared by every operation that calls a model, and by every one that judges."""
+
+from typing import Any, Literal
+
+from pydantic import field_validator
+
+from mootcourt.specs.base import Source, file_option, option
+from mootcourt.specs.endpoint import Endpoint
+
+Method = Literal["debate", "single", "vote", "jury", "cascade"]
+DebateAgent = Literal["retrieve", "positive", "negative", "judge", "reflect"]
+
+
+class CallSpec(Endpoint):
+    role_model: dict[str, str] = option({}, "Give one role its own model, such as judge=NAME.", metavar="ROLE=NAME")
+    seed: int = option(0, "Another seed draws other samples.")
+    fresh: bool = option(False, "Call the model even where an earlier run stored a reply.")
+    max_calls: int | None = option(None, "Stop after paying for N calls.", metavar="N", steers=False, ge=0)
+    max_cost: float | None = option(None, "Stop at this many dollars; needs prices.", steers=False, ge=0)
+
+    def roles(self) -> tuple[str, ...]:
+        """The roles that `role_model` may name."""
+        return ()
+
+    def model_names(self) -> set[str]:
+        """Every model that the job may call besides `model`, so that all are pinned when the run starts."""
+        return set(self.role_model.values())
+
+
+class JudgeSpec(CallSpec):
+    judge: Any = option(
+        "helpfulness", "A built-in judge, a file of rules, or a stored NAME[@VERSION].", metavar="JUDGE", exclude=True
+    )
+    template: dict[str, str] = option({}, "Replace a role's Jinja template.", metavar="ROLE=FILE", exclude=True)
+    method: Method = option("single", "How a verdict is reached.")
+    without: list[DebateAgent] = option([], "Switch off one of the debate's agents.")
+    votes: int = option(5, "Samples in a vote.", ge=1, le=99)
+    juror: list[str] = option([], "A model on the jury; give it once for each.", metavar="NAME")
+    exemplars: Source = file_option("Example rows; the judge sees those with the most similar prompts.")
+    shots: int = option(3, "Exemplars shown for each row.", ge=1, le=50)
+    embeddings: Any = option(None, "Retrieve with this LangChain Embeddings (Python only).", exclude=True)
+
+    @field_validator("without")
+    @classmethod
+    def _leave_a_decider(cls, without: list[DebateAgent]) -> list[DebateAgent]:
+        if {"judge", "reflect"} <= set(without):
+            raise ValueError("the judge or the reflect agent must stay, or nothing gives a verdict")
+        return sorted(set(without))
+
+    def roles(self) -> tuple[str, ...]:
+        return ("positive", "negative", "judge", "reflect")
+
+    def model_names(self) -> set[str]:
+        return super().model_names() | set(self.juror)
