@@ -1,0 +1,1 @@
+"""What models are told: templates, reply shapes and the built-in judges."""

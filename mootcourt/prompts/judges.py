@@ -1,0 +1,93 @@
+"""The judges that ship, and a user's own from a list of rules."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from charset_normalizer import from_bytes
+
+from mootcourt.errors import InputError
+from mootcourt.records import PromptVersion
+
+_JUDGES = (
+    PromptVersion(
+        name="helpfulness",
+        task="Judge how helpful a response is to the person who wrote the prompt.",
+        question="Is the response helpful?",
+        rules=(
+            "It does what the prompt asks, and keeps to every stated constraint.",
+            "Its facts, reasoning and code are correct.",
+            "It is complete enough to use, and does not stop at a preamble or in mid-thought.",
+            "It is clear and to the point. Length, polish and confidence earn nothing by themselves.",
+            "It declines only what would be harmful or impossible, and says so.",
+        ),
+    ),
+    PromptVersion(
+        name="correctness",
+        task="Judge whether a response is correct, taking the reference answer as true.",
+        question="Does the response give the same answer as the reference?",
+        rules=(
+            "Its final answer means the same as the reference. Wording, format and equivalent forms do not matter.",
+            "It commits to one answer, and covers every part that the prompt asks for.",
+            "Nothing else in it contradicts the reference.",
+        ),
+        needs=("reference",),
+    ),
+    PromptVersion(
+        name="groundedness",
+        task="Judge whether a response is grounded in the context.",
+        question="Is the response fully supported by the context?",
+        rules=(
+            "Every claim is stated in the context or follows from it.",
+            "It adds no outside fact, opinion or personal experience, even a true one.",
+        ),
+        needs=("context",),
+    ),
+    PromptVersion(
+        name="creative-writing",
+        task="Judge a piece of creative writing as a demanding editor would.",
+        question="Is the response a good piece of writing for the prompt?",
+        rules=(
+            "It fits the prompt's subject, form, audience and tone.",
+            "It has an idea, image or turn of its own, and does not lean on cliches.",
+            "It is coherent and finished.",
+            "Its language is fluent and precise, with concrete detail.",
+            "It moves or delights the reader. Length and ornament earn nothing by themselves.",
+        ),
+    ),
+    PromptVersion(
+        name="greetings",
+        task="评判一条中文祝福语是否值得直接发给对方。请用中文作答。",
+        question="这条祝福语是否值得直接发给对方？",
+        rules=(
+            "切合请求中的节日或场合、对象和其他要求，称呼与语气得体。",
+            "语言通顺自然，没有错别字、病句或重复。",
+            "感情真挚，有具体的心意，不是空洞套话的堆砌。",
+            "有新意或文采，意象、修辞和典故用得贴切。",
+            "内容完整，符合习俗，不犯忌讳。篇幅长本身不算优点。",
+        ),
+    ),
+)
+BUILTIN_JUDGES = {judge.name: judge for judge in _JUDGES}
+
+
+def judge_from_rules(rules: Sequence[str], name: str = "custom") -> PromptVersion:
+    kept = tuple(rule.strip() for rule in rules if rule.strip())
+    if not kept:
+        raise InputError(f"The judge '{name}' has no rules. Give at least one.")
+    return PromptVersion(
+        name, "Judge a response to a prompt by the rules.", "Does the response meet every rule?", rules=kept
+    )
+
+
+_ITEM = re.compile(r"\s*(?:[-*+]\s|[•·]|\d+[.)]\s)\s*")
+
+
+def read_judge(path: str | Path) -> PromptVersion:
+    path = Path(path)
+    lines = [line for line in str(from_bytes(path.read_bytes()).best() or "").splitlines() if line.strip()]
+    items = [line[match.end() :] for line in lines if (match := _ITEM.match(line))]
+    judge = judge_from_rules(items or lines, path.stem)
+    prose = [line for line in lines if items and not _ITEM.match(line)]
+    return replace(judge, task=" ".join(prose) or judge.task)
