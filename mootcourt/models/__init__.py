@@ -1,0 +1,1 @@
+"""Back ends that answer a Request: OpenAI-compatible servers, LangChain chat models and embedded models."""

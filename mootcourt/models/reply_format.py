@@ -1,0 +1,43 @@
+"""Tell a chat model what shape its reply must have: in words, and as a JSON schema."""
+
+from functools import lru_cache
+from typing import Any
+
+from mootcourt.records import Field, Message, Request, Shape
+
+
+def final_messages(request: Request) -> list[Message]:
+    """The messages exactly as a chat model gets them. The format joins the unchanging start, which servers cache."""
+    if request.shape is None:
+        return request.messages
+    first, *rest = request.messages
+    parts = (first["content"], _instruction(request.shape))
+    content = "\n\n".join(parts if first["role"] == "system" else reversed(parts))
+    return [{"role": first["role"], "content": content}, *rest]
+
+
+@lru_cache(maxsize=256)
+def json_schema(shape: Shape) -> dict[str, Any]:
+    """A strict schema: every property is required, and no other is allowed."""
+    properties = {field.name: _property(field) for field in shape.fields}
+    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+
+
+@lru_cache(maxsize=256)
+def _instruction(shape: Shape) -> str:
+    lines = [f'- "{field.name}" ({_kind(field)}): {field.ask}' for field in shape.fields]
+    return "\n".join(["Reply with one JSON object and nothing else. Its keys, in this order:", *lines])
+
+
+def _kind(field: Field) -> str:
+    if field.kind != "choice":
+        return "a string" if field.kind == "text" else "a list of strings"
+    # `ask` may be a yes-or-no question, so say which choice stands for which answer.
+    meanings = zip(field.choices, field.spoken or field.choices, strict=True)
+    return " or ".join(f'"{choice}"' + ("" if said == choice else f" for {said}") for choice, said in meanings)
+
+
+def _property(field: Field) -> dict[str, Any]:
+    if field.kind == "list":
+        return {"type": "array", "items": {"type": "string"}}
+    return {"type": "string", "enum": list(field.choices)} if field.choices else {"type": "string"}
