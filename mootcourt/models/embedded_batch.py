@@ -1,0 +1,128 @@
+"""Rows of tokens that advance together through a network, each token computed once."""
+
+import copy
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any, Self
+
+import torch
+from torch.nn.utils.rnn import pad_sequence
+from transformers import DynamicCache
+
+Tokens = tuple[int, ...]
+
+
+class Batch(ABC):
+    logits: torch.Tensor  # of each row's next token
+    cache: Any
+
+    @abstractmethod
+    def feed(self, tokens: Sequence[Tokens]) -> None:
+        """Add tokens to each row. Rows get equally many, except that a causal row may get none and wait."""
+
+    @abstractmethod
+    def keep(self, rows: list[int]) -> None:
+        """Go on with these rows only, in this order. A row may be named twice."""
+
+    def logits_after(self, tokens: Tokens) -> torch.Tensor:
+        """Look ahead, leaving this batch where it is."""
+        if not tokens:
+            return self.logits
+        branch = self._branch()
+        branch.feed([tokens] * len(self.logits))
+        return branch.logits
+
+    def _branch(self) -> Self:
+        branch = copy.copy(self)
+        branch.cache = copy.deepcopy(self.cache)
+        return branch
+
+
+class CausalBatch(Batch):
+    """The prompts' shared start is read once, and each remainder by itself, so no work goes on padding."""
+
+    def __init__(self, network: Any, prompts: Sequence[Tokens]) -> None:
+        self._network = network
+        distinct = list(dict.fromkeys(prompts))
+        shared = os.path.commonprefix([prompt[:-1] for prompt in distinct]) if len(distinct) > 1 else ()
+        start = self._read(shared, None).cache if shared else None
+        outputs = [self._read(prompt[len(shared) :], copy.deepcopy(start)) for prompt in distinct]
+        self.logits = torch.cat([output.logits[:, -1] for output in outputs])
+        self.cache = _stack([output.cache for output in outputs])
+        self._mask = pad_sequence(
+            [torch.ones(len(prompt), dtype=torch.long, device=network.device) for prompt in distinct], batch_first=True
+        )
+        self.shared_tokens = len(shared)
+        if len(distinct) < len(prompts):
+            self.keep([distinct.index(prompt) for prompt in prompts])
+
+    def _read(self, tokens: Sequence[int], cache: Any) -> Any:
+        ids = torch.tensor([tokens], device=self._network.device)
+        return self._network(input_ids=ids, cache=cache, use_cache=True, logits_to_keep=1)
+
+    def feed(self, tokens: Sequence[Tokens]) -> None:
+        device, width = self._network.device, max(map(len, tokens))
+        fed = torch.tensor([[bool(row)] for row in tokens], device=device)
+        positions = fed * (self._mask.sum(1, keepdim=True) + torch.arange(width, device=device))
+        self._mask = torch.cat([self._mask, fed.long().expand(-1, width)], 1)
+        output = self._network(
+            input_ids=torch.tensor([row or (0,) * width for row in tokens], device=device),
+            attention_mask=self._mask,
+            position_ids=positions,
+            cache=self.cache,
+            use_cache=True,
+            logits_to_keep=1,
+        )
+        self.logits = torch.where(fed, output.logits[:, -1], self.logits)
+
+    def keep(self, rows: list[int]) -> None:
+        index = torch.tensor(rows, device=self._network.device)
+        self.cache.reorder_cache(index)
+        self.logits, self._mask = self.logits[index], self._mask[index]
+
+
+def _stack(caches: list[Any]) -> Any:
+    if len(caches) == 1:
+        return caches[0]
+
+    def padded(states: list[torch.Tensor]) -> torch.Tensor:  # each is (1, heads, tokens, width)
+        return pad_sequence([state[0].transpose(0, 1) for state in states], batch_first=True).transpose(1, 2)
+
+    stacked = DynamicCache()
+    for number, layers in enumerate(zip(*(cache.layers for cache in caches), strict=True)):
+        stacked.update(padded([layer.keys for layer in layers]), padded([layer.values for layer in layers]), number)
+    return stacked
+
+
+class Seq2SeqBatch(Batch):
+    """Each distinct prompt is encoded once and by itself; only the decoder sees padding."""
+
+    def __init__(self, network: Any, prompts: Sequence[Tokens]) -> None:
+        self._network = network
+        encoder, device = network.get_encoder(), network.device
+        distinct = list(dict.fromkeys(prompts))
+        encoded = [encoder(input_ids=torch.tensor([prompt], device=device))[0][0] for prompt in distinct]
+        self._encoded = pad_sequence(encoded, batch_first=True)
+        self._mask = pad_sequence([torch.ones(len(row), dtype=torch.long, device=device) for row in encoded], True)
+        self.cache = None
+        settings = network.generation_config
+        start = (settings.decoder_start_token_id, settings.forced_bos_token_id)
+        self.feed([tuple(token for token in start if token is not None)] * len(distinct))
+        if len(distinct) < len(prompts):
+            self.keep([distinct.index(prompt) for prompt in prompts])
+
+    def feed(self, tokens: Sequence[Tokens]) -> None:
+        output = self._network(
+            encoder_outputs=(self._encoded,),
+            attention_mask=self._mask,
+            decoder_input_ids=torch.tensor([row or (0,) for row in tokens], device=self._network.device),
+            cache=self.cache,
+            use_cache=True,
+        )
+        self.logits, self.cache = output.logits[:, -1], output.cache
+
+    def keep(self, rows: list[int]) -> None:
+        index = torch.tensor(rows, device=self._network.device)
+        self.cache.reorder_cache(index)
+        self.logits, self._mask, self._encoded = self.logits[index], self._mask[index], self._encoded[index]
