@@ -1,0 +1,1 @@
+"""Reading, recognising, splitting and writing the tables that users have."""

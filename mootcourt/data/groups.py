@@ -1,0 +1,122 @@
+"""A table as groups of responses to one prompt."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+from mootcourt.data.cells import is_blank
+from mootcourt.data.labels import LabelParser, score_of
+from mootcourt.data.layout import Kind, Layout
+from mootcourt.data.limits import RowProblem, check_group_size
+from mootcourt.data.names import quoted
+from mootcourt.data.shapes import RowReader, each_row
+from mootcourt.data.spool import Spool
+from mootcourt.data.table import Row, Table, cell, open_table
+from mootcourt.data.turns import text_of
+from mootcourt.errors import InputError
+from mootcourt.records import TIE, A, B, Group, content_hash
+from mootcourt.specs.base import Source
+from mootcourt.specs.columns import ColumnSpec
+
+_PAIR_SCORES: dict[str | None, tuple[float | None, float | None]] = {
+    A: (1.0, 0.0),
+    B: (0.0, 1.0),
+    TIE: (0.5, 0.5),
+    None: (None, None),
+}
+
+
+class GroupFile:
+    """Groups in order of first appearance. No two have the same id, nor two responses of a group the same name."""
+
+    def __init__(self, table: Table, groups: Iterator[Group]) -> None:
+        self.table = table
+        self.labelled = 0
+        self._groups = Spool()
+        ids: Counter[str] = Counter()
+        for group in groups:
+            names: Counter[str] = Counter()
+            scored = any(score is not None for score in group.scores or ())
+            self.labelled += scored
+            self._groups.append(
+                (
+                    _unique(group.id or str(len(self) + 1), ids),
+                    group.prompt,
+                    group.responses,
+                    [_unique(name, names) for name in group.names] if group.names and all(group.names) else None,
+                    group.scores if scored else None,
+                    group.context,
+                    group.reference,
+                )
+            )
+
+    def __len__(self) -> int:
+        return len(self._groups)
+
+    def __iter__(self) -> Iterator[Group]:
+        return (Group(*fields) for fields in self._groups)
+
+
+def load_groups(source: Source, spec: ColumnSpec, *, needs: Sequence[str] = (), allow_empty: bool = False) -> GroupFile:
+    """`spec.limit` counts groups, so that none is cut short. With `allow_empty`, a prompt may have no responses."""
+    table = open_table(source, spec.model_copy(update={"limit": None}))
+    layout = Layout(table, spec, needs, grouped=True)
+    if layout.kind is Kind.PROMPT and not allow_empty:
+        raise layout.lacks("response")
+    reader = RowReader(layout, needs, allow_empty=allow_empty)
+    one_response_a_row = layout.kind in (Kind.SINGLE, Kind.CONVERSATION)
+    id_column = layout.columns.get("group") or (None if one_response_a_row else table.find("id"))
+    winner = LabelParser(spec, pair=True)
+
+    def row_group(row: Row) -> Group:
+        entry = reader(row)
+        if layout.kind in (Kind.PAIR, Kind.PREFERENCE):
+            first, second = _PAIR_SCORES[winner(entry.gold)]
+            chosen = len(reader.alternatives(row, "chosen")) if layout.kind is Kind.PREFERENCE else 1
+            scores = [first] * chosen + [second] * (len(entry.responses) - chosen)
+        else:
+            scores = [score_of(value) for value in entry.gold]
+        given = cell(row, id_column)
+        if one_response_a_row and id_column and is_blank(given):
+            raise RowProblem(f"the group (column {quoted(id_column[0])}) is empty")
+        name = text_of(int(given) if isinstance(given, float) and given.is_integer() else given).strip()
+        return Group(name, entry.prompt, entry.responses, entry.names, scores, entry.context, entry.reference)
+
+    groups = each_row(table, row_group)
+    file = GroupFile(table, islice(_gather(table, groups) if one_response_a_row else groups, spec.limit))
+    if "label" in needs and not file.labelled:
+        raise layout.lacks("label")
+    return file
+
+
+def _gather(table: Table, singles: Iterator[Group]) -> Iterator[Group]:
+    """Join the rows of each group, wherever they stand in the file."""
+    parts = Spool()
+    members: dict[str, list[int]] = {}
+    for index, part in enumerate(singles):
+        shared = (part.prompt, part.context, part.reference)
+        parts.append((part.id, shared, part.responses, part.names or [""], part.scores))
+        members.setdefault(part.id or content_hash(shared), []).append(index)
+    for indexes in members.values():
+        try:
+            check_group_size(len(indexes))
+        except RowProblem as problem:
+            raise InputError(f"{table.where(indexes[0])}: {problem}.") from None
+        name, shared, responses, names, scores = parts[indexes[0]]
+        for index in indexes[1:]:
+            _, other, more_responses, more_names, more_scores = parts[index]
+            if other != shared:
+                raise InputError(
+                    f"{table.where(index)}: group {quoted(name)} has another prompt, context or reference than at "
+                    f"{table.where(indexes[0])}. To group by prompt instead, pass --column group="
+                )
+            responses += more_responses
+            names += more_names
+            scores += more_scores
+        yield Group(name, shared[0], responses, names, scores, *shared[1:])
+
+
+def _unique(name: str, seen: Counter[str]) -> str:
+    """`name`, or for a repeat `name#2`, `name#3` and so on."""
+    seen[name] += 1
+    return name if seen[name] == 1 else _unique(f"{name}#{seen[name]}", seen)

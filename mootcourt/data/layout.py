@@ -1,0 +1,149 @@
+"""Working out which column plays which role, and so what shape a table has."""
+
+import re
+from collections.abc import Sequence
+from enum import Enum, auto
+
+from mootcourt.data.names import RANKS, listing, plain, quoted
+from mootcourt.data.table import Column, Table
+from mootcourt.errors import InputError
+from mootcourt.specs.columns import ColumnSpec
+
+ROLES = [role for role in RANKS if role not in ("first", "second")]
+_NUMBERED = re.compile(r"(response|output|answer|completion)(\d+|[a-h])")
+
+
+class Kind(Enum):
+    SINGLE = auto()  # a response column
+    CONVERSATION = auto()  # the response is the last turn
+    PAIR = auto()  # two responses, and perhaps a winner
+    PREFERENCE = auto()  # chosen and rejected, one or several of each
+    LIST = auto()  # a list or mapping of responses
+    NUMBERED = auto()  # response_1, response_2, response_3 and so on
+    PROMPT = auto()  # no response yet
+
+
+class Layout:
+    """`kind` is the table's shape, and `columns` holds the roles that were found."""
+
+    def __init__(self, table: Table, spec: ColumnSpec, needs: Sequence[str] = (), *, grouped: bool = False) -> None:
+        self._table = table
+        self._plain = {column: plain(column) for column in table.columns}
+        self._mapped = self._resolve(spec)
+        self.columns: dict[str, Column] = {role: column for role, column in self._mapped.items() if column}
+        self.numbered: list[str] = []
+        self.kind = self._find_responses()
+        self._find_prompt()
+        for role in ("context", "reference", "note", *(("group", "name") if grouped else ())):
+            self._find(role)
+        self._find_nested("reference", "reward_model.ground_truth")  # verl
+        self._find_gold(scores_wanted=grouped or "label" in needs or spec.label_threshold is not None)
+        for role in needs:
+            if role != "label" and role not in self.columns:
+                raise self.lacks(role)
+
+    def lacks(self, role: str) -> InputError:
+        return InputError(
+            f"{self._table.name} has no {role} column. Its columns are {listing(self._table.columns)}. "
+            f"Name the right one with --column {role}=NAME."
+        )
+
+    def _resolve(self, spec: ColumnSpec) -> dict[str, Column | None]:
+        mapped: dict[str, Column | None] = {}
+        for written, name in spec.column.items():
+            if (role := plain(written)) not in ROLES:
+                raise InputError(f"--column: {quoted(written)} is not a role. The roles are {', '.join(ROLES)}.")
+            if not name:
+                if spec.for_main_file:
+                    mapped[role] = None
+            elif spec.for_main_file or self._table.find(name):
+                mapped[role] = self._table.require(name)
+        return mapped
+
+    def _candidates(self, role: str) -> list[str]:
+        if role in self._mapped:
+            return []
+        taken = {column[0] for column in self.columns.values() if len(column) == 1}
+        for rank in RANKS[role]:
+            if found := [column for column, name in self._plain.items() if name in rank and column not in taken]:
+                return [role] if role in found else found
+        return []
+
+    def _find(self, role: str, *, named_like: str | None = None) -> bool:
+        if role not in self.columns and (found := self._candidates(named_like or role)):
+            if len(found) > 1 and role not in ("note", "name"):
+                raise self._ambiguous(role, found, f"--column {role}={found[0]}")
+            self.columns[role] = (found[0],)
+        return role in self.columns
+
+    def _find_nested(self, role: str, name: str) -> None:
+        if role not in self.columns and role not in self._mapped and (column := self._table.find(name)):
+            self.columns[role] = column
+
+    def _ambiguous(self, role: str, found: list[str], option: str) -> InputError:
+        return InputError(
+            f"{self._table.name}: the {role} could be in any of {listing(found)}. Its columns are "
+            f"{listing(self._table.columns)}. Choose with an option such as {option!r}."
+        )
+
+    def _find_responses(self) -> Kind:
+        given = set(self.columns)
+        if given & {"chosen", "rejected"}:
+            return self._both("chosen", "rejected", Kind.PREFERENCE)
+        if "rival" in given or self._candidates("rival"):
+            return self._both("response", "rival", Kind.PAIR)
+        for role, kind in (("response", Kind.SINGLE), ("responses", Kind.LIST)):
+            if role in given:
+                return kind
+        if "messages" not in given and (kind := self._find_compared()):
+            return kind
+        if self._candidates("responses") != ["responses"] and self._find("response"):
+            return Kind.SINGLE
+        if self._find("responses"):
+            return Kind.LIST
+        return Kind.CONVERSATION if self._find("messages") else Kind.PROMPT
+
+    def _find_compared(self) -> Kind | None:
+        """The shapes that set responses side by side in columns."""
+        single = [column for column in self._candidates("response") if plain(column) == "response"]
+        numbered = [column for column, name in self._plain.items() if _NUMBERED.fullmatch(name)]
+        preference = self._candidates("chosen") and self._candidates("rejected")
+        pair = self._candidates("first") and self._candidates("second")
+        if single and (preference or pair):
+            others = self._candidates("chosen") + self._candidates("rejected") if preference else numbered
+            raise self._ambiguous("response", single + others, f"--column response={single[0]}")
+        if preference:
+            return self._both("chosen", "rejected", Kind.PREFERENCE)
+        if pair and len(numbered) <= 2:
+            self._find("response", named_like="first")
+            self._find("rival", named_like="second")
+            return Kind.PAIR
+        if len(numbered) >= 2 and not single:
+            self.numbered = numbered
+            return Kind.NUMBERED
+        return None
+
+    def _both(self, one: str, other: str, kind: Kind) -> Kind:
+        for role in (one, other):
+            if not self._find(role):
+                raise self.lacks(role)
+        return kind
+
+    def _find_prompt(self) -> None:
+        if self.kind is not Kind.CONVERSATION and not self._find("prompt"):
+            self._find("messages")
+        alpaca = plain(self.columns.get("prompt", ("",))[0]) == "instruction"
+        if alpaca and (column := self._table.find("input")) and column not in self.columns.values():
+            self.columns["input"] = column
+        self._find("history")
+        # Elsewhere a `system` column tends to name the system that wrote the response.
+        if not self._find("system") and (alpaca or "messages" in self.columns or self.kind is Kind.PREFERENCE):
+            self._find_nested("system", "system")
+
+    def _find_gold(self, *, scores_wanted: bool) -> None:
+        if self.kind is Kind.PREFERENCE:
+            self._find_nested("score_chosen", "score_chosen")
+            self._find_nested("score_rejected", "score_rejected")
+        elif "score" not in self.columns and not self._find("label") and scores_wanted and self.kind is not Kind.PAIR:
+            self._find("score")
+        self.scores_wanted = scores_wanted

@@ -1,0 +1,72 @@
+"""The names under which each role's column is recognised."""
+
+import re
+from collections.abc import Iterable
+
+
+def plain(name: object) -> str:
+    """A name without its case, spacing and punctuation: `Ground Truth ` and `groundTruth` are the same."""
+    return re.sub(r"[\W_]+", "", str(name)).casefold()
+
+
+def _sides(*marks: str) -> str:
+    stems = ("response", "output", "answer", "completion", "conversation")
+    return " ".join(f"{stem}_{mark}" for stem in stems for mark in marks)
+
+
+# Each string is a rank. A column of an earlier rank wins; two columns of one rank are ambiguous.
+_RANKS = {
+    "prompt": [
+        "prompt",
+        "query question instruction user_input user_prompt user_query user_message problem 问题 提问 提示词 指令",
+        "input inputs prompts request user 输入",
+    ],
+    "response": [
+        "response",
+        "model_response model_output model_answer actual_output generated_answer generated_text assistant_response",
+        "answer output completion reply generation prediction assistant 回答 回复 答案 输出",
+    ],
+    "rival": ["rival"],
+    "first": [_sides("a", "1")],
+    "second": [_sides("b", "2")],
+    "chosen": ["chosen", "chosen_response response_chosen preferred_output"],
+    "rejected": ["rejected", "rejected_response response_rejected non_preferred_output"],
+    "responses": ["responses", "completions candidates generations outputs answers"],
+    "messages": ["messages", "conversations conversation dialogue dialog chat"],
+    "system": ["system_prompt system_message"],
+    "history": ["history chat_history"],
+    "context": [
+        "context",
+        "contexts retrieved_contexts retrieval_context passage passages document documents knowledge evidence 上下文",
+    ],
+    "reference": [
+        "reference",
+        "reference_answer references ground_truth gold_answer correct_answer expected_output expected_answer "
+        "expected_response 参考答案 标准答案",
+        "expected ideal",
+    ],
+    "label": ["label", "labels gold_label human_label gold 标签", "winner preference verdict"],
+    "score": ["score scores", "overall_score human_score gold_score rating ratings 评分 分数", "reward rewards"],
+    "note": ["note", "notes 备注", "comment", "comments"],
+    "group": ["group", "group_id", "prompt_id question_id query_id"],
+    "name": ["name names", "response_id", "model models model_name"],
+}
+RANKS = {role: [set(map(plain, rank.split())) for rank in ranks] for role, ranks in _RANKS.items()}
+_KNOWN = {name for ranks in RANKS.values() for rank in ranks for name in rank}
+
+
+def count_known(names: Iterable[object], mapped: Iterable[str] = ()) -> int:
+    """How many of `names` look like a column that we read."""
+    found = {plain(name) for name in names if isinstance(name, str) and len(name) < 100} - {""}
+    return len(found & _KNOWN | found & set(map(plain, mapped)))
+
+
+def listing(names: Iterable[object], most: int = 40) -> str:
+    """Names for a message. `repr` keeps control characters out of the terminal."""
+    shown = [quoted(name) for name in names]
+    return ", ".join(shown[:most]) + (f" and {len(shown) - most:,} more" if len(shown) > most else "")
+
+
+def quoted(value: object) -> str:
+    text = repr(value)
+    return text if len(text) <= 60 else text[:57] + "..."

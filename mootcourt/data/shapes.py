@@ -1,0 +1,275 @@
+"""Reading one row, of any shape, as a prompt with its responses."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from mootcourt.data.cells import from_text, is_blank
+from mootcourt.data.labels import number_of
+from mootcourt.data.layout import Kind, Layout
+from mootcourt.data.limits import RowProblem, check_group_size
+from mootcourt.data.names import RANKS, listing, plain, quoted
+from mootcourt.data.table import Row, Table, cell
+from mootcourt.data.turns import (
+    as_turns,
+    is_turn,
+    passages_of,
+    simplest,
+    spelled_turns_of,
+    split_last_reply,
+    split_shared,
+    text_of,
+    transcript_turns,
+    turns_of,
+)
+from mootcourt.errors import InputError
+from mootcourt.records import TIE, A, Message, Prompt
+
+
+@dataclass(slots=True)
+class Entry:
+    """What a row says. `gold` is as written: a winner for a pair, otherwise one label or score for each response."""
+
+    prompt: Prompt
+    responses: list[str]
+    gold: Any = None
+    names: list[str] | None = None
+    context: str | None = None
+    reference: str | None = None
+
+
+def each_row(table: Table, read: Callable[[Row], Any]) -> Iterator[Any]:
+    """`read` applied to every row, with any problem given its place."""
+    for index, row in enumerate(table.rows()):
+        try:
+            yield read(row)
+        except RowProblem as problem:
+            raise InputError(f"{table.where(index)}: {problem}.") from None
+
+
+class RowReader:
+    def __init__(self, layout: Layout, needs: Sequence[str] = (), *, allow_empty: bool = False) -> None:
+        self._layout, self._columns, self._allow_empty = layout, layout.columns, allow_empty
+        self._needs = [role for role in needs if role != "label"]
+        self._gold = self._columns.get("label") or self._columns.get("score")
+        self._read = {
+            Kind.SINGLE: self._single,
+            Kind.CONVERSATION: self._conversation,
+            Kind.PAIR: self._pair,
+            Kind.PREFERENCE: self._preference,
+            Kind.LIST: self._list,
+            Kind.NUMBERED: self._numbered,
+            Kind.PROMPT: lambda row: Entry(self._prompt(row), [], []),
+        }[layout.kind]
+
+    def __call__(self, row: Row) -> Entry:
+        entry = self._read(row)
+        if "context" in self._columns:
+            entry.context = passages_of(self._cell(row, "context"))
+        if "reference" in self._columns:
+            entry.reference = passages_of(self._cell(row, "reference"))
+        if not entry.prompt or is_blank(entry.prompt):
+            if entry.context is None:
+                raise self._no_prompt()
+            entry.prompt = ""  # a summary of a document, or the opening turn of a grounded dialogue
+        if "system" in self._columns or "history" in self._columns:
+            entry.prompt = simplest(self._earlier_turns(row, as_turns(entry.prompt)))
+        for role in self._needs:
+            if getattr(entry, role) is None:
+                raise RowProblem(f"the {role} ({self._name(role)}) is empty, and this judge needs one")
+        return entry
+
+    def _no_prompt(self) -> Exception:
+        if "prompt" in self._columns or "messages" in self._columns:
+            return RowProblem(
+                f"the prompt ({self._name('prompt' if 'prompt' in self._columns else 'messages')}) is empty"
+            )
+        return self._layout.lacks("prompt")
+
+    def _name(self, role: str) -> str:
+        return f"column {quoted('.'.join(self._columns[role]))}"
+
+    def _cell(self, row: Row, role: str) -> Any:
+        return cell(row, self._columns.get(role))
+
+    def _present(self, row: Row, role: str) -> Any:
+        """An empty response is something to judge. One that is not there at all is a fault in the file."""
+        *parents, key = self._columns[role]
+        holder = cell(row, tuple(parents)) if parents else row
+        if not isinstance(holder, dict) or key not in holder:
+            raise RowProblem(f"{self._name(role)} is missing. The row has {listing(row) or 'nothing'}")
+        return holder[key]
+
+    def _prompt(self, row: Row) -> Prompt:
+        if "prompt" not in self._columns:
+            return simplest(self._messages(row)) if "messages" in self._columns else ""
+        value = self._cell(row, "prompt")
+        if turns := spelled_turns_of(value):
+            return simplest(turns)
+        text = "" if value == [] else text_of(value)
+        if "input" in self._columns and not is_blank(extra := self._cell(row, "input")):
+            return "\n".join(filter(None, (text, text_of(extra))))
+        return text
+
+    def _messages(self, row: Row) -> list[Message]:
+        value = self._present(row, "messages")
+        if turns := spelled_turns_of(value) or transcript_turns(value):
+            return turns
+        if self._layout.kind is not Kind.CONVERSATION and isinstance(value, str):
+            return as_turns(text_of(value))
+        raise RowProblem(f"{self._name('messages')} must be a list of turns with role and content, not {quoted(value)}")
+
+    def _earlier_turns(self, row: Row, turns: list[Message]) -> list[Message]:
+        history = from_text(self._cell(row, "history"))
+        if earlier := turns_of(history) or transcript_turns(history):
+            turns = earlier + turns
+        elif isinstance(history, list) and all(isinstance(pair, (list, tuple)) and len(pair) == 2 for pair in history):
+            said = [text for pair in history for text in pair]
+            roles = ("user", "assistant")
+            turns = [Message(role=roles[at % 2], content=text_of(text)) for at, text in enumerate(said)] + turns
+        elif text := passages_of(history):
+            turns = as_turns(text) + turns
+        system = self._cell(row, "system")
+        if is_blank(system) or turns[0]["role"] == "system":
+            return turns
+        return [{"role": "system", "content": text_of(system)}, *turns]
+
+    def _entry(self, row: Row, values: list[Any], gold: Any, *, spelled: bool = False) -> Entry:
+        """Responses are text, or conversations that may begin with the prompt."""
+        prompt = self._prompt(row)
+        if prompt and not spelled and all(isinstance(value, str) for value in values):
+            return Entry(prompt, [text_of(value) for value in values], gold)
+        parse = spelled_turns_of if spelled else turns_of
+        sides = [parse(value) or (None if prompt else transcript_turns(value)) for value in values]
+        if not values or not all(sides):
+            texts = [
+                split_shared([side])[1][0] if side else text_of(value)
+                for side, value in zip(sides, values, strict=True)
+            ]
+            return Entry(prompt, texts, gold)
+        shared, responses = split_shared([side for side in sides if side])
+        if prompt and not (shared and shared[0]["role"] in ("system", "user")):
+            shared = as_turns(prompt) + shared
+        return Entry(simplest(shared), responses, gold)
+
+    def _single(self, row: Row) -> Entry:
+        value = self._present(row, "response")
+        # Only beside a spelled-out conversation is a response that looks like one taken for one.
+        spelled = isinstance(value, str) and value[:2] == "[{" and spelled_turns_of(self._cell(row, "prompt"))
+        entry = self._entry(row, [value], [cell(row, self._gold)], spelled=bool(spelled))
+        if isinstance(entry.prompt, list) and entry.prompt[-1:] == [
+            {"role": "assistant", "content": entry.responses[0]}
+        ]:
+            entry.prompt = simplest(entry.prompt[:-1])
+        if "name" in self._columns:
+            entry.names = [text_of(self._cell(row, "name"))]
+        return entry
+
+    def _conversation(self, row: Row) -> Entry:
+        turns = self._messages(row)
+        if self._allow_empty and turns[-1]["role"] != "assistant":
+            return Entry(simplest(turns), [], [])
+        turns, response = split_last_reply(turns)
+        return Entry(simplest(turns), [response], [cell(row, self._gold)])
+
+    def _pair(self, row: Row) -> Entry:
+        values = [self._present(row, "response"), self._present(row, "rival")]
+        return self._entry(row, values, cell(row, self._gold), spelled="prompt" not in self._columns)
+
+    def alternatives(self, row: Row, role: str) -> list[Any]:
+        """The chosen, or the rejected, responses of a row. RewardBench 2 has a list of each."""
+        value = self._present(row, role)
+        if isinstance(value, str) and "numcorrect" in map(plain, row):
+            value = from_text(value)
+        if not isinstance(value, list) or any(map(is_turn, value)):
+            return [value]
+        if not value:
+            raise RowProblem(f"{self._name(role)} is an empty list")
+        return value
+
+    def _preference(self, row: Row) -> Entry:
+        chosen, rejected = self.alternatives(row, "chosen"), self.alternatives(row, "rejected")
+        check_group_size(len(chosen) + len(rejected))
+        if self._gold:
+            winner = cell(row, self._gold)
+        else:
+            score = number_of(self._cell(row, "score_chosen"))
+            winner = TIE if score is not None and score == number_of(self._cell(row, "score_rejected")) else A
+        return self._entry(row, chosen + rejected, winner, spelled=True)
+
+    def listed(self, row: Row) -> list[Any] | dict[str, Any]:
+        value = from_text(self._present(row, "responses"))
+        if isinstance(value, dict):  # Parquet gives every row every name
+            value = {name: item for name, item in value.items() if item is not None}
+        elif isinstance(value, list) and value and all(isinstance(item, tuple) and len(item) == 2 for item in value):
+            value = dict(value)  # Arrow's map type
+        elif is_blank(value):
+            value = []
+        elif not isinstance(value, list):
+            raise RowProblem(
+                f"{self._name('responses')} must be a list of responses, not {quoted(value)}. "
+                f"If it is one response, pass --column response={'.'.join(self._columns['responses'])}"
+            )
+        check_group_size(len(value))
+        if not value and not self._allow_empty:
+            raise RowProblem(f"{self._name('responses')} holds no response")
+        return value
+
+    def _list(self, row: Row) -> Entry:
+        listed = self.listed(row)
+        items = list(listed.values()) if isinstance(listed, dict) else listed
+        gold = self._beside(row, "label" if "label" in self._columns else "score", listed)
+        if gold is None:
+            roles = ("label", "score") if self._layout.scores_wanted else ("label",)
+            gold = [_inner(item, *roles) for item in items]
+        entry = self._entry(row, [_response_in(item) for item in items], gold)
+        names = list(listed) if isinstance(listed, dict) else [_inner(item, "name") for item in items]
+        if None in names and isinstance(given := from_text(self._cell(row, "name")), list) and len(given) == len(items):
+            names = given
+        entry.names = None if None in names else [text_of(name) for name in names]
+        return entry
+
+    def _beside(self, row: Row, role: str, listed: list[Any] | dict[str, Any]) -> list[Any] | None:
+        """A column that holds one value for each response."""
+        values = from_text(self._cell(row, role))
+        if is_blank(values):
+            return None
+        if isinstance(values, dict) and isinstance(listed, dict):
+            return [values.get(name) for name in listed]
+        if isinstance(values, list) and len(values) == len(listed):
+            return values
+        raise RowProblem(
+            f"{self._name(role)} must hold one value for each of the {len(listed)} responses, not {quoted(values)}. "
+            f"To ignore it, pass --column {role}="
+        )
+
+    def _numbered(self, row: Row) -> Entry:
+        filled = {name: row[name] for name in self._layout.numbered if not is_blank(row.get(name))}
+        check_group_size(len(filled))
+        if not filled and not self._allow_empty:
+            raise RowProblem(f"there is no response in {listing(self._layout.numbered)}")
+        entry = self._entry(row, list(filled.values()), [None] * len(filled))
+        entry.names = list(filled)
+        return entry
+
+
+def _inner(item: Any, *roles: str) -> Any:
+    """A field of a response that is an object, as in UltraFeedback."""
+    if isinstance(item, dict):
+        fields = {plain(key): value for key, value in item.items()}
+        for role in roles:
+            for rank in RANKS[role]:
+                if found := next((name for name in fields if name in rank), None):
+                    return fields[found]
+    return None
+
+
+def _response_in(item: Any) -> Any:
+    if not isinstance(item, dict) or is_turn(item):
+        return item
+    for value in (_inner(item, "response"), item.get("text"), item.get("content"), item.get("message")):
+        if value is not None:
+            return value
+    if "response" in item:
+        return ""
+    raise RowProblem(f"a response has none of the fields response, text or content. It has {listing(item)}")

@@ -1,0 +1,174 @@
+"""Opening a file, a pipe or a Python object as numbered rows."""
+
+import gzip
+import io
+import os
+import shutil
+import sys
+import tempfile
+import zlib
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from itertools import chain
+from pathlib import Path
+from typing import IO, Any
+
+from mootcourt.data import grids, json_rows
+from mootcourt.errors import InputError
+from mootcourt.specs.base import Source
+from mootcourt.specs.columns import ColumnSpec
+
+FORMATS = "CSV, TSV, JSON, JSON Lines, Parquet or xlsx"
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "gb18030", "cp1252", "cp932", "cp949", "big5", "cp1251"]
+_SAMPLE_BYTES = 1 << 18
+_BATCH_ROWS = 512
+
+
+@dataclass
+class Reading:
+    """A source's rows, each with the number by which its user would find it."""
+
+    name: str
+    unit: str  # what the numbers count
+    rows: Iterable[tuple[int, Any]]
+    columns: list[str] = field(default_factory=list)  # those known ahead of the rows
+    schema: Any = None  # Arrow types, where the source has them
+    frame: Any = None  # the source, where it is a DataFrame
+
+
+@contextmanager
+def read(source: Source, spec: ColumnSpec) -> Iterator[Reading]:
+    if not isinstance(source, (str, os.PathLike)):
+        yield _read_object(source)
+        return
+    name = "standard input" if str(source) == "-" else str(source)
+    try:
+        with ExitStack() as stack:
+            yield _read_file(name, _open_bytes(source, stack), spec, stack)
+    except UnicodeError as error:
+        raise InputError(f"{name} is damaged or mixes text encodings ({error}). Save it as UTF-8.") from None
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        raise InputError(f"{name} is a damaged or incomplete gzip file: {error}.") from None
+    except OSError as error:
+        raise InputError(f"Cannot read {name}: {error.strerror or error}.") from None
+
+
+def _open_bytes(source: str | os.PathLike[str], stack: ExitStack) -> IO[bytes]:
+    piped = str(source) == "-"
+    stream: Any = sys.stdin.buffer if piped else stack.enter_context(Path(source).expanduser().open("rb"))  # noqa: SIM115
+    if piped or not stream.seekable():
+        copy = stack.enter_context(tempfile.TemporaryFile())
+        shutil.copyfileobj(stream, copy)
+        stream = copy
+    if _start(stream).startswith(b"\x1f\x8b"):
+        stream = stack.enter_context(gzip.GzipFile(fileobj=stream, mode="rb"))
+    return stream
+
+
+def _start(stream: IO[bytes]) -> bytes:
+    stream.seek(0)
+    start = stream.read(4)
+    stream.seek(0)
+    return start
+
+
+def _read_file(name: str, stream: IO[bytes], spec: ColumnSpec, stack: ExitStack) -> Reading:
+    """Content decides the format, since pipes have no extension and files often have the wrong one."""
+    start = _start(stream)
+    if start == b"PAR1":
+        return _read_parquet(name, stream)
+    if start == b"PK\x03\x04":
+        columns, rows = grids.read_workbook(name, stream, spec)
+        return Reading(name, "row", rows, columns)
+    if start == b"\xd0\xcf\x11\xe0":
+        raise InputError(f"{name} is an old (.xls) or password-protected workbook. Save it as plain .xlsx.")
+    suffix = Path(name.lower().removesuffix(".gz")).suffix
+    text = stack.enter_context(_as_text(name, stream))
+    opening = text.read(4096).lstrip("\ufeff \t\r\n")
+    text.seek(0)
+    if json_rows.looks_like_json(opening) or suffix in (".json", ".jsonl", ".ndjson"):
+        return Reading(name, *json_rows.read_json(name, text))
+    columns, rows = grids.read_delimited(name, text, spec)
+    return Reading(name, "line", rows, columns)
+
+
+def _as_text(name: str, stream: IO[bytes]) -> IO[str]:
+    from charset_normalizer import from_bytes
+
+    match = from_bytes(_sample(stream), cp_isolation=_ENCODINGS, threshold=1, preemptive_behaviour=False).best()
+    if match is None:
+        raise InputError(f"{name} is not text in a known encoding. Save it as {FORMATS}, in UTF-8.")
+    stream.seek(0)
+    return io.TextIOWrapper(stream, encoding=match.encoding, newline="")
+
+
+def _sample(stream: IO[bytes]) -> bytes:
+    """The first stretch that is not plain ASCII, ending on a whole character. A file may not fit in memory."""
+    while block := stream.read(_SAMPLE_BYTES):
+        if b"\0" in block:
+            return block
+        if not block.isascii():
+            return block + stream.readline(64 * _SAMPLE_BYTES)
+    return b""
+
+
+def _read_parquet(name: str, stream: IO[bytes]) -> Reading:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    @contextmanager
+    def explained() -> Iterator[None]:
+        try:
+            yield
+        except (pa.ArrowException, ValueError, OverflowError) as error:
+            raise InputError(f"{name} cannot be read as Parquet: {error}") from None
+
+    def rows() -> Iterator[dict[str, Any]]:
+        with explained():
+            for batch in file.iter_batches(_BATCH_ROWS, use_threads=False):
+                yield from batch.to_pylist()
+
+    with explained():
+        file = pq.ParquetFile(stream, buffer_size=1 << 16, pre_buffer=False)
+        schema = file.schema_arrow
+    grids.check_distinct(name, schema.names)
+    return Reading(name, "row", enumerate(rows(), 1), schema.names, schema=schema)
+
+
+def _read_object(source: Any) -> Reading:
+    # A library that has not been imported cannot have made the source.
+    pandas, datasets = sys.modules.get("pandas"), sys.modules.get("datasets")
+    if pandas and isinstance(source, pandas.DataFrame):
+        columns = [str(column) for column in source.columns]
+        grids.check_distinct("the DataFrame", columns)
+        return Reading("the DataFrame", "position", enumerate(_frame_rows(source, columns)), columns, frame=source)
+    if datasets and isinstance(source, datasets.Dataset):
+        batches = source.with_format("arrow").iter(_BATCH_ROWS)
+        rows = chain.from_iterable(batch.to_pylist() for batch in batches)
+        return Reading("the Dataset", "position", enumerate(rows), source.column_names, schema=source.data.schema)
+    if datasets and isinstance(source, (datasets.DatasetDict, datasets.IterableDatasetDict)):
+        raise InputError(f"Pass one split of the dataset, not all of them. It has: {', '.join(map(str, source))}.")
+    if isinstance(source, (Mapping, bytes)) or not isinstance(source, Iterable):
+        raise InputError(f"Pass a path, a DataFrame, a list of dicts or a Dataset, not {type(source).__name__}.")
+    return Reading("the list", "position", enumerate(map(_builtin, source)))
+
+
+def _frame_rows(frame: Any, columns: list[str]) -> Iterator[dict[str, Any]]:
+    for start in range(0, len(frame), 8 * _BATCH_ROWS):
+        part = frame.iloc[start : start + 8 * _BATCH_ROWS].astype(object)
+        for values in part.where(part.notna(), None).to_numpy().tolist():
+            yield dict(zip(columns, map(_builtin, values), strict=True))
+
+
+def _builtin(value: Any, depth: int = 64) -> Any:
+    """NumPy's arrays and numbers, which pandas leaves inside cells, as Python's. The table refuses deeper nesting."""
+    if isinstance(value, str) or not depth:
+        return value
+    if isinstance(value, Mapping):
+        return {str(key): _builtin(item, depth - 1) for key, item in value.items()}
+    if isinstance(value, (list, tuple)):
+        return [_builtin(item, depth - 1) for item in value]
+    if type(value).__module__ == "numpy":
+        return _builtin(value.tolist(), depth - 1)
+    return None if type(value).__name__ in ("NAType", "NaTType") else value

@@ -1,0 +1,37 @@
+"""A list that lives on disk."""
+
+import pickle
+import tempfile
+import threading
+import weakref
+from array import array
+from collections.abc import Iterator
+from typing import Any
+
+
+class Spool:
+    """Filled once, then read in any order from any thread. Its file has no name, so even kill -9 leaves nothing."""
+
+    def __init__(self) -> None:
+        self._file = tempfile.TemporaryFile(buffering=1 << 16)  # noqa: SIM115 (lives as long as the spool)
+        weakref.finalize(self, self._file.raw.close)
+        self._offsets = array("Q", [0])
+        self._lock = threading.Lock()
+
+    def append(self, item: Any) -> int:
+        """Returns the item's size in bytes."""
+        size = self._file.write(pickle.dumps(item, pickle.HIGHEST_PROTOCOL))
+        self._offsets.append(self._offsets[-1] + size)
+        return size
+
+    def __len__(self) -> int:
+        return len(self._offsets) - 1
+
+    def __getitem__(self, index: int) -> Any:
+        start, end = self._offsets[index], self._offsets[index + 1]
+        with self._lock:
+            self._file.seek(start)
+            return pickle.loads(self._file.read(end - start))
+
+    def __iter__(self) -> Iterator[Any]:
+        return map(self.__getitem__, range(len(self)))
