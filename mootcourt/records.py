@@ -1,10 +1,10 @@
 """The nouns that every layer shares."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from hashlib import sha256
-from typing import Any, Literal, Protocol, TypedDict
+from typing import Any, Literal, Protocol, Self, TypedDict
 
 import orjson
 
@@ -79,7 +79,7 @@ class Rubric:
     pass_mark: float
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class PromptVersion:
     """What a judge is told. Change it with `dataclasses.replace`; the hash covers content, not name or number."""
 
@@ -94,11 +94,17 @@ class PromptVersion:
     artifact: str | None = None  # a reward model's stored weights, by hash
     number: int | None = None  # given when stored
 
-    @cached_property
+    @property
     def hash(self) -> str:
         return content_hash(
             [self.task, self.question, self.rules, self.needs, self.templates, self.rubric, self.kind, self.artifact]
         )
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> Self:
+        if rubric := stored["rubric"]:
+            rubric = Rubric(**{**rubric, "criteria": tuple(Criterion(**each) for each in rubric["criteria"])})
+        return cls(**{**stored, "rules": tuple(stored["rules"]), "needs": tuple(stored["needs"]), "rubric": rubric})
 
     @property
     def ref(self) -> str:
@@ -142,7 +148,7 @@ class Request:
         return content_hash([model_identity, self.messages, shape, self.temperature, self.max_tokens, self.draw])
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Reply:
     """What a model sent back. It was paid for, whether or not it can be used."""
 
@@ -169,12 +175,15 @@ class Model(Protocol):
 
 @dataclass(frozen=True, slots=True)
 class Answer:
-    """A role's parsed reply. Free text is under the field `text`."""
+    """A role's parsed reply, with free text under the field `text`; or its `error`, and then no fields."""
 
     role: str
     key: str
     fields: dict[str, Any]
     probabilities: dict[str, dict[str, float]] = field(default_factory=dict)
+    error: str | None = None
+    tokens: int = 0  # these two count the reply whether this run paid for it or reused it
+    cost: float | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -187,6 +196,18 @@ class Verdict:
     error: str | None = None
     answers: tuple[Answer, ...] = ()
     details: dict[str, Any] = field(default_factory=dict)  # particular to the method, such as `overridden`
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> Self:
+        return cls(**{**stored, "answers": tuple(Answer(**answer) for answer in stored["answers"])})
+
+
+class Rows(Protocol):
+    """Cases, groups or JSON objects that can be read more than once: a list, or a file too large to hold."""
+
+    def __len__(self) -> int: ...
+
+    def __iter__(self) -> Iterator[Any]: ...
 
 
 Judge = Callable[[Case], Awaitable[Verdict]]

@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from pydantic import field_validator
+from pydantic import field_serializer, field_validator
 
 from mootcourt.specs.base import Source, file_option, option
 from mootcourt.specs.endpoint import Endpoint
@@ -38,7 +38,8 @@ class JudgeSpec(CallSpec):
     juror: list[str] = option([], "A model on the jury; give it once for each.", metavar="NAME")
     exemplars: Source = file_option("Example rows; the judge sees those with the most similar prompts.")
     shots: int = option(3, "Exemplars shown for each row.", ge=1, le=50)
-    embeddings: Any = option(None, "Retrieve with this LangChain Embeddings (Python only).", exclude=True)
+    embeddings: Any = option(None, "Retrieve with this LangChain Embeddings (Python only).")
+    gold: Source = file_option("Labelled rows, apart from the data, on which to calibrate the decision threshold.")
 
     @field_validator("without")
     @classmethod
@@ -46,6 +47,15 @@ class JudgeSpec(CallSpec):
         if {"judge", "reflect"} <= set(without):
             raise ValueError("the judge or the reflect agent must stay, or nothing gives a verdict")
         return sorted(set(without))
+
+    @field_serializer("embeddings")
+    def embeddings_identity(self, embeddings: Any) -> str | None:
+        """A run keeps a name for the object, which is all that a replay needs."""
+        if embeddings is None or isinstance(embeddings, str):
+            return embeddings
+        telling = ("model", "model_name", "model_id", "deployment", "dimensions", "size")
+        settings = [getattr(embeddings, name, None) for name in telling]
+        return ":".join([type(embeddings).__name__, *(str(each) for each in settings if isinstance(each, str | int))])
 
     def roles(self) -> tuple[str, ...]:
         return ("positive", "negative", "judge", "reflect")

@@ -1,0 +1,3 @@
+from mootcourt.cli import main
+
+main()

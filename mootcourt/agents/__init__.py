@@ -1,0 +1,1 @@
+"""Roles, and the ways in which their answers become a verdict."""

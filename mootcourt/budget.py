@@ -1,0 +1,60 @@
+"""What a job has spent, and whether it may make one more call."""
+
+import asyncio
+from dataclasses import dataclass
+
+from mootcourt.errors import BudgetSpent
+from mootcourt.records import Reply
+
+
+@dataclass(slots=True)
+class Usage:
+    calls: int = 0  # replies paid for, usable or not
+    reused: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cached_tokens: int = 0
+    cost: float | None = None  # None until a model with prices answers
+
+    def add(self, reply: Reply, cost: float | None) -> None:
+        self.calls += 1
+        self.input_tokens += reply.input_tokens
+        self.output_tokens += reply.output_tokens
+        self.cached_tokens += reply.cached_tokens
+        if cost is not None:
+            self.cost = (self.cost or 0) + cost
+
+
+class Budget:
+    """Calls in flight count against the limits, each as if it cost as much as the dearest so far."""
+
+    def __init__(self, max_calls: int | None, max_cost: float | None) -> None:
+        self._max_calls, self._max_cost = max_calls, max_cost
+        self._admitted = self._in_flight = 0
+        self._spent = self._dearest = 0.0
+        self._priced = False
+        self._settled = asyncio.Event()
+
+    async def admit(self) -> None:
+        """Raises BudgetSpent. Follow each admission with `settle`."""
+        while self._max_cost is not None and not self._affordable(self._max_cost):
+            if not self._in_flight:
+                raise BudgetSpent(f"Another call could pass --max-cost {self._max_cost:g}.")
+            self._settled.clear()
+            await self._settled.wait()
+        if self._max_calls is not None and self._admitted >= self._max_calls:
+            raise BudgetSpent(f"Reached --max-calls {self._max_calls}.")
+        self._admitted += 1
+        self._in_flight += 1
+
+    def settle(self, cost: float | None) -> None:
+        self._in_flight -= 1
+        if cost is not None:
+            self._spent += cost
+            self._dearest, self._priced = max(self._dearest, cost), True
+        self._settled.set()
+
+    def _affordable(self, max_cost: float) -> bool:
+        if not self._priced:  # the first call goes alone, to learn what one costs
+            return max_cost > 0 and not self._in_flight
+        return self._spent + (self._in_flight + 1) * self._dearest <= max_cost

@@ -1,0 +1,77 @@
+"""The `moot` command. Each subcommand is imported when it is used, so that help is instant."""
+
+import gc
+from importlib import import_module
+from typing import Any
+
+import click
+
+from mootcourt.errors import MootError
+
+# A subcommand is the `command` of the module with its name.
+COMMANDS = {
+    "Judge": {
+        "label": "Give every row a verdict, by debate.",
+        "optimize": "Tune a judge's rules on labelled rows.",
+        "check": "Try an endpoint, and report what it supports.",
+    },
+    "Measure": {
+        "eval": "Score a judge, or existing predictions, against gold labels.",
+        "methods": "Weigh single, vote, jury and debate: accuracy against cost.",
+        "compare": "Test whether two runs, judges or systems differ.",
+        "audit": "Probe a judge for biases, without labels.",
+    },
+    "Inspect": {
+        "runs": "List, show and delete stored runs.",
+        "prompts": "Follow a judge's versions: log, diff, blame, promote.",
+        "replay": "Execute a run again from its journal, and check the results.",
+        "ui": "Open the viewer.",
+        "report": "Write a run as one HTML file.",
+        "db": "Copy or prune the database.",
+    },
+    "Train": {
+        "rank": "Turn groups of responses into rewards.",
+        "pairs": "Make preference pairs and other training rows.",
+        "train": "Train a reward model, or a policy by SFT or GRPO.",
+        "serve": "Serve rewards over HTTP.",
+    },
+}
+
+
+class Moot(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [name for section in COMMANDS.values() for name in section]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return import_module(f"mootcourt.cli.{cmd_name}").command if cmd_name in self.list_commands(ctx) else None
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, section in COMMANDS.items():
+            with formatter.section(title):
+                formatter.write_dl([(f"{name:8}", purpose) for name, purpose in section.items()])
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except MootError as error:
+            from mootcourt.cli.output import plain
+
+            click.echo(f"Error: {plain(error)}", err=True)
+            ctx.exit(error.exit_status)
+
+
+@click.group(cls=Moot, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="mootcourt")
+def moot() -> None:
+    """LLM judges that people can trust.
+
+    \b
+    Example:
+      moot label rows.csv --out labelled.csv --model gpt-5-mini
+    """
+
+
+def main() -> None:
+    # This process is ours, and a job's short-lived objects would otherwise set off a collection every few calls.
+    gc.set_threshold(50_000, 20, 100)
+    moot(prog_name="moot")

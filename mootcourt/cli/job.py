@@ -1,0 +1,82 @@
+"""What every job's command does: open the court, perform the job, present it, and set the exit status."""
+
+import asyncio
+import sys
+from collections.abc import Awaitable, Callable
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from mootcourt.cli.options import SpecCommand, db_option, json_option, spec_options
+from mootcourt.cli.output import console, say, show_facts, show_json, usage_facts
+from mootcourt.errors import InputError
+from mootcourt.jobs.registry import job_spec
+from mootcourt.specs.config import DEFAULT_DB, read_config
+
+if TYPE_CHECKING:
+    from mootcourt.court import AsyncCourt
+    from mootcourt.storage.store import Store
+
+T = TypeVar("T")
+Present = Callable[[dict[str, Any]], None]
+
+
+def job_command(job: str) -> Callable[[Callable[..., None]], click.Command]:
+    """A command with the job's options, `--db` and `--json`. Hand them all on to `perform`."""
+    return lambda function: click.command(cls=SpecCommand)(
+        spec_options(job_spec(job))(db_option(json_option(function)))
+    )
+
+
+def perform(job: str, data: Any, present: Present, *, db: str | None, as_json: bool, **options: Any) -> None:
+    rows_on_stdout = options.get("out") == "-"
+    if rows_on_stdout and as_json:
+        raise InputError("--json and --out - both need standard output. Write the rows to a file.")
+    console.stderr = rows_on_stdout
+    conclude(in_court(db, lambda court: court.perform(job, data, **options)).summary, present, as_json=as_json)
+
+
+def conclude(summary: dict[str, Any], present: Present, *, as_json: bool) -> None:
+    status = summary.get("status", "done")
+    if as_json:
+        show_json(summary)
+    else:
+        present(summary)
+        if "usage" in summary:
+            show_facts([*usage_facts(summary["usage"]), ("Run", summary["run"])])
+        if status == "stopped":
+            say(f"Stopped early. {summary['message']} The same command goes on from here.", "yellow")
+        elif status == "failures":
+            say("The same command tries the failed rows again.", "yellow")
+    if status != "done":
+        sys.exit(1)
+
+
+def in_court(db: str | None, work: "Callable[[AsyncCourt], Awaitable[T]]") -> T:
+    from mootcourt.court import AsyncCourt
+
+    async def session() -> T:
+        async with AsyncCourt(db) as court:
+            return await work(court)
+
+    try:
+        with asyncio.Runner(loop_factory=_new_loop) as runner:
+            return runner.run(session())
+    except KeyboardInterrupt:
+        click.echo("Interrupted. The same command goes on from here.", err=True)
+        sys.exit(1)
+
+
+def open_store(db: str | None) -> "Store":
+    """For commands that only look at history, and should not wait for the model libraries to load."""
+    from mootcourt.storage.store import Store
+
+    return Store(db or read_config().get("db", DEFAULT_DB))
+
+
+def _new_loop() -> asyncio.AbstractEventLoop:
+    if sys.platform == "win32":
+        return asyncio.new_event_loop()
+    import uvloop
+
+    return uvloop.new_event_loop()

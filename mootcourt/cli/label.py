@@ -1,0 +1,58 @@
+"""`moot label`."""
+
+from typing import Any
+
+import click
+
+from mootcourt.cli.job import job_command, perform
+from mootcourt.cli.output import dollars, percent, say, show_facts
+
+
+@job_command("label")
+@click.argument("data")
+def command(data: str, **options: Any) -> None:
+    """Give every row of DATA a verdict. If it is interrupted, the same command goes on where it was.
+
+    \b
+    Example:
+      moot label rows.csv --out labelled.csv --judge groundedness --model gpt-5-mini
+    """
+    if "out" not in options and not options.get("dry_run"):
+        raise click.UsageError("Missing option '--out'.")
+    perform("label", data, present, **options)
+
+
+def present(summary: dict[str, Any]) -> None:
+    if "estimate" in summary:
+        _present_dry_run(summary)
+        return
+    counts = {**summary["verdicts"], "failed": summary["failed"]}
+    if unreached := summary["rows"] - sum(counts.values()):
+        counts["not reached"] = unreached
+    calibration, baselines = summary.get("calibration"), summary.get("baselines", {})
+    show_facts(
+        [
+            ("Judge", f"{summary['judge']}, by {summary['method']}"),
+            ("Rows", f"{summary['rows']:,}: " + ", ".join(f"{count:,} {name}" for name, count in counts.items())),
+            *(("Failure", f"{count:,} x {error}") for error, count in summary["errors"].items()),
+            ("Threshold", calibration and f"{calibration['threshold']:.3f}, from {calibration['rows']:,} gold rows"),
+            ("Accuracy", percent(summary.get("accuracy"), summary.get("accuracy_interval"))),
+            ("Baselines", ", ".join(f"{name} {percent(share)}" for name, share in baselines.items())),
+        ]
+    )
+
+
+def _present_dry_run(summary: dict[str, Any]) -> None:
+    for prompt in summary["prompts"]:
+        for message in prompt["messages"]:
+            say(f"--- {prompt['role']}: {message['role']} message ---", "bold")
+            say(message["content"] + "\n")
+    estimate = summary["estimate"]
+    show_facts(
+        [
+            ("Rows", f"{summary['rows']:,}; the prompts above are the first row's"),
+            ("Calls", f"at most {estimate['calls']:,}, besides repairs; none was made"),
+            ("Tokens", f"about {estimate['input_tokens']:,} in, {estimate['output_tokens']:,} out, besides reasoning"),
+            ("Cost", estimate["cost"] and f"about {dollars(estimate['cost'])}"),
+        ]
+    )

@@ -1,0 +1,94 @@
+"""Command-line options, generated from the specs."""
+
+from collections.abc import Callable
+from types import UnionType
+from typing import Any, Literal, TypeVar, Union, get_args, get_origin
+
+import click
+from pydantic.fields import FieldInfo
+
+from mootcourt.specs.base import Spec
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+# Help groups an option under the spec that declares it. The command's own come first.
+SECTIONS = {"JudgeSpec": "Judge", "Endpoint": "Model", "CallSpec": "Calls", "ColumnSpec": "Reading files"}
+PYTHON_ONLY = {"embeddings"}
+
+
+class SpecOption(click.Option):
+    def __init__(self, *declarations: Any, section: str, **settings: Any) -> None:
+        super().__init__(*declarations, **settings)
+        self.section = section
+
+
+class SpecCommand(click.Command):
+    """Passes on only the spec's options that the user typed, so that moot.toml can supply the rest."""
+
+    def invoke(self, ctx: click.Context) -> Any:
+        for option in self.params:
+            untyped = ctx.get_parameter_source(option.name or "") is click.core.ParameterSource.DEFAULT
+            if isinstance(option, SpecOption) and untyped:
+                del ctx.params[option.name or ""]
+        return super().invoke(ctx)
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        sections: dict[str, list[tuple[str, str]]] = {title: [] for title in ("Options", *SECTIONS.values())}
+        for option in self.get_params(ctx):
+            if record := option.get_help_record(ctx):
+                sections[getattr(option, "section", "Options")].append(record)
+        for title, records in sections.items():
+            if records:
+                with formatter.section(title):
+                    formatter.write_dl(records)
+
+
+def spec_options(spec: type[Spec]) -> Callable[[F], F]:
+    """Give a `SpecCommand` one option for each of the spec's settings."""
+
+    def decorate(function: F) -> F:
+        for name, field in reversed(spec.model_fields.items()):
+            if name not in PYTHON_ONLY:
+                owner = next(base for base in spec.__mro__ if name in vars(base).get("__annotations__", ()))
+                section = SECTIONS.get(owner.__name__, "Options")
+                flag = f"--{name.replace('_', '-')}"
+                if field.default is True:
+                    flag += f"/--no-{flag[2:]}"
+                function = click.option(flag, name, cls=SpecOption, section=section, **_settings(field))(function)
+        return function
+
+    return decorate
+
+
+db_option = click.option("--db", metavar="FILE|URL", help="The database. [default: moot.db]")
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON value.")
+
+
+def _settings(field: FieldInfo) -> dict[str, Any]:
+    kind: Any = field.annotation
+    if get_origin(kind) in (Union, UnionType):
+        kind = get_args(kind)[0]
+    extra: Any = field.json_schema_extra
+    shows_default = (
+        not field.is_required() and not isinstance(field.default, bool) and field.default not in (None, [], {})
+    )
+    settings = {
+        "help": f"{field.description} [default: {field.default}]" if shows_default else field.description,
+        "metavar": extra["metavar"],
+    }
+    if kind is bool:
+        return settings | {"is_flag": True}
+    if get_origin(kind) is dict:
+        return settings | {"multiple": True, "callback": _as_mapping}
+    if get_origin(kind) is list:
+        settings |= {"multiple": True, "callback": lambda ctx, option, values: list(values)}
+        (kind,) = get_args(kind)
+    if get_origin(kind) is Literal:
+        return settings | {"type": click.Choice(get_args(kind), case_sensitive=False)}
+    return settings | {"type": kind if kind in (int, float) else str}
+
+
+def _as_mapping(ctx: click.Context, option: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
+    if any("=" not in value for value in values):
+        raise click.BadParameter(f"write it as {option.metavar}")
+    return dict(value.split("=", 1) for value in values)

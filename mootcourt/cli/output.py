@@ -1,0 +1,78 @@
+"""Printing. Stored text is never read as markup or as a terminal's escape codes."""
+
+import re
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from typing import Any
+
+import click
+import orjson
+from rich import box
+from rich.console import Console
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+console = Console(markup=False, highlight=False, emoji=False)
+
+
+def plain(value: object) -> str:
+    """Control characters are shown, not obeyed."""
+    return _CONTROL.sub(lambda match: repr(match[0])[1:-1], str(value).replace("\r\n", "\n"))
+
+
+def say(text: object = "", style: str = "", indent: int = 0) -> None:
+    line = Text(plain(text), style)
+    console.print(Padding.indent(line, indent) if indent else line, soft_wrap=not indent)
+
+
+def show_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+    for title in header:
+        table.add_column(plain(title), overflow="fold")
+    for row in rows:
+        table.add_row(*(cell if isinstance(cell, Text) else plain("" if cell is None else cell) for cell in row))
+    console.print(table)
+
+
+def show_facts(facts: Iterable[tuple[str, object]]) -> None:
+    """Named lines, aligned. Those without a value are left out."""
+    table = Table.grid(padding=(0, 2))
+    table.add_column(style="bold", no_wrap=True)
+    table.add_column(overflow="fold")
+    for name, value in facts:
+        if value:
+            table.add_row(plain(name), plain(value))
+    console.print(table)
+
+
+def show_json(value: object) -> None:
+    click.echo(orjson.dumps(value, option=orjson.OPT_INDENT_2 | orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS))
+
+
+def percent(share: float | None, interval: Sequence[float] | None = None) -> str:
+    if share is None:
+        return ""
+    return f"{share:.1%}" + (f" ({100 * interval[0]:.1f} to {100 * interval[1]:.1f})" if interval else "")
+
+
+def dollars(cost: float | None) -> str:
+    return "" if cost is None else f"${cost:,.2f}" if cost >= 1 else f"${cost:.4f}"
+
+
+def moment(timestamp: float) -> str:
+    return f"{datetime.fromtimestamp(timestamp):%Y-%m-%d %H:%M}"
+
+
+def usage_facts(usage: dict[str, Any]) -> list[tuple[str, object]]:
+    if not usage["calls"] and not usage["reused"]:
+        return []
+    cached = f" ({usage['cached_tokens']:,} cached)" if usage["cached_tokens"] else ""
+    tokens = f"{usage['input_tokens']:,} in{cached}, {usage['output_tokens']:,} out"
+    return [
+        ("Calls", f"{usage['calls']:,} made, {usage['reused']:,} reused"),
+        ("Tokens", usage["calls"] and tokens),
+        ("Cost", dollars(usage["cost"])),
+    ]

@@ -1,0 +1,200 @@
+"""The Python entry point. Each method takes its command's options as keywords."""
+
+import asyncio
+import weakref
+from collections.abc import Callable, Coroutine, Mapping
+from concurrent.futures import Future, wait
+from difflib import get_close_matches
+from functools import wraps
+from pathlib import Path
+from threading import Thread, current_thread
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar
+
+from mootcourt.errors import InputError
+from mootcourt.jobs.registry import SPECS, job_module, job_spec
+from mootcourt.jobs.report import Report
+from mootcourt.jobs.run_history import RunHistory
+from mootcourt.specs.base import Source
+from mootcourt.specs.config import DEFAULT_DB, read_config
+from mootcourt.storage.store import Store
+from mootcourt.workspace import Workspace
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+    from mootcourt.jobs.prompt_history import PromptHistory
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+class AsyncCourt:
+    """Owns a database and the models.
+
+    `models` names endpoints (as dicts of settings) or LangChain chat models. `defaults`, such as `model`, `base_url`
+    and `judge`, apply to every job that has such an option, and take precedence over moot.toml.
+    """
+
+    def __init__(
+        self,
+        db: str | Path | None = None,
+        *,
+        models: Mapping[str, Any] | None = None,
+        quiet: bool = False,
+        **defaults: Any,
+    ) -> None:
+        config = read_config()
+        configured_db, named = config.pop("db", DEFAULT_DB), {**config.pop("models", {}), **(models or {})}
+        _refuse_unknown(config, "moot.toml")
+        _refuse_unknown(defaults, "Court")
+        self.workspace = Workspace(Store(db or configured_db), named, {**config, **defaults}, quiet=quiet)
+        self.runs = RunHistory(self.workspace.store)
+
+    @property
+    def prompts(self) -> "PromptHistory":
+        from mootcourt.jobs.prompt_history import PromptHistory
+
+        return PromptHistory(self.workspace.store)
+
+    async def perform(self, job: str, data: Source = None, **options: Any) -> Report:
+        """Any job by its name. The report makes its rows on demand, which suits a file too large for a DataFrame."""
+        spec = self.workspace.spec(job_spec(job), options)
+        return await job_module(job).perform(self.workspace, data, spec)
+
+    async def label(self, data: Source, **options: Any) -> "DataFrame":
+        """The rows with their verdicts. `attrs` holds the summary."""
+        return (await self.perform("label", data, **options)).frame()
+
+    async def rank(self, data: Source = None, **options: Any) -> "DataFrame":
+        """Each response's reward and advantage within its group. `attrs` holds the summary."""
+        return (await self.perform("rank", data, **options)).frame()
+
+    async def pairs(self, data: Source, **options: Any) -> "DataFrame":
+        """Training rows made from judged candidates. `attrs` holds the summary."""
+        return (await self.perform("pairs", data, **options)).frame()
+
+    async def optimize(self, data: Source, **options: Any) -> Report:
+        """Tune a judge's rules on labelled rows."""
+        return await self.perform("optimize", data, **options)
+
+    async def evaluate(self, data: Source, **options: Any) -> Report:
+        """A judge, or a column of predictions, against gold labels."""
+        return await self.perform("evaluate", data, **options)
+
+    async def methods(self, data: Source, **options: Any) -> Report:
+        """Accuracy against cost for single, vote, jury, debate and its ablations."""
+        return await self.perform("methods", data, **options)
+
+    async def audit(self, data: Source, **options: Any) -> Report:
+        """A judge's biases and blind spots. It needs no labels."""
+        return await self.perform("audit", data, **options)
+
+    async def compare(self, first: Source, second: Source, **options: Any) -> Report:
+        """Two runs, judges or systems on the same rows."""
+        return await self.perform("compare", (first, second), **options)
+
+    async def check(self, **options: Any) -> Report:
+        """What an endpoint supports."""
+        return await self.perform("check", **options)
+
+    async def replay(self, run: str) -> Report:
+        """Execute a run again from its journal. `difference` is None when all is the same."""
+        from mootcourt.jobs.replay import replay
+
+        return await replay(self.workspace, run)
+
+    async def close(self) -> None:
+        await self.workspace.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+
+def _blocking(
+    method: Callable[Concatenate[AsyncCourt, P], Coroutine[Any, Any, T]],
+) -> Callable[Concatenate["Court", P], T]:
+    @wraps(method)
+    def call(self: "Court", /, *arguments: P.args, **options: P.kwargs) -> T:
+        return self.wait_for(method(self.aio, *arguments, **options))
+
+    return call
+
+
+class Court:
+    """AsyncCourt without `await`. It has an event loop on a thread of its own, so it works inside a notebook."""
+
+    def __init__(self, db: str | Path | None = None, **settings: Any) -> None:
+        self.aio = AsyncCourt(db, **settings)
+        self.runs = self.aio.runs
+        self._loop = asyncio.new_event_loop()
+        thread = Thread(target=_serve, args=(self._loop, self.aio), name="moot-court", daemon=True)
+        thread.start()
+        self.close = weakref.finalize(self, _shut_down, self._loop, thread)
+
+    @property
+    def prompts(self) -> "PromptHistory":
+        return self.aio.prompts
+
+    perform = _blocking(AsyncCourt.perform)
+    label = _blocking(AsyncCourt.label)
+    rank = _blocking(AsyncCourt.rank)
+    pairs = _blocking(AsyncCourt.pairs)
+    optimize = _blocking(AsyncCourt.optimize)
+    evaluate = _blocking(AsyncCourt.evaluate)
+    methods = _blocking(AsyncCourt.methods)
+    audit = _blocking(AsyncCourt.audit)
+    compare = _blocking(AsyncCourt.compare)
+    check = _blocking(AsyncCourt.check)
+    replay = _blocking(AsyncCourt.replay)
+
+    def wait_for(self, work: Coroutine[Any, Any, T]) -> T:
+        """Run a coroutine on the court's loop. An interrupt waits until its calls in flight are stored."""
+        ended = Future[None]()
+
+        async def watched() -> T:
+            try:
+                return await work
+            finally:
+                ended.set_result(None)
+
+        result = asyncio.run_coroutine_threadsafe(watched(), self._loop)
+        try:
+            return result.result()
+        except KeyboardInterrupt:
+            result.cancel()
+            wait([ended])
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def _serve(loop: asyncio.AbstractEventLoop, court: AsyncCourt) -> None:
+    loop.run_forever()
+    loop.run_until_complete(court.close())
+    loop.close()
+
+
+def _shut_down(loop: asyncio.AbstractEventLoop, thread: Thread) -> None:
+    loop.call_soon_threadsafe(loop.stop)
+    if thread is not current_thread():  # the garbage collector may run on any thread
+        thread.join()
+
+
+def _refuse_unknown(settings: Mapping[str, Any], where: str) -> None:
+    """A misspelt default would otherwise do nothing, silently."""
+    unknown, known = set(settings), set[str]()
+    for job in SPECS:
+        if not unknown:
+            return
+        known |= set(job_spec(job).model_fields)
+        unknown -= known
+    if unknown:
+        hint = "".join(f" Did you mean '{close}'?" for close in get_close_matches(min(unknown), known, n=1))
+        raise InputError(f"{where}: there is no setting '{min(unknown)}'.{hint}")

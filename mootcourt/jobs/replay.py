@@ -1,0 +1,156 @@
+"""`moot replay`: execute a run again from its journal alone, and check that it arrives at the same results."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from math import isclose
+from typing import Any, NoReturn
+
+import orjson
+from sqlalchemy import select
+
+from mootcourt.errors import BudgetSpent, InputError, ReplayDiverged
+from mootcourt.jobs.registry import SPECS, job_module, job_spec
+from mootcourt.jobs.report import Report
+from mootcourt.records import Case, PromptVersion, Request, Rows, Verdict
+from mootcourt.run import PinnedModel, Plan, Run
+from mootcourt.storage import tables
+from mootcourt.storage.history import find_version
+from mootcourt.storage.inputs import PAGE, run_parts
+from mootcourt.storage.journal import Journal
+from mootcourt.storage.runs import find_run
+from mootcourt.workspace import Workspace
+
+
+class Unrecorded(ReplayDiverged):
+    """The journal lacks a call. In a run that was stopped, that is where it ends."""
+
+
+class ReplayRun(Run):
+    """Pays for nothing and writes nothing: what a job would store is compared with what it did store."""
+
+    replaying = True
+
+    def __init__(self, *arguments: Any, finished: bool) -> None:
+        super().__init__(*arguments)
+        self.finished = finished
+        self.checked = {"results": 0, "entries": 0}
+        self._seen: dict[tuple[str, str], set[int]] = {}
+        self._unchecked: dict[tuple[str, str], dict[int, Any]] = {}
+
+    async def each(self, stage: str, rows: Rows, work: Callable[[int, Any], Awaitable[None]]) -> None:
+        cut_short = False
+
+        async def work_on_row(position: int, row: Any) -> None:
+            nonlocal cut_short
+            try:
+                await work(position, row)
+            except Unrecorded as missing:
+                if self.finished:
+                    raise ReplayDiverged(f"Row {position + 1} of {stage}: {missing}") from None
+                cut_short = True
+
+        await super().each(stage, rows, work_on_row)
+        if cut_short:
+            raise BudgetSpent("The run stopped here.")
+
+    async def add_part(self, name: str, rows: Rows, judge: PromptVersion | None = None) -> None:
+        if name not in self.parts:
+            raise Unrecorded(f"the run has no part '{name}'.")
+
+    def save(self, part: str, position: int, case: Case, verdict: Verdict) -> None:
+        self._expect("results", part, position, verdict)
+
+    def record(self, kind: str, step: int, body: object) -> None:
+        self._expect("entries", kind, step, body)
+
+    def check(self) -> None:
+        """Compare what is still unchecked, then look for stored results that the replay never arrived at."""
+        for table, name in list(self._unchecked):
+            self._compare(table, name)
+        for table in self.checked:
+            names, places, _, of_run = self._columns(table)
+            for name, place in self.store.read(select(names, places).where(of_run).order_by(names, places)):
+                if self.finished and place not in self._seen.get((table, name), ()):
+                    raise ReplayDiverged(f"{_place(table, name, place)} is stored, but the replay did not produce it.")
+
+    async def _pay(self, role: str, request: Request, model: PinnedModel, key: str) -> NoReturn:
+        ending = request.messages[-1]["content"][-200:]
+        raise Unrecorded(f"the {role} call {key[:12]} is not in the run's journal. Its prompt ends: {ending!r}")
+
+    async def _compute(self, role: str, compute: Any, key: str) -> NoReturn:
+        raise Unrecorded(f"the {role} step {key[:12]} is not in the run's journal.")
+
+    def _expect(self, table: str, name: str, place: int, value: object) -> None:
+        self._seen.setdefault((table, name), set()).add(place)
+        waiting = self._unchecked.setdefault((table, name), {})
+        waiting[place] = orjson.loads(orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY))
+        if len(waiting) >= PAGE:
+            self._compare(table, name)
+
+    def _compare(self, table: str, name: str) -> None:
+        replayed = self._unchecked.pop((table, name))
+        names, places, bodies, of_run = self._columns(table)
+        stored = dict[int, Any](
+            self.store.read(select(places, bodies).where(of_run, names == name, places.in_(replayed)))
+        )
+        for place in sorted(replayed):
+            if place not in stored and not self.finished:
+                continue
+            if difference := _first_difference(stored.get(place), replayed[place]):
+                raise ReplayDiverged(f"{_place(table, name, place)} differs{difference}")
+            self.checked[table] += 1
+
+    def _columns(self, table: str) -> tuple[Any, Any, Any, Any]:
+        if table == "results":
+            results = tables.results.c
+            return results.part, results.position, results.verdict, results.run_id == self.id
+        entries = tables.entries.c
+        return entries.kind, entries.step, entries.body, entries.run_id == self.id
+
+
+async def replay(workspace: Workspace, ref: str) -> Report:
+    store = workspace.store
+    stored = await asyncio.to_thread(find_run, store, ref)
+    if stored.kind not in SPECS or not hasattr(job := job_module(stored.kind), "execute"):
+        raise InputError(f"Run {stored.id} is a {stored.kind} run, whose rows came from outside its journal.")
+    prompts = {use: PromptVersion.from_json(body) for use, body in stored.prompts.items()}
+    spec, parts = job_spec(stored.kind).model_construct(**stored.settings), run_parts(store, stored.id)
+    plan = Plan(stored.kind, spec, parts, prompts, stored.templates, retries_failures="never")
+    pinned = {name: PinnedModel(**model) for name, model in stored.models.items()}
+    finished = stored.status in ("done", "failures")
+    run = ReplayRun(plan, Journal(store, stored.id), pinned, {}, parts, lambda _: None, finished=finished)
+    difference = None
+    try:
+        for prompt in prompts.values():
+            if (kept := find_version(store, prompt.name, str(prompt.number))) is None or kept.hash != prompt.hash:
+                raise ReplayDiverged(f"{prompt.ref} no longer has the hash {prompt.hash[:12]} that the run used.")
+        try:
+            with run.within_budget():
+                await job.execute(run)
+        except Unrecorded:
+            if finished:
+                raise
+        run.check()
+    except ReplayDiverged as diverged:
+        difference = str(diverged)
+    finally:
+        run.journal.close()
+    outcome = {"status": "differs" if difference else "done", "difference": difference, "finished": finished}
+    return Report({"run": stored.id, "kind": stored.kind, **outcome, "calls": run.usage.reused, **run.checked})
+
+
+def _place(table: str, name: str, place: int) -> str:
+    return f"Row {place + 1} of {name}" if table == "results" else f"{name.capitalize()} {place}"
+
+
+def _first_difference(stored: Any, replayed: Any, path: str = "") -> str | None:
+    if stored == replayed:
+        return None
+    if isinstance(stored, list) and isinstance(replayed, list) and len(stored) == len(replayed):
+        stored, replayed = dict(enumerate(stored)), dict(enumerate(replayed))
+    if isinstance(stored, dict) and isinstance(replayed, dict):
+        inner = (_first_difference(stored.get(key), replayed.get(key), f"{path}.{key}") for key in stored | replayed)
+        return next(filter(None, inner), None)
+    if isinstance(stored, float) and isinstance(replayed, float) and isclose(stored, replayed, abs_tol=1e-12):
+        return None  # another processor may round the last digit another way
+    return f"{path and ' in ' + path[1:]}: stored {stored!r:.200}, replayed {replayed!r:.200}."

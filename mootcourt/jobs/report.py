@@ -1,0 +1,35 @@
+"""What a job hands back."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from mootcourt.data.table import Table
+from mootcourt.data.write import to_frame, write_rows
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+
+@dataclass(frozen=True)
+class Report:
+    """`summary` is what `--json` prints. The rows are made on demand, so a large job never holds them all."""
+
+    summary: dict[str, Any]
+    columns: Sequence[str] = ()
+    rows: Callable[[], Iterable[dict[str, Any]]] = tuple
+    like: Table | None = None  # the input, where the rows repeat its columns
+
+    def __getitem__(self, name: str) -> Any:
+        return self.summary[name]
+
+    def __repr__(self) -> str:
+        return f"Report({self.summary!r})"
+
+    def frame(self) -> "DataFrame":
+        frame = to_frame(self.columns, self.rows(), like=self.like)
+        frame.attrs.update(self.summary)
+        return frame
+
+    def write(self, out: Any) -> None:
+        write_rows(out, self.columns, self.rows(), like=self.like)

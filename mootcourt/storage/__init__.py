@@ -1,0 +1,1 @@
+"""The database: runs, their calls and results, and prompt history."""

@@ -1,0 +1,59 @@
+"""A run's input rows, kept so that it can be shown and replayed without the file."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from hashlib import sha256
+from itertools import islice
+from typing import Any
+
+import orjson
+from sqlalchemy import select
+
+from mootcourt.records import Case, Group, Rows
+from mootcourt.storage.store import Store
+from mootcourt.storage.tables import inputs, parts
+
+PAGE = 1000
+_RECORDS = {"Case": Case, "Group": Group, "dict": dict}
+
+
+@dataclass(frozen=True, slots=True)
+class StoredRows:
+    store: Store
+    dataset: str
+    record: str
+    size: int
+    source: str | None = None
+
+    def __len__(self) -> int:
+        return self.size
+
+    def __iter__(self) -> Iterator[Any]:
+        for start in range(0, self.size, PAGE):
+            yield from self.between(start, start + PAGE)
+
+    def between(self, start: int, stop: int) -> list[Any]:
+        page = select(inputs.c.body).where(inputs.c.dataset == self.dataset, inputs.c.position.between(start, stop - 1))
+        return [_RECORDS[self.record](**body) for (body,) in self.store.read(page.order_by(inputs.c.position))]
+
+    def as_part(self, run_id: str, name: str, judge: str | None) -> dict[str, Any]:
+        described = {"dataset": self.dataset, "record": self.record, "size": self.size, "source": self.source}
+        return {"run_id": run_id, "name": name, "judge": judge, **described}
+
+
+def store_rows(store: Store, rows: Rows, source: str | None = None) -> StoredRows:
+    digest, record = sha256(), "dict"
+    for row in rows:
+        digest.update(orjson.dumps(row))
+        record = type(row).__name__
+    stored = StoredRows(store, digest.hexdigest()[:16], record, len(rows), source)
+    if not stored.between(stored.size - 1, stored.size):  # pages are written in order, so the last row proves all
+        numbered = enumerate(rows)
+        while page := list(islice(numbered, PAGE)):
+            store.upsert({inputs: [{"dataset": stored.dataset, "position": at, "body": row} for at, row in page]})
+    return stored
+
+
+def run_parts(store: Store, run_id: str) -> dict[str, StoredRows]:
+    found = store.read(select(parts).where(parts.c.run_id == run_id))
+    return {part.name: StoredRows(store, part.dataset, part.record, part.size, part.source) for part in found}

@@ -1,0 +1,120 @@
+"""One run's reads and writes, batched on a thread of their own so that the event loop never waits for the disk."""
+
+import asyncio
+import secrets
+from collections import defaultdict
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from itertools import count
+from typing import Any, NamedTuple, TypeVar
+
+from sqlalchemy import Table, and_, bindparam, select
+
+from mootcourt.storage.store import Store
+from mootcourt.storage.tables import calls, reuses
+
+FLUSH_SECONDS = 0.02  # the most that kill -9 can take from replies already received
+USABLE, RETRIED, FAILED = "usable", "retried", "failed"
+
+T = TypeVar("T")
+
+_LOOK_UP = (
+    select(calls.c.key, calls.c.id, calls.c.reply, calls.c.error, calls.c.run_id, reuses.c.run_id)
+    .outerjoin(reuses, and_(reuses.c.call_id == calls.c.id, reuses.c.run_id == bindparam("run_id")))
+    .where(calls.c.key.in_(bindparam("keys", expanding=True)), calls.c.outcome != RETRIED)
+    .order_by(calls.c.created)
+)
+
+
+class StoredCall(NamedTuple):
+    id: str
+    reply: Any
+    error: str | None
+    own: bool  # this run paid for it or has used it
+
+
+class Journal:
+    def __init__(self, store: Store, run_id: str) -> None:
+        self.store, self.run_id = store, run_id
+        self._loop = asyncio.get_running_loop()
+        self._thread = ThreadPoolExecutor(1, "moot-journal")  # one, so that a read follows the writes before it
+        self._writer, self._serial = secrets.token_hex(5), count()
+        self._wanted: dict[str, asyncio.Future[list[StoredCall]]] = {}
+        self._reading = False
+        self._pending: dict[Table, list[dict[str, Any]]] = defaultdict(list)
+        self._unwritten: dict[str, StoredCall] = {}
+        self._write_error: BaseException | None = None
+
+    async def look_up(self, key: str) -> list[StoredCall]:
+        """Every final outcome stored under `key`, oldest first. Ask for one key at most once at a time."""
+        if self._write_error:
+            raise self._write_error  # so that no further call is paid for and then lost
+        if unwritten := self._unwritten.get(key):
+            return [unwritten]
+        found = self._wanted[key] = self._loop.create_future()
+        if not self._reading:
+            self._reading = True
+            self._loop.call_soon(self._read_wanted)
+        return await found
+
+    def add_call(self, call: dict[str, Any]) -> None:
+        call["id"], call["run_id"] = f"{self._writer}{next(self._serial):08x}", self.run_id
+        if call["outcome"] == USABLE:
+            self._unwritten[call["key"]] = StoredCall(call["id"], call["reply"], None, own=True)
+        self.add(calls, call)
+
+    def add(self, table: Table, row: dict[str, Any]) -> None:
+        if not self._pending:
+            self._loop.call_later(FLUSH_SECONDS, self._write_pending)
+        self._pending[table].append(row)
+
+    async def after_writes(self, work: Callable[..., T], *arguments: Any) -> T:
+        """Do blocking database work once all that was added so far is stored."""
+        self._write_pending()
+        result = await self._loop.run_in_executor(self._thread, work, *arguments)
+        if self._write_error:
+            raise self._write_error
+        return result
+
+    def close(self) -> None:
+        """Blocks, so that a second Ctrl-C cannot cancel the last write."""
+        self._write_pending()
+        self._thread.shutdown()
+        if self._write_error:
+            raise self._write_error
+
+    def _write_pending(self) -> None:
+        if self._pending:
+            self._thread.submit(self._write, self._pending)
+            self._pending, self._unwritten = defaultdict(list), {}
+
+    def _write(self, batches: dict[Table, list[dict[str, Any]]]) -> None:
+        try:
+            self.store.upsert(batches)
+        except Exception as error:
+            self._write_error = error
+
+    def _read_wanted(self) -> None:
+        wanted, self._wanted = self._wanted, {}
+        self._reading = bool(wanted)
+        if wanted:
+            reading = self._loop.run_in_executor(self._thread, self._read, list(wanted))
+            reading.add_done_callback(lambda _: self._deliver(wanted, reading))
+
+    def _read(self, keys: list[str]) -> dict[str, list[StoredCall]]:
+        found = defaultdict(list)
+        rows = self.store.read(_LOOK_UP, {"keys": keys, "run_id": self.run_id})
+        for key, call_id, reply, error, payer, reuser in rows:
+            found[key].append(StoredCall(call_id, reply, error, own=self.run_id in (payer, reuser)))
+        return found
+
+    def _deliver(self, wanted: dict[str, asyncio.Future[Any]], reading: asyncio.Future[Any]) -> None:
+        error = reading.exception()
+        for key, waiter in wanted.items():
+            if waiter.cancelled():
+                continue
+            if error:
+                waiter.set_exception(error)
+            else:
+                waiter.set_result(reading.result()[key])
+        self._read_wanted()

@@ -1,0 +1,154 @@
+"""The schema. A change here needs a migration in `migrations/versions`."""
+
+from typing import Any
+
+import orjson
+from sqlalchemy import MetaData, Table, Text, TypeDecorator
+from sqlmodel import Field, SQLModel
+
+
+class Json(TypeDecorator[Any]):
+    """JSON as plain text, so that it reads and searches alike on every database."""
+
+    impl = Text
+    cache_ok = True
+
+    def process_bind_param(self, value: Any, dialect: Any) -> str | None:
+        return None if value is None else orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY).decode()
+
+    def process_result_value(self, value: str | None, dialect: Any) -> Any:
+        return None if value is None else orjson.loads(value)
+
+
+class Row(SQLModel):
+    metadata = MetaData()  # our own, so that the user's SQLModel tables stay out of our database
+
+
+class RunRow(Row, table=True):
+    __tablename__ = "runs"
+    id: str = Field(primary_key=True)
+    kind: str
+    fingerprint: str = Field(index=True)  # the same command again has the same one, and so resumes
+    status: str  # running, done, failures (every row was tried and some failed) or stopped
+    message: str | None = None  # why it stopped
+    started: float
+    updated: float
+    settings: Any = Field(sa_type=Json)
+    models: Any = Field(sa_type=Json)
+    prompts: Any = Field(sa_type=Json)
+    templates: Any = Field(sa_type=Json)
+    progress: Any = Field(sa_type=Json)
+    summary: Any = Field(sa_type=Json)
+
+
+class PartRow(Row, table=True):
+    """A named set of a run's rows, such as `data` or `gold`, and the judge whose results it holds."""
+
+    __tablename__ = "parts"
+    run_id: str = Field(primary_key=True)
+    name: str = Field(primary_key=True)
+    dataset: str
+    record: str  # Case, Group or dict
+    size: int
+    source: str | None = None  # the file's name, for people
+    judge: str | None = None
+
+
+class InputRow(Row, table=True):
+    """Datasets are named by content, so runs over the same rows share one copy."""
+
+    __tablename__ = "inputs"
+    dataset: str = Field(primary_key=True)
+    position: int = Field(primary_key=True)
+    body: Any = Field(sa_type=Json)
+
+
+class CallRow(Row, table=True):
+    __tablename__ = "calls"
+    id: str = Field(primary_key=True)
+    key: str = Field(index=True)
+    run_id: str = Field(index=True)  # the run that paid
+    role: str
+    model: str
+    outcome: str  # usable, retried (another attempt followed) or failed
+    created: float
+    seconds: float
+    tokens: int
+    cost: float | None = None
+    error: Any = Field(default=None, sa_type=Json, nullable=True)
+    reply: Any = Field(default=None, sa_type=Json, nullable=True)
+    messages: Any = Field(default=None, sa_type=Json, nullable=True)
+
+
+class ReuseRow(Row, table=True):
+    """A run used a call that another run paid for."""
+
+    __tablename__ = "reuses"
+    call_id: str = Field(primary_key=True)
+    run_id: str = Field(primary_key=True)
+
+
+class ResultRow(Row, table=True):
+    __tablename__ = "results"
+    run_id: str = Field(primary_key=True)
+    part: str = Field(primary_key=True)
+    position: int = Field(primary_key=True)
+    # Copied out of the verdict and the case, for filtering and sorting. No decision means a failure.
+    decision: str | None = None
+    score: float | None = None
+    gold: str | None = None
+    overridden: bool
+    verdict: Any = Field(sa_type=Json)
+
+
+class EntryRow(Row, table=True):
+    """Whatever else a job records: a round, a ranked group, a training step."""
+
+    __tablename__ = "entries"
+    run_id: str = Field(primary_key=True)
+    kind: str = Field(primary_key=True)
+    step: int = Field(primary_key=True)
+    body: Any = Field(sa_type=Json)
+
+
+class VersionRow(Row, table=True):
+    __tablename__ = "versions"
+    name: str = Field(primary_key=True)
+    number: int = Field(primary_key=True)
+    hash: str = Field(index=True)
+    parent: str | None = None  # NAME@NUMBER
+    accepted: bool
+    run_id: str | None = None
+    created: float
+    body: Any = Field(sa_type=Json)
+    origin: Any = Field(sa_type=Json)  # `reason`, and what its maker knows: the round, the edit, the evidence
+
+
+class AliasRow(Row, table=True):
+    __tablename__ = "aliases"
+    name: str = Field(primary_key=True)
+    alias: str = Field(primary_key=True)
+    number: int
+
+
+class ArtifactRow(Row, table=True):
+    __tablename__ = "artifacts"
+    hash: str = Field(primary_key=True)
+    content: bytes
+
+
+class ReviewRow(Row, table=True):
+    """A person's label. It is named by the case's text, so it outlives the run in which it was given."""
+
+    __tablename__ = "reviews"
+    case_hash: str = Field(primary_key=True)
+    run_id: str
+    updated: float
+    body: Any = Field(sa_type=Json)  # the Case, with its label and note
+
+
+# The same tables for SQLAlchemy Core, whose bulk statements cost a fortieth of the ORM's.
+_tables: dict[str, Table] = dict(Row.metadata.tables)
+runs, parts, inputs, calls, reuses = (_tables[name] for name in ("runs", "parts", "inputs", "calls", "reuses"))
+results, entries, reviews = (_tables[name] for name in ("results", "entries", "reviews"))
+versions, aliases, artifacts = (_tables[name] for name in ("versions", "aliases", "artifacts"))

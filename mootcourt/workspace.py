@@ -1,0 +1,169 @@
+"""What jobs share: the database, the models and the default settings. It starts and ends each Run."""
+
+import asyncio
+import secrets
+import time
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from dataclasses import asdict, replace
+from typing import Any, TypeVar
+
+from mootcourt.errors import InputError, MootError
+from mootcourt.models.connect import open_model
+from mootcourt.progress import ProgressBar, show_notice
+from mootcourt.records import Model, content_hash
+from mootcourt.run import MAIN_MODEL, PinnedModel, Plan, Run
+from mootcourt.specs.base import Spec
+from mootcourt.specs.endpoint import Endpoint
+from mootcourt.storage import tables
+from mootcourt.storage.history import add_version
+from mootcourt.storage.inputs import StoredRows, store_rows
+from mootcourt.storage.journal import Journal
+from mootcourt.storage.runs import unfinished_run_id
+from mootcourt.storage.store import Store
+
+HEARTBEAT_SECONDS = 0.5
+_PRICES = ("input_price", "output_price", "cached_price")
+
+S = TypeVar("S", bound=Spec)
+
+
+class Workspace:
+    def __init__(self, store: Store, named: Mapping[str, Any], defaults: Mapping[str, Any], *, quiet: bool) -> None:
+        self.store, self.quiet = store, quiet
+        self.named = dict(named)  # an Endpoint's settings, or a LangChain chat model
+        self.defaults = self._name_chat_models(defaults)
+        self._models: dict[tuple[str, asyncio.AbstractEventLoop], Model] = {}
+
+    def notify(self, message: str) -> None:
+        if not self.quiet:
+            show_notice(message)
+
+    def spec(self, kind: type[S], options: Mapping[str, Any]) -> S:
+        return kind.build(self._name_chat_models(options), self.defaults)
+
+    def connect(self, spec: Endpoint, name: str = MAIN_MODEL) -> tuple[PinnedModel, Model]:
+        """The model called `name`. It takes from `spec` what its own settings leave open."""
+        settings = {field: getattr(spec, field) for field in Endpoint.model_fields}
+        if name not in (MAIN_MODEL, spec.model):
+            settings |= {"model": name, **dict.fromkeys(_PRICES)}
+        own = self.named.get(settings["model"], {})
+        chat_model = None if isinstance(own, Mapping) else own
+        endpoint = Endpoint.build(settings if chat_model else {**settings, **own})
+        shared = (repr(endpoint), asyncio.get_running_loop())  # connections belong to the loop that made them
+        if shared not in self._models:
+            self._models[shared] = open_model(endpoint, self.notify, chat_model)
+        model = self._models[shared]
+        prices = (getattr(endpoint, price) for price in _PRICES)
+        return PinnedModel(model.name, model.identity, endpoint.concurrency, *prices), model
+
+    def connect_all(self, plan: Plan) -> tuple[dict[str, PinnedModel], dict[str, Model]]:
+        if not plan.calls_models:
+            return {}, {}
+        spec = plan.spec
+        if unknown := set(spec.role_model) - set(spec.roles()):
+            raise InputError(f"--role-model: there is no role '{min(unknown)}'. Use {', '.join(spec.roles())}.")
+        connected = {name: self.connect(spec, name) for name in sorted({MAIN_MODEL, *spec.model_names()})}
+        pinned = {name: pair[0] for name, pair in connected.items()}
+        unpriced = [model.name for model in pinned.values() if None in (model.input_price, model.output_price)]
+        if spec.max_cost is not None and unpriced:
+            raise InputError(f"--max-cost needs --input-price and --output-price for {unpriced[0]}.")
+        return pinned, {name: pair[1] for name, pair in connected.items()}
+
+    @asynccontextmanager
+    async def start(self, plan: Plan) -> AsyncIterator[Run]:
+        """Begin the run, or resume it if the same job was left unfinished. However it ends, its work is stored."""
+        pinned, models = self.connect_all(plan)
+        plan, parts, row = await asyncio.to_thread(self._store_plan, plan, pinned)
+        run = Run(plan, Journal(self.store, row["id"]), pinned, models, parts, self.notify)
+        heartbeat = asyncio.create_task(self._report_progress(run, row))
+        try:
+            with run.within_budget():
+                yield run
+        except BaseException as error:
+            run.stopped = str(error) if isinstance(error, MootError) else _unforeseen(error)
+            raise
+        finally:
+            try:
+                await run.drain()
+            finally:
+                heartbeat.cancel()
+                status = "stopped" if run.stopped else "failures" if run.summary.get("failed") else "done"
+                run.summary = {"run": run.id, "status": status, "message": run.stopped, **run.summary}
+                _save_state(run, row, status)
+                run.journal.close()
+            await asyncio.wait([heartbeat])
+            run.summary["usage"] = asdict(run.usage)
+
+    async def close(self) -> None:
+        for (_, loop), model in self._models.items():
+            if loop is asyncio.get_running_loop():
+                await model.close()
+        self._models.clear()
+        self.store.close()
+
+    def _store_plan(self, plan: Plan, pinned: dict[str, PinnedModel]) -> tuple[Plan, dict[str, StoredRows], Any]:
+        prompts = {
+            use: prompt if prompt.number else add_version(self.store, prompt, {"reason": f"first used by {plan.kind}"})
+            for use, prompt in plan.prompts.items()
+        }
+        parts = {name: store_rows(self.store, rows, getattr(rows, "name", None)) for name, rows in plan.inputs.items()}
+        datasets = {name: rows.dataset for name, rows in parts.items()}
+        identities = {name: model.identity for name, model in pinned.items()}
+        fingerprint = content_hash([plan.kind, plan.spec.steering(), datasets, prompts, identities, plan.templates])
+        if resumed := unfinished_run_id(self.store, fingerprint):
+            self.notify(f"Resuming run {resumed}.")
+        row = {
+            "id": resumed or secrets.token_hex(4),
+            "kind": plan.kind,
+            "fingerprint": fingerprint,
+            "started": time.time(),
+            "settings": plan.spec.model_dump(mode="json"),
+            "models": pinned,
+            "prompts": prompts,
+            "templates": plan.templates,
+        }
+        judge = prompts["judge"].ref if "judge" in prompts else None
+        state = {"status": "running", "message": None, "updated": time.time(), "progress": {}, "summary": {}}
+        part_rows = [rows.as_part(str(row["id"]), name, judge) for name, rows in parts.items()]
+        self.store.upsert({tables.runs: [{**row, **state}], tables.parts: part_rows})
+        return replace(plan, prompts=prompts), parts, row
+
+    async def _report_progress(self, run: Run, row: dict[str, Any]) -> None:
+        bar = ProgressBar()
+        try:
+            while True:
+                await asyncio.sleep(HEARTBEAT_SECONDS)
+                _save_state(run, row, "running")
+                if not self.quiet:
+                    bar.update(run)
+        finally:
+            bar.close()
+
+    def _name_chat_models(self, options: Mapping[str, Any]) -> dict[str, Any]:
+        """Settings are stored, so a LangChain model given in place of a name is put among the named ones."""
+
+        def name(model: Any) -> Any:
+            if not hasattr(model, "ainvoke"):
+                return model
+            identity = open_model(Endpoint(), self.notify, model).identity
+            self.named[key := f"{type(model).__name__}-{content_hash(identity)[:8]}"] = model
+            return key
+
+        def within(value: Any) -> Any:
+            if isinstance(value, dict):
+                return {role: name(model) for role, model in value.items()}
+            return [name(model) for model in value] if isinstance(value, list) else name(value)
+
+        return {key: within(value) if key.endswith(("model", "juror")) else value for key, value in options.items()}
+
+
+def _save_state(run: Run, row: dict[str, Any], status: str) -> None:
+    progress = {**asdict(run.progress), **asdict(run.usage)}
+    state = {"status": status, "message": run.stopped, "updated": time.time(), "progress": progress}
+    run.journal.add(tables.runs, {**row, **state, "summary": dict(run.summary)})
+
+
+def _unforeseen(error: BaseException) -> str:
+    """Only the type is kept: another library's message could hold a key."""
+    return f"Ended by {type(error).__name__}." if isinstance(error, Exception) else "Interrupted."

@@ -1,0 +1,45 @@
+import json
+import os
+
+import pytest
+from click.testing import CliRunner
+
+from mootcourt import Court
+from mootcourt.cli import moot as moot_command
+from tests.scripted_server import ScriptedServer
+
+
+@pytest.fixture(autouse=True)
+def isolated(tmp_path, monkeypatch):
+    """Each test has a folder of its own, and can reach no live model."""
+    monkeypatch.chdir(tmp_path)
+    for name in [name for name in os.environ if name.startswith(("OPENAI_", "AZURE_", "LANGSMITH_", "LANGCHAIN_"))]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    monkeypatch.setenv("COLUMNS", "160")
+
+
+@pytest.fixture
+def server(tmp_path, isolated):
+    """A scripted server that moot.toml points at. Set `server.reply` to script it."""
+    with ScriptedServer() as started:
+        (tmp_path / "moot.toml").write_text(f'model = "scripted"\nbase_url = "{started.url}"\n')
+        yield started
+
+
+@pytest.fixture
+def court(server):
+    with Court(quiet=True) as opened:
+        yield opened
+
+
+@pytest.fixture
+def moot():
+    """Runs the command in this process and checks its exit status. With --json it returns the printed value."""
+
+    def invoke(*arguments, status=0, stdin=None):
+        result = CliRunner().invoke(moot_command, list(map(str, arguments)), input=stdin, catch_exceptions=False)
+        assert result.exit_code == status, result.output
+        return json.loads(result.stdout) if "--json" in arguments and result.stdout else result.output
+
+    return invoke
