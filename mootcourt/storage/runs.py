@@ -67,7 +67,7 @@ def read_verdicts(store: Store, run_id: str, part: str, size: int) -> Iterator[V
     """One for each of the part's rows, in order; None where the run did not reach the row."""
     of_part = select(results.c.position, results.c.verdict).where(results.c.run_id == run_id, results.c.part == part)
     for start in range(0, size, PAGE):
-        page = {at: body for at, body in store.read(of_part.where(results.c.position.between(start, start + PAGE - 1)))}
+        page = dict[int, Any](store.read(of_part.where(results.c.position.between(start, start + PAGE - 1))))
         for position in range(start, min(start + PAGE, size)):
             yield Verdict.from_json(page[position]) if position in page else None
 
