@@ -1,0 +1,101 @@
+"""People's labels and notes. A review belongs to a case's text, so it follows the case into any file or run."""
+
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from sqlalchemy import delete, select
+
+from mootcourt.errors import InputError
+from mootcourt.records import BAD, GOOD, TIE, A, B, Case, Rows, content_hash
+from mootcourt.storage.store import Store
+from mootcourt.storage.tables import reviews
+
+MAX_NOTE_LENGTH = 10_000
+
+
+def case_hash(case: Case) -> str:
+    return content_hash([case.prompt, case.response, case.rival, case.context, case.reference])
+
+
+def label_choices(case: Case) -> tuple[str, ...]:
+    return (A, B, TIE) if case.is_pair else (GOOD, BAD)
+
+
+def save_review(store: Store, run_id: str, case: Case, label: str, note: str = "") -> None:
+    """It replaces any earlier review of the same text."""
+    if label not in label_choices(case):
+        raise InputError(f"The label must be one of: {', '.join(label_choices(case))}.")
+    if len(note) > MAX_NOTE_LENGTH:
+        raise InputError(f"A note holds at most {MAX_NOTE_LENGTH:,} characters.")
+    body = replace(case, label=label, note=note.strip() or None)
+    store.upsert({reviews: [{"case_hash": case_hash(case), "run_id": run_id, "updated": time.time(), "body": body}]})
+
+
+def delete_review(store: Store, hashed: str) -> None:
+    with store.write() as connection:
+        connection.execute(delete(reviews).where(reviews.c.case_hash == hashed))
+
+
+def find_reviews(store: Store, cases: Iterable[Case]) -> list[Case | None]:
+    """The review of each of a page of cases, or None."""
+    hashes = [case_hash(case) for case in cases]
+    found = store.read(select(reviews.c.case_hash, reviews.c.body).where(reviews.c.case_hash.in_(hashes)))
+    by_hash = {hashed: Case(**body) for hashed, body in found}
+    return [by_hash.get(hashed) for hashed in hashes]
+
+
+def read_reviews(store: Store, run_id: str | None = None) -> list[Case]:
+    """Oldest first: all of them, or those given in one run."""
+    query = select(reviews.c.body).order_by(reviews.c.updated, reviews.c.case_hash)
+    return [Case(**body) for (body,) in store.read(query.where(reviews.c.run_id == run_id) if run_id else query)]
+
+
+@dataclass(frozen=True)
+class ReviewedCases:
+    """Cases, in their own order, with reviews in place of their labels."""
+
+    cases: Rows
+    by_hash: Mapping[str, Case]
+    reviewed: int  # how many of the cases have a review
+    name: str | None
+
+    def __len__(self) -> int:
+        return len(self.cases)
+
+    def __iter__(self) -> Iterator[Case]:
+        for case in self.cases:
+            review = self.by_hash.get(case_hash(case))
+            yield replace(case, label=review.label, note=review.note or _kept_note(case, review)) if review else case
+
+
+def apply_reviews(store: Store, cases: Rows) -> ReviewedCases:
+    by_hash = {case_hash(review): review for review in read_reviews(store)}
+    reviewed = sum(case_hash(case) in by_hash for case in cases) if by_hash else 0
+    return ReviewedCases(cases, by_hash, reviewed, getattr(cases, "name", None))
+
+
+def review_table(found: list[Case]) -> tuple[list[str], list[dict[str, Any]]]:
+    """The columns and rows of a file that every job reads as labelled cases."""
+    if len({case.is_pair for case in found}) > 1:
+        raise InputError("These reviews mix pairs and single responses, and a file holds one kind. Export one run's.")
+    rows = [
+        {
+            "prompt": case.prompt,
+            "context": case.context,
+            "reference": case.reference,
+            **(
+                {"response_a": case.response, "response_b": case.rival} if case.is_pair else {"response": case.response}
+            ),
+            "label": case.label,
+            "note": case.note,
+        }
+        for case in found
+    ]
+    return [column for column in (rows[0] if rows else ()) if any(row[column] is not None for row in rows)], rows
+
+
+def _kept_note(case: Case, review: Case) -> str | None:
+    """The file's note argues for the file's label, so it goes when that label does."""
+    return case.note if case.label == review.label else None
