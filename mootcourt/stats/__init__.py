@@ -1,0 +1,1 @@
+"""Intervals, tests and baselines. No model, no database."""

@@ -1,0 +1,89 @@
+"""95% intervals. Rows that share a cluster, such as a prompt, are not taken for independent evidence."""
+
+from math import sqrt
+from statistics import NormalDist
+from typing import Any, NamedTuple
+from zlib import crc32
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mootcourt.records import Case, Group, prompt_text
+
+LEVEL = 0.95
+Z = NormalDist().inv_cdf((1 + LEVEL) / 2)
+
+
+class Estimate(NamedTuple):
+    value: float
+    low: float
+    high: float
+
+    def named(self, name: str) -> dict[str, Any]:
+        """As a summary holds it."""
+        return {name: self.value, f"{name}_interval": [self.low, self.high]}
+
+
+def cluster_of(row: Case | Group) -> int:
+    """The same number, in every process, for rows with the same prompt and context."""
+    return crc32(f"{prompt_text(row.prompt)}\0{row.context or ''}".encode(errors="replace"))
+
+
+def proportion(hits: float, total: float) -> Estimate:
+    """Wilson's interval for independent rows. `total` must be above 0."""
+    value, spread = hits / total, Z * Z / total
+    centre, radius = value + spread / 2, sqrt(spread * (value * (1 - value) + spread / 4))
+    low, high = (centre - radius) / (1 + spread), (centre + radius) / (1 + spread)
+    return Estimate(value, max(0.0, min(low, value)), min(1.0, max(high, value)))
+
+
+def share(hits: ArrayLike, clusters: ArrayLike | None = None) -> Estimate:
+    """The mean of values from 0 to 1: Wilson's interval on the effective sample size (Korn and Graubard)."""
+    values = np.asarray(hits, float)
+    groups, value, rows = cluster_codes(clusters, len(values)), float(values.mean()), len(values)
+    sizes = np.bincount(groups)
+    if len(sizes) == rows:
+        return proportion(float(values.sum()), rows)
+    if value in (0, 1):  # nothing varies, so nothing shows that a cluster is worth more than one row
+        effective = rows**2 / float(sizes @ sizes)
+    else:
+        variance = standard_error(values - value, groups) ** 2
+        effective = min(rows, value * (1 - value) / variance) if variance else rows
+        effective *= (t_quantile(rows) / t_quantile(len(sizes))) ** 2
+    return proportion(value * effective, effective)._replace(value=value)
+
+
+def mean(values: ArrayLike, clusters: ArrayLike | None = None) -> Estimate:
+    """Student's interval on the cluster-robust standard error. One value gives an interval without ends."""
+    numbers = np.asarray(values, float)
+    return around(float(numbers.mean()), numbers - numbers.mean(), clusters)
+
+
+def around(value: float, influence: np.ndarray, clusters: ArrayLike | None) -> Estimate:
+    """The interval of any statistic whose error is, to first order, the mean of each row's `influence`."""
+    if len(influence) < 2:
+        return Estimate(value, -np.inf, np.inf)
+    groups = cluster_codes(clusters, len(influence))
+    radius = t_quantile(int(groups.max()) + 1) * standard_error(influence, groups)
+    return Estimate(value, value - radius, value + radius)
+
+
+def cluster_codes(clusters: ArrayLike | None, rows: int) -> np.ndarray:
+    """Clusters numbered from 0. Where all rows share one, the question is about that one, and each row counts."""
+    if clusters is not None:
+        names, codes = np.unique(clusters, return_inverse=True)
+        if len(names) > 1:
+            return codes
+    return np.arange(rows)
+
+
+def standard_error(centred: np.ndarray, groups: np.ndarray) -> float:
+    """Of a mean. Each cluster's total is scaled up for its pull on that mean (Bell and McCaffrey's CR2)."""
+    totals, weights = np.bincount(groups, centred), np.bincount(groups) / len(centred)
+    return sqrt(float(np.sum(totals**2 / (1 - weights)))) / len(centred)
+
+
+def t_quantile(clusters: int) -> float:
+    from scipy.special import stdtrit
+
+    return float(stdtrit(clusters - 1, (1 + LEVEL) / 2))
