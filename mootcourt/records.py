@@ -197,6 +197,11 @@ class Verdict:
     answers: tuple[Answer, ...] = ()
     details: dict[str, Any] = field(default_factory=dict)  # particular to the method, such as `overridden`
 
+    @property
+    def contested(self) -> bool:
+        """Its votes, or its two orders, disagree."""
+        return len(self.details.get("votes", ())) > 1 or len(set(self.details.get("orders", ()))) > 1
+
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
         return cls(**{**stored, "answers": tuple(Answer(**answer) for answer in stored["answers"])})

@@ -157,8 +157,8 @@ class Run:
         self.progress.failed += verdict.decision is None
         place = {"run_id": self.id, "part": part, "position": position}
         indexed = {"decision": verdict.decision, "score": verdict.score, "gold": case.label}
-        overridden = bool(verdict.details.get("overridden"))
-        self.journal.add(tables.results, {**place, **indexed, "overridden": overridden, "verdict": verdict})
+        flags = {"overridden": bool(verdict.details.get("overridden")), "contested": verdict.contested}
+        self.journal.add(tables.results, {**place, **indexed, **flags, "verdict": verdict})
 
     def record(self, kind: str, step: int, body: object) -> None:
         """Keep a JSON value. A replay checks it, so it must not depend on the clock or on what was reused."""

@@ -3,7 +3,7 @@
 from typing import Any
 
 import orjson
-from sqlalchemy import MetaData, Table, Text, TypeDecorator
+from sqlalchemy import Index, MetaData, Table, Text, TypeDecorator
 from sqlmodel import Field, SQLModel
 
 
@@ -65,9 +65,10 @@ class InputRow(Row, table=True):
 
 class CallRow(Row, table=True):
     __tablename__ = "calls"
+    __table_args__ = (Index("ix_calls_paid", "run_id", "tokens", "cost"),)
     id: str = Field(primary_key=True)
     key: str = Field(index=True)
-    run_id: str = Field(index=True)  # the run that paid
+    run_id: str  # the run that paid
     role: str
     model: str
     outcome: str  # usable, retried (another attempt followed) or failed
@@ -90,6 +91,12 @@ class ReuseRow(Row, table=True):
 
 class ResultRow(Row, table=True):
     __tablename__ = "results"
+    # The rows are wide, so listings read this alone.
+    __table_args__ = (
+        Index(
+            "ix_results_listing", "run_id", "part", "position", "decision", "score", "gold", "overridden", "contested"
+        ),
+    )
     run_id: str = Field(primary_key=True)
     part: str = Field(primary_key=True)
     position: int = Field(primary_key=True)
@@ -98,6 +105,7 @@ class ResultRow(Row, table=True):
     score: float | None = None
     gold: str | None = None
     overridden: bool
+    contested: bool  # its votes, or its two orders, disagree
     verdict: Any = Field(sa_type=Json)
 
 

@@ -58,7 +58,7 @@ def upgrade() -> None:
         sa.Column("messages", sa.Text),
     )
     op.create_index("ix_calls_key", "calls", ["key"])
-    op.create_index("ix_calls_run_id", "calls", ["run_id"])
+    op.create_index("ix_calls_paid", "calls", ["run_id", "tokens", "cost"])
     op.create_table(
         "reuses",
         sa.Column("call_id", sa.String, primary_key=True),
@@ -73,7 +73,13 @@ def upgrade() -> None:
         sa.Column("score", sa.Float),
         sa.Column("gold", sa.String),
         sa.Column("overridden", sa.Boolean, nullable=False),
+        sa.Column("contested", sa.Boolean, nullable=False),
         sa.Column("verdict", sa.Text, nullable=False),
+    )
+    op.create_index(
+        "ix_results_listing",
+        "results",
+        ["run_id", "part", "position", "decision", "score", "gold", "overridden", "contested"],
     )
     op.create_table(
         "entries",
