@@ -1,0 +1,81 @@
+"""The body of a chat request, in the terms that one server accepts."""
+
+import re
+from dataclasses import dataclass
+from itertools import product
+from typing import Any
+
+from mootcourt.models.reply_format import final_messages, json_schema
+from mootcourt.records import Request
+from mootcourt.specs.endpoint import Endpoint
+
+# For each setting, what a refusal of it sounds like.
+_MENTIONS = {
+    "top_logprobs": r"log.?probs",
+    "temperature": r"temperature",
+    "cap": r"max_(completion_|output_)?tokens",
+    "format": r"response.?format|json.?(schema|object|mode)|structured.output|grammar",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Dialect:
+    format: str | None = "json_schema"
+    top_logprobs: int | None = 10
+    temperature: bool = True
+    cap: str | None = "max_tokens"
+
+    @classmethod
+    def first_guess(cls, url: str) -> "Dialect":
+        # Ollama ignores the newer name without a word, so it goes first only where the older is known to fail.
+        return cls(cap="max_completion_tokens") if re.search(r"//api\.openai\.com/|\.azure\.com/", url) else cls()
+
+    def body(self, request: Request, endpoint: Endpoint) -> dict[str, Any]:
+        body: dict[str, Any] = {"model": endpoint.model, "messages": final_messages(request)}
+        if self.temperature:
+            body["temperature"] = request.temperature
+        if self.cap and (cap := request.max_tokens or endpoint.max_reply_tokens):
+            body[self.cap] = cap
+        if shape := request.shape:
+            if self.format == "json_schema":
+                schema = {"name": shape.name, "strict": True, "schema": json_schema(shape)}
+                body["response_format"] = {"type": "json_schema", "json_schema": schema}
+            elif self.format:
+                body["response_format"] = {"type": self.format}
+            if self.top_logprobs and any(field.choices for field in shape.fields):
+                body["logprobs"], body["top_logprobs"] = True, self.top_logprobs
+        return body | endpoint.extra_body
+
+    def fallbacks(self, body: dict[str, Any]) -> list["Dialect"]:
+        """Every other way to send that body, those that change least first."""
+        other_cap = {"max_tokens": "max_completion_tokens", "max_completion_tokens": "max_tokens"}.get(self.cap or "")
+        ladders: list[list[Any]] = [
+            _steps(self.format, ["json_schema", "json_object", None], "response_format" in body),
+            _steps(self.top_logprobs, [10, 5, None], "logprobs" in body),
+            _steps(self.temperature, [True, False], "temperature" in body),
+            _steps(self.cap, [self.cap, other_cap, None], self.cap in body),
+        ]
+        choices = sorted(product(*map(enumerate, ladders)), key=lambda choice: sum(depth for depth, _ in choice))
+        return [Dialect(*(value for _, value in choice)) for choice in choices[1:]]
+
+    def blamed(self, refusal: str) -> dict[str, Any]:
+        """The settings that a refusal names, with the values that it refused."""
+        return {name: getattr(self, name) for name, words in _MENTIONS.items() if re.search(words, refusal, re.I)}
+
+    def has(self, settings: dict[str, Any]) -> bool:
+        return all(getattr(self, name) == value for name, value in settings.items())
+
+    def changes_from(self, old: "Dialect") -> list[str]:
+        words = {
+            "format": f"asking for {self.format or 'JSON in the prompt alone'} instead of {old.format}",
+            "top_logprobs": f"asking for {self.top_logprobs} top_logprobs"
+            if self.top_logprobs
+            else "leaving out logprobs (so verdicts have no probabilities)",
+            "temperature": "leaving out temperature",
+            "cap": f"sending {self.cap} instead of {old.cap}" if self.cap else "leaving out the token cap",
+        }
+        return [change for name, change in words.items() if getattr(self, name) != getattr(old, name)]
+
+
+def _steps(current: Any, ladder: list[Any], in_use: bool) -> list[Any]:
+    return ladder[ladder.index(current) :] if in_use else [current]
