@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM, AutoTokenizer
+from transformers.activations import NewGELUActivation
 from transformers.utils import logging
 
 from mootcourt.errors import Stopped
@@ -58,4 +59,7 @@ def _load(source: str, download: bool) -> tuple[Any, Any]:
     if missing := report["missing_keys"]:
         # transformers fills these at random, and the verdicts would be noise.
         raise ValueError(f"it is not a whole language model: the weights lack {min(missing)}.")
+    for name, module in list(network.named_modules()):
+        if isinstance(module, NewGELUActivation):  # the same function in one operation instead of eight
+            network.set_submodule(name, torch.nn.GELU(approximate="tanh"))
     return network.to(device).eval(), tokenizer
