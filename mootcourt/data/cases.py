@@ -21,10 +21,11 @@ class CaseFile:
     """Cases that line up one to one with the rows of `table`."""
 
     def __init__(self, table: Table, layout: Layout, reader: RowReader, spec: ColumnSpec) -> None:
-        self.table = table
+        self.table, self.name = table, table.name
         self.is_pair = layout.kind in (Kind.PAIR, Kind.PREFERENCE)
         self._columns, self._read = layout.columns, reader
-        self._label = LabelParser(spec, pair=self.is_pair)
+        written = () if self.is_pair else (entry.gold[0] for entry in each_row(table, reader))
+        self._label = LabelParser(spec, written, pair=self.is_pair)
         self.labelled = sum(case.label is not None for case in self)
 
     def __len__(self) -> int:

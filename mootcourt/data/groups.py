@@ -30,7 +30,7 @@ class GroupFile:
     """Groups in order of first appearance. No two have the same id, nor two responses of a group the same name."""
 
     def __init__(self, table: Table, groups: Iterator[Group]) -> None:
-        self.table = table
+        self.table, self.name = table, table.name
         self.labelled = 0
         self._groups = Spool()
         ids: Counter[str] = Counter()

@@ -3,55 +3,53 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import chain, islice
 from typing import IO, Any
 
 from mootcourt.data.limits import MAX_ROW_BYTES, TOO_DEEP, TOO_LARGE
 from mootcourt.data.names import count_known, quoted
 from mootcourt.errors import InputError
+from mootcourt.specs.columns import ColumnSpec
 
 _GAP = re.compile(r"[\s,\ufeff\x1a]*")
 _CHUNK = 1 << 18
+_LONGEST_TOKEN = 16  # other than a string: -Infinity, or an escaped surrogate pair
 
 
 def looks_like_json(opening: str) -> bool:
     return re.match(r'\{\s*"|\[\s*[{\]]', opening) is not None
 
 
-def read_json(name: str, text: IO[str]) -> tuple[str, Iterable[tuple[int, Any]]]:
+def read_json(name: str, text: IO[str], spec: ColumnSpec) -> tuple[str, Iterable[tuple[int, Any]]]:
     """What the rows' numbers count, and the numbered rows."""
     values = _Scanner(name, text).values()
     head = list(islice(values, 2))
-    if len(head) == 1 and isinstance(head[0][1], dict) and (rows := _unwrap(head[0][1])) is not None:
+    if len(head) == 1 and isinstance(head[0][1], dict) and (rows := _unwrap(head[0][1], spec)) is not None:
         return "item", enumerate(rows, 1)
     if len(head) == 2 and head[0][0] == head[1][0]:  # all on one line, so a line number would not help
         return "item", enumerate((value for _, value in chain(head, values)), 1)
     return "line", chain(head, values)
 
 
-def _unwrap(document: dict[str, Any]) -> list[Any] | None:
+def _unwrap(document: dict[str, Any], spec: ColumnSpec) -> list[Any] | None:
     """The rows of a file that is one object, or None if that object is itself the only row."""
+    known = partial(count_known, mapped=[name.partition(".")[0] for name in spec.column.values()])
     values = list(document.values())
-    if not values:
-        return None
-    if all(isinstance(value, dict) for value in values):
+    if values and all(isinstance(value, dict) for value in values):
         keys = values[0].keys()
-        if not count_known(document) and count_known(keys):  # by row: {"0": {"prompt": ...}}
+        if not known(document) and known(keys):  # {"0": {"prompt": ...}}
             return values
         if all(key.isdigit() for key in keys) and all(value.keys() == keys for value in values):  # pandas' default
             return [{column: cells[key] for column, cells in document.items()} for key in keys]
-    if count_known(document):
-        by_column = len(values) > 1 and all(
-            isinstance(cells, list) and len(cells) == len(values[0]) for cells in values
-        )
-        if by_column and all(isinstance(cell, (str, int, float, type(None))) for cell in chain(*values)):
-            return [dict(zip(document, cells, strict=True)) for cells in zip(*values, strict=True)]
-    lists = [
-        value
-        for key, value in document.items()
-        if isinstance(value, list) and value and isinstance(value[0], dict) and not count_known([key])
-    ]
-    return lists[0] if len(lists) == 1 and count_known(lists[0][0]) > count_known(document) else None
+    lists = {key: value for key, value in document.items() if isinstance(value, list) and value}
+    by_column = len(lists) == len(values) > 1 and len(set(map(len, values))) == 1  # {"prompt": [...], ...}
+    if by_column and not any(isinstance(cells[0], dict) for cells in values):
+        return [dict(zip(document, cells, strict=True)) for cells in zip(*values, strict=True)]
+    tables = [rows for key, rows in lists.items() if isinstance(rows[0], dict) and not known([key])]
+    if len(tables) == 1 and (not known(document) or known(tables[0][0]) > known(document)):  # {"data": [...]}
+        return tables[0]
+    return None
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -96,8 +94,8 @@ class _Scanner:
             try:
                 value, end = self._decode(self._buffer, self._at)
             except json.JSONDecodeError as error:
-                # No token spans lines, so a fault with a line end after it is not just the buffer running out.
-                if self._buffer.find("\n", error.pos) < 0:
+                may_be_cut = error.msg.startswith("Unterminated") or error.pos > len(self._buffer) - _LONGEST_TOKEN
+                if may_be_cut:
                     if len(self._buffer) - self._at > MAX_ROW_BYTES:
                         raise self._problem(TOO_LARGE) from None
                     if self._read_more():

@@ -51,9 +51,14 @@ def number_of(value: Any) -> float | None:
 class LabelParser:
     """Reads the values of one column as good or bad, or for pairs as A, B or tie. A blank is None."""
 
-    def __init__(self, spec: ColumnSpec, *, pair: bool = False) -> None:
-        self._spec, self._pair = spec, pair
+    def __init__(self, spec: ColumnSpec, column: Iterable[Any] = (), *, pair: bool = False) -> None:
+        self._threshold, self._pair = spec.label_threshold, pair
         self._numbers: set[float] = set()
+        # One threshold serves all the files and columns of a job, and some of them may be plain 0 and 1.
+        if self._threshold is not None and self._threshold > 1:
+            numbers = set(map(number_of, column)) - {None}
+            if numbers == {0, 1} or (numbers == {1} and not spec.for_main_file):
+                self._threshold = 1
 
     def __call__(self, value: Any) -> str | None:
         if is_missing(value):
@@ -72,8 +77,8 @@ class LabelParser:
         return self._from_number(number)
 
     def _from_number(self, number: float) -> str:
-        if self._spec.label_threshold is not None:
-            return GOOD if number >= self._spec.label_threshold else BAD
+        if self._threshold is not None:
+            return GOOD if number >= self._threshold else BAD
         self._numbers.add(number)
         if self._numbers <= {0, 1} or self._numbers <= {-1, 1}:
             return GOOD if number == 1 else BAD
@@ -90,7 +95,8 @@ def parse_labels(
     pair: bool = False,
     where: Callable[[int], str] = lambda index: f"position {index}",
 ) -> list[str | None]:
-    parse = LabelParser(spec, pair=pair)
+    values = list(values)
+    parse = LabelParser(spec, values, pair=pair)
     labels: list[str | None] = []
     try:
         for value in values:

@@ -29,8 +29,8 @@ class Layout:
     def __init__(self, table: Table, spec: ColumnSpec, needs: Sequence[str] = (), *, grouped: bool = False) -> None:
         self._table = table
         self._plain = {column: plain(column) for column in table.columns}
-        self._mapped = self._resolve(spec)
-        self.columns: dict[str, Column] = {role: column for role, column in self._mapped.items() if column}
+        self.mapped = self._resolve(spec)
+        self.columns: dict[str, Column] = {role: column for role, column in self.mapped.items() if column}
         self.numbered: list[str] = []
         self.kind = self._find_responses()
         self._find_prompt()
@@ -61,7 +61,7 @@ class Layout:
         return mapped
 
     def _candidates(self, role: str) -> list[str]:
-        if role in self._mapped:
+        if role in self.mapped:
             return []
         taken = {column[0] for column in self.columns.values() if len(column) == 1}
         for rank in RANKS[role]:
@@ -77,7 +77,7 @@ class Layout:
         return role in self.columns
 
     def _find_nested(self, role: str, name: str) -> None:
-        if role not in self.columns and role not in self._mapped and (column := self._table.find(name)):
+        if role not in self.columns and role not in self.mapped and (column := self._table.find(name)):
             self.columns[role] = column
 
     def _ambiguous(self, role: str, found: list[str], option: str) -> InputError:

@@ -6,6 +6,7 @@ MAX_ROW_BYTES = 16 * 2**20
 MAX_DEPTH = 32
 MAX_COLUMNS = 16_384
 MAX_GROUP = 1_024
+MAX_WORKBOOK_BYTES = 2**30
 
 TOO_LARGE = f"the row is over the limit of {MAX_ROW_BYTES >> 20} MB"
 TOO_DEEP = f"lists and objects are nested beyond the limit of {MAX_DEPTH} levels"

@@ -43,9 +43,9 @@ _RANKS = {
         "reference",
         "reference_answer references ground_truth gold_answer correct_answer expected_output expected_answer "
         "expected_response 参考答案 标准答案",
-        "expected ideal",
+        "ideal",
     ],
-    "label": ["label", "labels gold_label human_label gold 标签", "winner preference verdict"],
+    "label": ["label", "labels gold_label human_label gold 标签", "winner preference"],
     "score": ["score scores", "overall_score human_score gold_score rating ratings 评分 分数", "reward rewards"],
     "note": ["note", "notes 备注", "comment", "comments"],
     "group": ["group", "group_id", "prompt_id question_id query_id"],

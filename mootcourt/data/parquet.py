@@ -1,7 +1,7 @@
-"""Writing Parquet, whose types must be settled before its first row."""
+"""Parquet, in and out."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from itertools import pairwise
 from typing import IO, Any
 
@@ -9,15 +9,41 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from mootcourt.data.cells import to_text
+from mootcourt.data.grids import check_distinct
 from mootcourt.data.spool import Spool
-from mootcourt.data.table import Row, Table
+from mootcourt.errors import InputError
 
 _GROUP_BYTES = 2 << 20
 _UNFIT = (pa.ArrowException, OverflowError, TypeError, ValueError)
 
 
-def write_parquet(stream: IO[bytes], columns: list[str], rows: Iterable[Row], like: Table | None) -> None:
-    """A column keeps its type in `like`, or takes the one that fits all its values, or else becomes text."""
+def read_parquet(name: str, stream: IO[bytes]) -> tuple[Any, Iterator[dict[str, Any]]]:
+    """The file's schema and its rows."""
+
+    @contextmanager
+    def explained() -> Iterator[None]:
+        try:
+            yield
+        except _UNFIT as error:
+            raise InputError(f"{name} cannot be read as Parquet: {error}") from None
+
+    def rows() -> Iterator[dict[str, Any]]:
+        with explained():
+            for batch in file.iter_batches(256, use_threads=False):
+                yield from batch.to_pylist()
+
+    with explained():
+        file = pq.ParquetFile(stream, buffer_size=1 << 16, pre_buffer=False)
+        schema = file.schema_arrow
+    check_distinct(name, schema.names)
+    return schema, rows()
+
+
+def write_parquet(
+    stream: IO[bytes], columns: list[str], rows: Iterable[dict[str, Any]], source: Any = None, frame: Any = None
+) -> None:
+    """A column keeps its type in the `source` schema or `frame`, or takes the one that fits all its values, or else
+    becomes text. Types must be settled before the first row is written, so the rows wait on disk."""
     spool, ends, size = Spool(), [0], 0
     for row in rows:
         size += spool.append([row.get(column) for column in columns])
@@ -31,26 +57,22 @@ def write_parquet(stream: IO[bytes], columns: list[str], rows: Iterable[Row], li
         for start, end in pairwise(ends):
             yield list(zip(*map(spool.__getitem__, range(start, end)), strict=True))
 
-    source = _source_types(like)
-    choices = [_TypeChoice(source.get(column)) for column in columns]
+    if frame is not None:
+        with suppress(*_UNFIT):
+            source = pa.Schema.from_pandas(frame, preserve_index=False)
+    kept = {field.name: field.type for field in source or () if not field.name.startswith("moot_")}
+    choices = [_TypeChoice(kept.get(column)) for column in columns]
     for step in (_TypeChoice.widen, _TypeChoice.confirm):
         for batch in batches():
             for choice, values in zip(choices, batch, strict=True):
                 step(choice, values)
     schema = pa.schema([(column, choice.type or pa.string()) for column, choice in zip(columns, choices, strict=True)])
+    if source and all(field.name in columns and schema.field(field.name).type == field.type for field in source):
+        schema = schema.with_metadata(source.metadata or {})  # pandas' index and dtypes, and Hugging Face's features
     with pq.ParquetWriter(stream, schema) as writer:
         for batch in batches():
             arrays = [choice.array(values) for choice, values in zip(choices, batch, strict=True)]
             writer.write_batch(pa.record_batch(arrays, schema=schema))
-
-
-def _source_types(like: Table | None) -> dict[str, Any]:
-    """Our own columns of an earlier run are left out: they are being written afresh."""
-    schema = like.schema if like is not None else None
-    if like is not None and like.frame is not None:
-        with suppress(*_UNFIT):
-            schema = pa.Schema.from_pandas(like.frame, preserve_index=False)
-    return {field.name: field.type for field in schema or () if not field.name.startswith("moot_")}
 
 
 class _TypeChoice:
@@ -75,8 +97,7 @@ class _TypeChoice:
     def confirm(self, values: tuple[Any, ...]) -> None:
         if self._source is None and self._inferred is not None:
             # Parquet has no empty object, and Arrow would make 1.0 of a True that stands among numbers.
-            kinds = set(map(type, values)) - {type(None)}
-            mixed = bool in kinds and not pa.types.is_boolean(self._inferred)
+            mixed = bool in map(type, values) and not pa.types.is_boolean(self._inferred)
             if mixed or "struct<>" in str(self._inferred) or not _fits(values, self._inferred):
                 self._inferred = None
 

@@ -16,6 +16,7 @@ from mootcourt.data.turns import (
     passages_of,
     simplest,
     spelled_turns_of,
+    split_common_start,
     split_last_reply,
     split_shared,
     text_of,
@@ -64,8 +65,10 @@ class RowReader:
 
     def __call__(self, row: Row) -> Entry:
         entry = self._read(row)
+        if "name" in self._columns and self._layout.kind in (Kind.SINGLE, Kind.CONVERSATION):
+            entry.names = [text_of(self._cell(row, "name"))]
         if "context" in self._columns:
-            entry.context = passages_of(self._cell(row, "context"))
+            entry.context = passages_of(self._passages(row))
         if "reference" in self._columns:
             entry.reference = passages_of(self._cell(row, "reference"))
         if not entry.prompt or is_blank(entry.prompt):
@@ -78,6 +81,12 @@ class RowReader:
             if getattr(entry, role) is None:
                 raise RowProblem(f"the {role} ({self._name(role)}) is empty, and this judge needs one")
         return entry
+
+    def _passages(self, row: Row) -> Any:
+        """Retrieved passages, which a CSV cell spells as a list."""
+        value = self._cell(row, "context")
+        listed = from_text(value)
+        return listed if isinstance(listed, list) and all(isinstance(item, str) for item in listed) else value
 
     def _no_prompt(self) -> Exception:
         if "prompt" in self._columns or "messages" in self._columns:
@@ -154,6 +163,12 @@ class RowReader:
 
     def _single(self, row: Row) -> Entry:
         value = self._present(row, "response")
+        if isinstance(value, list) and not any(map(is_turn, value)) and "response" not in self._layout.mapped:
+            name = ".".join(self._columns["response"])
+            raise RowProblem(
+                f"{self._name('response')} holds a list. Pass --column responses={name} if each item is a response, "
+                f"or --column response={name} to judge the list as one"
+            )
         # Only beside a spelled-out conversation is a response that looks like one taken for one.
         spelled = isinstance(value, str) and value[:2] == "[{" and spelled_turns_of(self._cell(row, "prompt"))
         entry = self._entry(row, [value], [cell(row, self._gold)], spelled=bool(spelled))
@@ -161,8 +176,6 @@ class RowReader:
             {"role": "assistant", "content": entry.responses[0]}
         ]:
             entry.prompt = simplest(entry.prompt[:-1])
-        if "name" in self._columns:
-            entry.names = [text_of(self._cell(row, "name"))]
         return entry
 
     def _conversation(self, row: Row) -> Entry:
@@ -195,7 +208,10 @@ class RowReader:
         else:
             score = number_of(self._cell(row, "score_chosen"))
             winner = TIE if score is not None and score == number_of(self._cell(row, "score_rejected")) else A
-        return self._entry(row, chosen + rejected, winner, spelled=True)
+        entry = self._entry(row, chosen + rejected, winner, spelled=True)
+        if not entry.prompt and not self._columns.keys() & {"prompt", "messages", "context"}:
+            entry.prompt, entry.responses = split_common_start(entry.responses)
+        return entry
 
     def listed(self, row: Row) -> list[Any] | dict[str, Any]:
         value = from_text(self._present(row, "responses"))
@@ -265,6 +281,8 @@ def _inner(item: Any, *roles: str) -> Any:
 
 
 def _response_in(item: Any) -> Any:
+    if isinstance(item, list) and not any(map(is_turn, item)):
+        raise RowProblem(f"a response must be text or a conversation, not {quoted(item)}")
     if not isinstance(item, dict) or is_turn(item):
         return item
     for value in (_inner(item, "response"), item.get("text"), item.get("content"), item.get("message")):

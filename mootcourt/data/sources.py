@@ -14,14 +14,19 @@ from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
-from mootcourt.data import grids, json_rows
+from mootcourt.data import delimited, grids, json_rows
+from mootcourt.data.limits import MAX_ROW_BYTES
 from mootcourt.errors import InputError
 from mootcourt.specs.base import Source
 from mootcourt.specs.columns import ColumnSpec
 
 FORMATS = "CSV, TSV, JSON, JSON Lines, Parquet or xlsx"
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "gb18030", "cp1252", "cp932", "cp949", "big5", "cp1251"]
-_SAMPLE_BYTES = 1 << 18
+# The encodings that are read, each with a handicap that is added to how garbled the text looks in it.
+_ENCODINGS = {"utf_8": -100, "utf_16": -50, "utf_32": -60, "cp1252": 0, "gb18030": 0.01} | dict.fromkeys(
+    ["cp932", "cp949", "big5", "cp1250", "cp1251"], 0.05
+)
+_GARBLED = 0.4  # on charset-normalizer's scale, where clean text is near 0
+_SAMPLE_BYTES = 1 << 16
 _BATCH_ROWS = 512
 
 
@@ -56,9 +61,9 @@ def read(source: Source, spec: ColumnSpec) -> Iterator[Reading]:
 
 def _open_bytes(source: str | os.PathLike[str], stack: ExitStack) -> IO[bytes]:
     piped = str(source) == "-"
-    stream: Any = sys.stdin.buffer if piped else stack.enter_context(Path(source).expanduser().open("rb"))  # noqa: SIM115
+    stream: Any = sys.stdin.buffer if piped else stack.enter_context(Path(source).expanduser().open("rb"))
     if piped or not stream.seekable():
-        copy = stack.enter_context(tempfile.TemporaryFile())
+        copy = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115 (the stack closes it)
         shutil.copyfileobj(stream, copy)
         stream = copy
     if _start(stream).startswith(b"\x1f\x8b"):
@@ -77,9 +82,14 @@ def _read_file(name: str, stream: IO[bytes], spec: ColumnSpec, stack: ExitStack)
     """Content decides the format, since pipes have no extension and files often have the wrong one."""
     start = _start(stream)
     if start == b"PAR1":
-        return _read_parquet(name, stream)
+        from mootcourt.data.parquet import read_parquet
+
+        schema, records = read_parquet(name, stream)
+        return Reading(name, "row", enumerate(records, 1), schema.names, schema=schema)
     if start == b"PK\x03\x04":
-        columns, rows = grids.read_workbook(name, stream, spec)
+        from mootcourt.data.workbook import read_workbook
+
+        columns, rows = read_workbook(name, stream, spec)
         return Reading(name, "row", rows, columns)
     if start == b"\xd0\xcf\x11\xe0":
         raise InputError(f"{name} is an old (.xls) or password-protected workbook. Save it as plain .xlsx.")
@@ -88,52 +98,32 @@ def _read_file(name: str, stream: IO[bytes], spec: ColumnSpec, stack: ExitStack)
     opening = text.read(4096).lstrip("\ufeff \t\r\n")
     text.seek(0)
     if json_rows.looks_like_json(opening) or suffix in (".json", ".jsonl", ".ndjson"):
-        return Reading(name, *json_rows.read_json(name, text))
-    columns, rows = grids.read_delimited(name, text, spec)
+        return Reading(name, *json_rows.read_json(name, text, spec))
+    columns, rows = delimited.read_delimited(name, text, spec)
     return Reading(name, "line", rows, columns)
 
 
 def _as_text(name: str, stream: IO[bytes]) -> IO[str]:
     from charset_normalizer import from_bytes
 
-    match = from_bytes(_sample(stream), cp_isolation=_ENCODINGS, threshold=1, preemptive_behaviour=False).best()
-    if match is None:
-        raise InputError(f"{name} is not text in a known encoding. Save it as {FORMATS}, in UTF-8.")
+    matches = from_bytes(_sample(stream), cp_isolation=list(_ENCODINGS), threshold=10, preemptive_behaviour=False)
+    # With little text to go on, the library's own ranking can put a rare code page above valid UTF-8.
+    match = min(matches, key=lambda match: match.chaos + _ENCODINGS[match.encoding], default=None)
+    if match is None or (match.chaos > _GARBLED and not match.encoding.startswith("utf")):
+        raise InputError(f"{name} is not text, or not all in one known encoding. Save it as {FORMATS}, in UTF-8.")
     stream.seek(0)
     return io.TextIOWrapper(stream, encoding=match.encoding, newline="")
 
 
 def _sample(stream: IO[bytes]) -> bytes:
-    """The first stretch that is not plain ASCII, ending on a whole character. A file may not fit in memory."""
-    while block := stream.read(_SAMPLE_BYTES):
-        if b"\0" in block:
-            return block
+    """Whole lines that say something about the encoding, since a file may not fit in memory."""
+    if b"\0" in _start(stream):  # wide characters, which cutting at line ends would split
+        return stream.read(_SAMPLE_BYTES)
+    sample = bytearray()
+    while len(sample) < _SAMPLE_BYTES and (block := stream.read(_SAMPLE_BYTES) + stream.readline(MAX_ROW_BYTES)):
         if not block.isascii():
-            return block + stream.readline(64 * _SAMPLE_BYTES)
-    return b""
-
-
-def _read_parquet(name: str, stream: IO[bytes]) -> Reading:
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
-    @contextmanager
-    def explained() -> Iterator[None]:
-        try:
-            yield
-        except (pa.ArrowException, ValueError, OverflowError) as error:
-            raise InputError(f"{name} cannot be read as Parquet: {error}") from None
-
-    def rows() -> Iterator[dict[str, Any]]:
-        with explained():
-            for batch in file.iter_batches(_BATCH_ROWS, use_threads=False):
-                yield from batch.to_pylist()
-
-    with explained():
-        file = pq.ParquetFile(stream, buffer_size=1 << 16, pre_buffer=False)
-        schema = file.schema_arrow
-    grids.check_distinct(name, schema.names)
-    return Reading(name, "row", enumerate(rows(), 1), schema.names, schema=schema)
+            sample += b"".join(line for line in block.splitlines(keepends=True) if not line.isascii())
+    return bytes(sample)
 
 
 def _read_object(source: Any) -> Reading:

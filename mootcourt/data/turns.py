@@ -1,6 +1,7 @@
 """Cells as text and as conversations: OpenAI messages, ShareGPT turns and HH-RLHF transcripts."""
 
 import re
+from os.path import commonprefix
 from typing import Any
 
 from mootcourt.data.cells import from_text, is_blank, to_text
@@ -117,6 +118,13 @@ def split_shared(sides: list[list[Message]]) -> tuple[list[Message], list[str]]:
         raise RowProblem("the conversations must be the same up to a reply by the assistant")
     rests = [side[start:] for side in sides]
     return sides[0][:start], [prompt_text(rest).removeprefix("Assistant: ") for rest in rests]
+
+
+def split_common_start(texts: list[str]) -> tuple[str, list[str]]:
+    """TRL's implicit prompt: the whole words, or Chinese clauses, with which every text begins."""
+    shared = re.match(r".*[\s，。？！：]", commonprefix(texts), re.DOTALL)  # noqa: RUF071 (text, not paths)
+    start = shared.end() if shared else 0
+    return texts[0][:start].rstrip(), [text[start:] for text in texts]
 
 
 def simplest(turns: list[Message]) -> Prompt:

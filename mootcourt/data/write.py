@@ -1,11 +1,6 @@
 """Writing rows out. An older file is replaced only by a complete new one."""
 
-import codecs
-import csv
-import datetime
 import gzip
-import io
-import math
 import os
 import secrets
 import shutil
@@ -16,8 +11,8 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
-from mootcourt.data.cells import escape_for_xlsx, guard_formula, is_blank, to_json, to_text
-from mootcourt.data.names import quoted
+from mootcourt.data.cells import to_json
+from mootcourt.data.delimited import write_delimited
 from mootcourt.data.table import Row, Table
 from mootcourt.errors import InputError, Stopped
 
@@ -27,18 +22,17 @@ if TYPE_CHECKING:
 Destination = str | os.PathLike[str]
 
 _TEXT_SUFFIXES = (".jsonl", ".ndjson", ".json", ".csv", ".tsv")
-_XLSX_CELL_LENGTH = 32_767
-_XLSX_ROWS = 1_048_575
 
 
 def check_output(out: Destination, *protected: object, like: Table | None = None) -> None:
     """Refuse, before any call is paid for, an output that cannot be written, would destroy one of the `protected`
     files, or cannot hold the rows of `like`. Whatever in `protected` is not a path is passed over."""
     if str(out) != "-":
-        suffix = _format(out)
         check_destination(out, *protected)
-        if like is not None and suffix == ".xlsx":
-            _check_fits_xlsx(like)
+        if _format(out) == ".xlsx" and like is not None:
+            from mootcourt.data.workbook import check_fits
+
+            check_fits(like.rows(), like.where)
 
 
 def check_destination(out: Destination, *protected: object) -> None:
@@ -96,13 +90,15 @@ def write_rows(out: Destination, columns: Sequence[str], rows: Iterable[Row], *,
         if suffix == ".parquet":
             from mootcourt.data.parquet import write_parquet
 
-            write_parquet(stream, columns, rows, like)
+            write_parquet(stream, columns, rows, *((like.schema, like.frame) if like else ()))
         elif suffix == ".xlsx":
-            _write_xlsx(stream, columns, rows)
+            from mootcourt.data.workbook import write_workbook
+
+            write_workbook(stream, columns, rows)
         elif suffix == ".json":
             _write_json_array(stream, columns, rows)
         elif suffix in (".csv", ".tsv"):
-            _write_delimited(stream, columns, rows, "," if suffix == ".csv" else "\t")
+            write_delimited(stream, columns, rows, "," if suffix == ".csv" else "\t")
         else:
             stream.writelines(_json_row(columns, row) + b"\n" for row in rows)
 
@@ -136,73 +132,6 @@ def _write_json_array(stream: IO[bytes], columns: list[str], rows: Iterable[Row]
     stream.write(b"\n]\n")
 
 
-def _write_delimited(stream: IO[bytes], columns: list[str], rows: Iterable[Row], delimiter: str) -> None:
-    with tempfile.TemporaryFile() as body:
-        text = io.TextIOWrapper(body, encoding="utf-8", errors="backslashreplace", newline="")
-        writer = csv.writer(text, delimiter=delimiter)
-        writer.writerow(map(guard_formula, columns))
-        writer.writerows([guard_formula(to_text(row.get(column))) for column in columns] for row in rows)
-        text.detach().seek(0)
-        # Excel garbles UTF-8 that has no byte-order mark, and scripts trip over one, so it is there only when needed.
-        if not all(block.isascii() for block in iter(lambda: body.read(1 << 16), b"")):
-            stream.write(codecs.BOM_UTF8)
-        body.seek(0)
-        shutil.copyfileobj(body, stream)
-
-
-def _write_xlsx(stream: IO[bytes], columns: list[str], rows: Iterable[Row]) -> None:
-    from openpyxl import Workbook
-    from openpyxl.cell import WriteOnlyCell
-
-    book = Workbook(write_only=True)
-    sheet = book.create_sheet("rows")
-    sheet.freeze_panes = "A2"
-
-    def cell(value: Any) -> Any:
-        if isinstance(value, str):
-            value = WriteOnlyCell(sheet, value)
-            value.data_type = "s"  # never a formula or an error code
-        return value
-
-    try:
-        sheet.append([cell(escape_for_xlsx(column)) for column in columns])
-        for number, row in enumerate(rows, 1):
-            _check_xlsx_length(number)
-            sheet.append([cell(_xlsx_value(row.get(column), f"Row {number}", column)) for column in columns])
-    finally:
-        book.save(stream)  # also removes openpyxl's own temporary file
-
-
-def _xlsx_value(value: Any, where: str, column: str) -> Any:
-    """The value itself where Excel holds it exactly, and otherwise its text."""
-    if not isinstance(value, str) and is_blank(value):
-        return None
-    if (isinstance(value, int) and abs(value) < 10**15) or (isinstance(value, float) and math.isfinite(value)):
-        return value
-    if isinstance(value, (datetime.date, datetime.time)) and getattr(value, "tzinfo", None) is None:
-        return value
-    text = escape_for_xlsx(to_text(value).encode(errors="backslashreplace").decode())
-    if (length := len(text.encode("utf-16-le")) // 2) > _XLSX_CELL_LENGTH:
-        raise InputError(
-            f"{where}: column {quoted(column)} has {length:,} characters, and an xlsx cell holds "
-            f"{_XLSX_CELL_LENGTH:,}. Write .jsonl, .csv or .parquet instead."
-        )
-    return text
-
-
-def _check_xlsx_length(rows: int) -> None:
-    if rows > _XLSX_ROWS:
-        raise InputError(f"An xlsx sheet holds {_XLSX_ROWS:,} rows. Write .jsonl, .csv or .parquet instead.")
-
-
-def _check_fits_xlsx(table: Table) -> None:
-    _check_xlsx_length(len(table))
-    for index, row in enumerate(table.rows()):
-        where = table.where(index)
-        for column, value in row.items():
-            _xlsx_value(value, where, column)
-
-
 def to_frame(columns: Sequence[str], rows: Iterable[Row], *, like: Table | None = None) -> "pd.DataFrame":
     """Rows that line up with those of `like` keep the index and dtypes of the DataFrame that it was read from."""
     import pandas as pd
@@ -211,13 +140,8 @@ def to_frame(columns: Sequence[str], rows: Iterable[Row], *, like: Table | None 
     for row in rows:
         for column, values in cells.items():
             values.append(row.get(column))
-    # pandas would turn whole numbers with gaps into floats, and so round long ids.
-    gapped = {
-        name
-        for name, values in cells.items()
-        if set(map(type, values)) in ({int, type(None)}, {int, float, type(None)})
-    }
-    gapped = {name for name in gapped if not any(isinstance(value, float) for value in cells[name])}
+    # Left to itself, pandas turns whole numbers with gaps into floats, which rounds long ids.
+    gapped = {name for name, values in cells.items() if set(map(type, values)) == {int, type(None)}}
     frame = pd.DataFrame({name: pd.array(values) if name in gapped else values for name, values in cells.items()})
     if like is None or like.frame is None or len(frame) != len(like):
         return frame

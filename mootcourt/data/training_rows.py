@@ -1,0 +1,44 @@
+"""Rows as trainers take them: the prompt that a policy sees, and TRL's and LLaMA-Factory's columns."""
+
+from typing import Any
+
+from mootcourt.data.turns import as_turns
+from mootcourt.records import Case, Group, Message, prompt_text
+
+_SHAREGPT_ROLES = {"user": "human", "assistant": "gpt", "tool": "observation"}
+
+
+def policy_turns(row: Case | Group) -> list[Message]:
+    """The context joins the last turn, or a policy would learn to state what it was never told."""
+    *earlier, last = as_turns(row.prompt)
+    if row.context is None:
+        return [*earlier, last]
+    return [*earlier, {"role": last["role"], "content": f"{row.context}\n\n{last['content']}".rstrip()}]
+
+
+def training_row(style: str, turns: list[Message], responses: dict[str, str], label: bool | None = None) -> dict:
+    """`responses` holds `chosen` and `rejected`, or one `completion`. With a `label` it is a KTO row."""
+    if style == "llama-factory":
+        return _sharegpt_row(turns, responses, label)
+    row: dict[str, Any]
+    if style == "trl-plain":
+        row = {"prompt": prompt_text(turns) + "\n", **responses}
+    else:
+        row = {"prompt": turns, **{name: [{"role": "assistant", "content": text}] for name, text in responses.items()}}
+    return row if label is None else {**row, "label": label}
+
+
+def dataset_info(file_name: str, kind: str) -> dict[str, Any]:
+    """The file's entry in LLaMA-Factory's dataset_info.json."""
+    own = {"preference": ("chosen", "rejected"), "kto": ("kto_tag",), "sft": ()}[kind]
+    columns = {"messages": "conversations", **{name: name for name in own}}
+    return {"file_name": file_name, "formatting": "sharegpt", "ranking": kind == "preference", "columns": columns}
+
+
+def _sharegpt_row(turns: list[Message], responses: dict[str, str], label: bool | None) -> dict[str, Any]:
+    said = [{"from": _SHAREGPT_ROLES.get(turn["role"], turn["role"]), "value": turn["content"]} for turn in turns]
+    replies = {name: {"from": "gpt", "value": text} for name, text in responses.items()}
+    if "completion" not in replies:
+        return {"conversations": said, **replies}
+    row = {"conversations": [*said, replies["completion"]]}
+    return row if label is None else {**row, "kto_tag": label}

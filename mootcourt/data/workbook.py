@@ -1,0 +1,175 @@
+"""Excel workbooks, in and out."""
+
+import datetime
+import math
+import re
+import warnings
+import zipfile
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from itertools import islice
+from typing import IO, Any
+
+from openpyxl import Workbook, load_workbook
+from openpyxl.cell import WriteOnlyCell
+from openpyxl.utils import range_boundaries
+
+from mootcourt.data.cells import is_blank, to_text
+from mootcourt.data.grids import HEAD_LINES, Grid, Line, filled, header_index, under_header
+from mootcourt.data.limits import MAX_WORKBOOK_BYTES
+from mootcourt.data.names import count_known, listing, quoted
+from mootcourt.errors import InputError
+from mootcourt.specs.columns import ColumnSpec
+
+_CELL_LENGTH = 32_767
+_SHEET_ROWS = 1_048_575
+_UNFIT_FOR_XML = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
+_XML_ESCAPE = re.compile(r"_x(00[01][0-9A-F]|005F|FFF[EF])_", re.IGNORECASE)
+_MERGED = re.compile(rb'mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')
+
+
+def read_workbook(name: str, stream: IO[bytes], spec: ColumnSpec) -> Grid:
+    def lines(title: str) -> Iterator[Line]:
+        with _workbook_errors(name):
+            results = None
+            for number, cells in _sheet_rows(book[title]):
+                if results is None and any(cell.data_type == "f" for cell in cells):
+                    results = _sheet_rows(load_workbook(stream, read_only=True, data_only=True)[title])
+                shown = next(row for at, row in results if at == number) if results else cells
+                yield number, [_value_read(*pair) for pair in zip(cells, shown, strict=True)]
+
+    with _workbook_errors(name), warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # about styles and extensions, which we do not read
+        if sum(part.file_size for part in zipfile.ZipFile(stream).infolist()) > MAX_WORKBOOK_BYTES:
+            raise ValueError(f"unpacked, it is over the limit of {MAX_WORKBOOK_BYTES >> 20} MB. Save it as CSV.")
+        book = load_workbook(stream, read_only=True)
+    titles = [sheet.title for sheet in book.worksheets]
+    chosen = [title for title in titles if title.casefold() == (spec.sheet or "").casefold()]
+    if spec.sheet and not chosen and spec.for_main_file:
+        raise InputError(f"{name} has no sheet {quoted(spec.sheet)}. Its sheets are {listing(titles)}.")
+    if not chosen:
+        visible = [title for title in titles if book[title].sheet_state == "visible"]
+        heads = {title: list(islice(filled(lines(title)), HEAD_LINES)) for title in visible}
+        known = {
+            title: min(2, count_known(head[header_index(head, spec)][1], spec.column.values()))
+            for title, head in heads.items()
+            if head
+        }
+        chosen = [title for title in known if known[title] == max(known.values())]
+    if len(chosen) > 1:
+        raise InputError(f"{name} has tables in several sheets: {listing(chosen)}. Choose one with --sheet NAME.")
+    if not chosen:
+        return [], iter(())
+    with _workbook_errors(name):
+        merged = _merged_down(book[chosen[0]])
+    return under_header(name, _fill_merged(filled(lines(chosen[0])), merged), spec, is_sheet=True)
+
+
+def _merged_down(sheet: Any) -> dict[int, dict[int, int]]:
+    """By first row and then column, the last row of each cell merged downwards. Streaming openpyxl skips these."""
+    merged: dict[int, dict[int, int]] = {}
+    with sheet._get_source() as xml:
+        block = b""
+        while more := xml.read(1 << 20):
+            block = block[-64:] + more
+            for area in _MERGED.findall(block):
+                left, top, right, bottom = range_boundaries(area.decode())
+                if left == right:
+                    merged.setdefault(top, {})[left - 1] = bottom
+    return merged
+
+
+def _fill_merged(lines: Iterable[Line], merged: dict[int, dict[int, int]]) -> Iterator[Line]:
+    """A prompt that is merged beside its several responses belongs to each of them."""
+    spans: dict[int, tuple[int, Any]] = {}
+    for number, cells in lines:
+        spans = {at: span for at, span in spans.items() if span[0] >= number}
+        row = [*cells, *[None] * (max(spans, default=0) + 1 - len(cells))]
+        for at, (_, value) in spans.items():
+            row[at] = value
+        spans |= {at: (last, row[at]) for at, last in merged.get(number, {}).items() if at < len(row)}
+        yield number, row
+
+
+@contextmanager
+def _workbook_errors(name: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # openpyxl lets every kind of zip, XML and look-up error through
+        raise InputError(f"{name} cannot be read as an xlsx workbook: {error}") from None
+
+
+def _sheet_rows(sheet: Any) -> Iterator[tuple[int, Any]]:
+    sheet.reset_dimensions()  # some programs record too small a range, which would drop rows
+    return enumerate(sheet.iter_rows(), 1)
+
+
+def _value_read(typed: Any, shown: Any) -> Any:
+    """A formula gives its saved result. One that was never calculated is text that a script wrote with a leading =."""
+    value = shown.value
+    if value is None and typed.data_type == "f" and shown.data_type != "str":
+        value = getattr(typed.value, "text", typed.value)
+    if isinstance(value, str):
+        return _unescape(value)
+    if isinstance(value, int) and not typed.number_format.strip("0") and len(typed.number_format) > 1:
+        return f"{value:0{len(typed.number_format)}}"  # formatted to show as 007
+    return value
+
+
+def write_workbook(stream: IO[bytes], columns: list[str], rows: Iterable[dict[str, Any]]) -> None:
+    book = Workbook(write_only=True)
+    sheet = book.create_sheet("rows")
+    sheet.freeze_panes = "A2"
+
+    def cell(value: Any) -> Any:
+        if isinstance(value, str):
+            value = WriteOnlyCell(sheet, value)
+            value.data_type = "s"  # never a formula or an error code
+        return value
+
+    try:
+        sheet.append([cell(_escape(column)) for column in columns])
+        for number, row in enumerate(rows, 1):
+            _check_length(number)
+            sheet.append([cell(_value_to_write(row.get(column), f"Row {number}", column)) for column in columns])
+    finally:
+        book.save(stream)  # also removes openpyxl's own temporary file
+
+
+def _value_to_write(value: Any, where: str, column: str) -> Any:
+    """The value itself where Excel holds it exactly, and otherwise its text."""
+    if not isinstance(value, str) and is_blank(value):
+        return None
+    if (isinstance(value, int) and abs(value) < 10**15) or (isinstance(value, float) and math.isfinite(value)):
+        return value
+    if isinstance(value, (datetime.date, datetime.time)) and getattr(value, "tzinfo", None) is None:
+        return value
+    text = _escape(to_text(value).encode(errors="backslashreplace").decode())
+    if (length := len(text.encode("utf-16-le")) // 2) > _CELL_LENGTH:
+        raise InputError(
+            f"{where}: column {quoted(column)} has {length:,} characters, and an xlsx cell holds "
+            f"{_CELL_LENGTH:,}. Write .jsonl, .csv or .parquet instead."
+        )
+    return text
+
+
+def _check_length(rows: int) -> None:
+    if rows > _SHEET_ROWS:
+        raise InputError(f"An xlsx sheet holds {_SHEET_ROWS:,} rows. Write .jsonl, .csv or .parquet instead.")
+
+
+def check_fits(rows: Iterable[dict[str, Any]], where: Callable[[int], str]) -> None:
+    for index, row in enumerate(rows):
+        _check_length(index + 1)
+        place = where(index)
+        for column, value in row.items():
+            _value_to_write(value, place, column)
+
+
+def _escape(text: str) -> str:
+    """Excel's own spelling of the characters that XML cannot hold."""
+    return _UNFIT_FOR_XML.sub(lambda found: f"_x{ord(found[0]):04X}_", text)
+
+
+def _unescape(text: str) -> str:
+    return _XML_ESCAPE.sub(lambda found: chr(int(found[1], 16)), text) if "_x" in text else text
