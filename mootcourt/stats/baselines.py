@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mootcourt.records import BAD, GOOD, TIE, A, B, Case
-from mootcourt.stats.intervals import cluster_codes
+from mootcourt.stats.intervals import Estimate, cluster_codes, share
 from mootcourt.stats.threshold import accuracy_by_cut, fit_threshold
 
 FOLDS = 10
@@ -58,3 +58,14 @@ def length_matched_weights(gold: np.ndarray, lengths: np.ndarray, *, pair: bool)
     bands = np.searchsorted(np.quantile(sizes, np.arange(1, LENGTH_BANDS) / LENGTH_BANDS), sizes)
     ahead, behind = (np.bincount(bands, sides == side)[bands] for side in (1, -1))
     return np.minimum(ahead, behind) / np.maximum(np.where(sides > 0, ahead, behind), 1) * (sides != 0)
+
+
+def length_matched_accuracy(
+    right: ArrayLike, gold: np.ndarray, lengths: np.ndarray, clusters: ArrayLike | None = None, *, pair: bool
+) -> Estimate | None:
+    """Accuracy where length is no clue, so that chance is a half. None where length gives every label away."""
+    weights = length_matched_weights(gold, lengths, pair=pair)
+    kept = weights > 0
+    if not kept.any():
+        return None
+    return share(np.asarray(right)[kept], None if clusters is None else np.asarray(clusters)[kept], weights[kept])

@@ -37,18 +37,19 @@ def proportion(hits: float, total: float) -> Estimate:
     return Estimate(value, max(0.0, min(low, value)), min(1.0, max(high, value)))
 
 
-def share(hits: ArrayLike, clusters: ArrayLike | None = None) -> Estimate:
+def share(hits: ArrayLike, clusters: ArrayLike | None = None, weights: np.ndarray | None = None) -> Estimate:
     """The mean of values from 0 to 1: Wilson's interval on the effective sample size (Korn and Graubard)."""
     values = np.asarray(hits, float)
-    groups, value, rows = cluster_codes(clusters, len(values)), float(values.mean()), len(values)
-    sizes = np.bincount(groups)
-    if len(sizes) == rows:
+    groups, rows = cluster_codes(clusters, len(values)), len(values)
+    if rows == 1 or (weights is None and groups.max() + 1 == rows):
         return proportion(float(values.sum()), rows)
+    weights = np.ones(rows) if weights is None else weights / weights.mean()
+    value, sizes = float(np.average(values, weights=weights)), np.bincount(groups, weights)
     if value in (0, 1):  # nothing varies, so nothing shows that a cluster is worth more than one row
         effective = rows**2 / float(sizes @ sizes)
     else:
-        variance = standard_error(values - value, groups) ** 2
-        effective = min(rows, value * (1 - value) / variance) if variance else rows
+        variance, unclustered = standard_error(weights * (values - value), groups) ** 2, rows**2 / (weights @ weights)
+        effective = float(min(unclustered, value * (1 - value) / variance) if variance else unclustered)
         effective *= (t_quantile(rows) / t_quantile(len(sizes))) ** 2
     return proportion(value * effective, effective)._replace(value=value)
 
