@@ -159,6 +159,7 @@ class Reply:
     cached_tokens: int = 0  # of the input tokens
     problem: str | None = None  # why the text must not be used: a refusal, a filter, a cut
     cut_off: bool = False  # the problem is the token cap, so a larger one can help
+    final: bool = False  # no other attempt can help with the problem
 
 
 class Model(Protocol):

@@ -5,6 +5,7 @@ import time
 from collections.abc import Awaitable, Callable, Coroutine, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from itertools import takewhile
 from typing import Any, Literal, TypeVar
 
 from mootcourt.budget import Budget, Usage
@@ -185,13 +186,14 @@ class Run:
 
     async def _answer(self, role: str, request: Request, model: PinnedModel, key: str) -> Answer:
         try:
-            stored = await self._stored(key)
+            found = await self.journal.look_up(key)
+            stored = self._choose(found)
             if stored and stored.error:
                 return Answer(role, key, {}, error=stored.error)
             if stored:
                 self.usage.reused += 1
                 return _read_answer(role, key, request, Reply(**stored.reply), model)
-            answer = await self._pay(role, request, model, key)
+            answer = await self._pay(role, request, model, key, _unfinished_repair(found))
             if answer.error and self.plan.retries_failures != "always":
                 self._failures[key] = answer
             return answer
@@ -200,16 +202,14 @@ class Run:
 
     async def _recall(self, role: str, compute: Callable[[], Awaitable[T]], key: str) -> T:
         try:
-            stored = await self._stored(key)
+            stored = self._choose(await self.journal.look_up(key))
             return stored.reply if stored else await self._compute(role, compute, key)
         finally:
             del self._working[key]
 
-    async def _stored(self, key: str) -> StoredCall | None:
-        found = await self.journal.look_up(key)
-        if not found:
-            return None
-        usable, failed = [call for call in found if not call.error], [call for call in found if call.error]
+    def _choose(self, found: list[StoredCall]) -> StoredCall | None:
+        """What this run has used before, or else the oldest usable reply."""
+        usable, failed = ([call for call in found if call.outcome == outcome] for outcome in (USABLE, FAILED))
         for call in usable + (failed[::-1] if self.plan.retries_failures == "never" else []):
             if call.own:
                 return call
@@ -223,28 +223,36 @@ class Run:
         self._log(key, role, "", USABLE, started, reply=result)
         return result
 
-    async def _pay(self, role: str, request: Request, model: PinnedModel, key: str) -> Answer:
+    async def _pay(self, role: str, request: Request, model: PinnedModel, key: str, earlier: list[Reply]) -> Answer:
         sent, attempt = request, 1
         while True:
-            budget, cost = self.budget, None
-            await budget.admit()
-            started = time.time()
-            try:
-                reply = await self._models[model.identity].complete(sent)
-                cost = model.cost(reply)
-            except CallFailed as failure:
-                self._log(key, role, model.name, FAILED, started, messages=sent.messages, error=str(failure))
-                return Answer(role, key, {}, error=str(failure))
-            finally:
-                budget.settle(cost)
-            self.usage.add(reply, cost)
-            answer = _read_answer(role, key, request, reply, model)
-            outcome = USABLE if not answer.error else RETRIED if attempt < ATTEMPTS else FAILED
-            paid = {"reply": vars(reply), "tokens": answer.tokens, "cost": cost}
-            self._log(key, role, model.name, outcome, started, messages=sent.messages, error=answer.error, **paid)
-            if outcome != RETRIED:
-                return answer if outcome == USABLE else Answer(role, key, {}, error=answer.error)
+            if earlier:
+                answer = _read_answer(role, key, request, reply := earlier.pop(0), model)
+            else:
+                started = time.time()
+                try:
+                    reply = await self._complete(model, sent)
+                except CallFailed as failure:
+                    self._log(key, role, model.name, FAILED, started, messages=sent.messages, error=str(failure))
+                    return Answer(role, key, {}, error=str(failure))
+                answer = _read_answer(role, key, request, reply, model)
+                outcome = USABLE if not answer.error else FAILED if attempt >= ATTEMPTS or reply.final else RETRIED
+                paid = {"reply": vars(reply), "tokens": answer.tokens, "cost": answer.cost}
+                self._log(key, role, model.name, outcome, started, messages=sent.messages, error=answer.error, **paid)
+                self.usage.add(reply, answer.cost)
+                if outcome != RETRIED:
+                    return answer if outcome == USABLE else Answer(role, key, {}, error=answer.error)
             sent, attempt = _repaired(request, sent, reply, answer, attempt), attempt + 1
+
+    async def _complete(self, model: PinnedModel, sent: Request) -> Reply:
+        budget, cost = self.budget, None
+        await budget.admit()
+        try:
+            reply = await self._models[model.identity].complete(sent)
+            cost = model.cost(reply)
+            return reply
+        finally:
+            budget.settle(cost)
 
     def _log(self, key: str, role: str, model: str, outcome: str, started: float, **known: Any) -> None:
         call = {"key": key, "role": role, "model": model, "outcome": outcome, "created": started}
@@ -261,6 +269,12 @@ def _read_answer(role: str, key: str, request: Request, reply: Reply, model: Pin
             error = f"The reply could not be read: {unparsable}"
     tokens = reply.input_tokens + reply.output_tokens
     return Answer(role, key, fields, reply.probabilities, error, tokens, model.cost(reply))
+
+
+def _unfinished_repair(found: list[StoredCall]) -> list[Reply]:
+    """The attempts that this run had paid for when it was interrupted."""
+    own_newest_first = (call for call in reversed(found) if call.own)
+    return [Reply(**call.reply) for call in takewhile(lambda call: call.outcome == RETRIED, own_newest_first)][::-1]
 
 
 def _repaired(request: Request, sent: Request, reply: Reply, answer: Answer, attempt: int) -> Request:

@@ -23,7 +23,6 @@ from mootcourt.storage.runs import unfinished_run_id
 from mootcourt.storage.store import Store
 
 HEARTBEAT_SECONDS = 0.5
-_PRICES = ("input_price", "output_price", "cached_price")
 
 S = TypeVar("S", bound=Spec)
 
@@ -33,10 +32,12 @@ class Workspace:
         self.store, self.quiet = store, quiet
         self.named = dict(named)  # an Endpoint's settings, or a LangChain chat model
         self.defaults = self._name_chat_models(defaults)
+        self._said: set[str] = set()
         self._models: dict[tuple[str, asyncio.AbstractEventLoop], Model] = {}
 
     def notify(self, message: str) -> None:
-        if not self.quiet:
+        if not self.quiet and message not in self._said:
+            self._said.add(message)
             show_notice(message)
 
     def spec(self, kind: type[S], options: Mapping[str, Any]) -> S:
@@ -44,17 +45,16 @@ class Workspace:
 
     def connect(self, spec: Endpoint, name: str = MAIN_MODEL) -> tuple[PinnedModel, Model]:
         """The model called `name`. It takes from `spec` what its own settings leave open."""
-        settings = {field: getattr(spec, field) for field in Endpoint.model_fields}
-        if name not in (MAIN_MODEL, spec.model):
-            settings |= {"model": name, **dict.fromkeys(_PRICES)}
-        own = self.named.get(settings["model"], {})
-        chat_model = None if isinstance(own, Mapping) else own
-        endpoint = Endpoint.build(settings if chat_model else {**settings, **own})
-        shared = (repr(endpoint), asyncio.get_running_loop())  # connections belong to the loop that made them
+        main = Endpoint.build({field: getattr(spec, field) for field in Endpoint.model_fields})
+        wanted = name or spec.model
+        own = self.named.get(wanted or "", {})
+        settings, chat_model = (own, None) if isinstance(own, Mapping) else ({}, own)
+        endpoint = main.named({"model": wanted, **settings}, keep=wanted == spec.model)
+        shared = (repr(dict(endpoint)), asyncio.get_running_loop())  # connections belong to the loop that made them
         if shared not in self._models:
             self._models[shared] = open_model(endpoint, self.notify, chat_model)
         model = self._models[shared]
-        prices = (getattr(endpoint, price) for price in _PRICES)
+        prices = (endpoint.input_price, endpoint.output_price, endpoint.cached_price)
         return PinnedModel(model.name, model.identity, endpoint.concurrency, *prices), model
 
     def connect_all(self, plan: Plan) -> tuple[dict[str, PinnedModel], dict[str, Model]]:

@@ -73,7 +73,7 @@ class ReplayRun(Run):
                 if self.finished and place not in self._seen.get((table, name), ()):
                     raise ReplayDiverged(f"{_place(table, name, place)} is stored, but the replay did not produce it.")
 
-    async def _pay(self, role: str, request: Request, model: PinnedModel, key: str) -> NoReturn:
+    async def _pay(self, role: str, request: Request, model: PinnedModel, key: str, earlier: Any) -> NoReturn:
         ending = request.messages[-1]["content"][-200:]
         raise Unrecorded(f"the {role} call {key[:12]} is not in the run's journal. Its prompt ends: {ending!r}")
 

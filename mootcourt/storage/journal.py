@@ -19,15 +19,16 @@ USABLE, RETRIED, FAILED = "usable", "retried", "failed"
 T = TypeVar("T")
 
 _LOOK_UP = (
-    select(calls.c.key, calls.c.id, calls.c.reply, calls.c.error, calls.c.run_id, reuses.c.run_id)
+    select(calls.c.key, calls.c.id, calls.c.outcome, calls.c.reply, calls.c.error, calls.c.run_id, reuses.c.run_id)
     .outerjoin(reuses, and_(reuses.c.call_id == calls.c.id, reuses.c.run_id == bindparam("run_id")))
-    .where(calls.c.key.in_(bindparam("keys", expanding=True)), calls.c.outcome != RETRIED)
+    .where(calls.c.key.in_(bindparam("keys", expanding=True)))
     .order_by(calls.c.created)
 )
 
 
 class StoredCall(NamedTuple):
     id: str
+    outcome: str
     reply: Any
     error: str | None
     own: bool  # this run paid for it or has used it
@@ -46,7 +47,7 @@ class Journal:
         self._write_error: BaseException | None = None
 
     async def look_up(self, key: str) -> list[StoredCall]:
-        """Every final outcome stored under `key`, oldest first. Ask for one key at most once at a time."""
+        """Every call stored under `key`, oldest first. Ask for one key at most once at a time."""
         if self._write_error:
             raise self._write_error  # so that no further call is paid for and then lost
         if unwritten := self._unwritten.get(key):
@@ -60,7 +61,7 @@ class Journal:
     def add_call(self, call: dict[str, Any]) -> None:
         call["id"], call["run_id"] = f"{self._writer}{next(self._serial):08x}", self.run_id
         if call["outcome"] == USABLE:
-            self._unwritten[call["key"]] = StoredCall(call["id"], call["reply"], None, own=True)
+            self._unwritten[call["key"]] = StoredCall(call["id"], USABLE, call["reply"], None, own=True)
         self.add(calls, call)
 
     def add(self, table: Table, row: dict[str, Any]) -> None:
@@ -104,8 +105,8 @@ class Journal:
     def _read(self, keys: list[str]) -> dict[str, list[StoredCall]]:
         found = defaultdict(list)
         rows = self.store.read(_LOOK_UP, {"keys": keys, "run_id": self.run_id})
-        for key, call_id, reply, error, payer, reuser in rows:
-            found[key].append(StoredCall(call_id, reply, error, own=self.run_id in (payer, reuser)))
+        for key, call_id, outcome, reply, error, payer, reuser in rows:
+            found[key].append(StoredCall(call_id, outcome, reply, error, own=self.run_id in (payer, reuser)))
         return found
 
     def _deliver(self, wanted: dict[str, asyncio.Future[Any]], reading: asyncio.Future[Any]) -> None:

@@ -1,0 +1,112 @@
+"""The client's speed beside DSPy and textbook LangGraph, against the scripted server on loopback.
+
+python -m venv peers && peers/bin/pip install dspy langgraph langchain-openai langgraph-checkpoint-sqlite
+python -m benchmarks.speed --peers peers/bin/python
+"""
+
+import argparse
+import sys
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+
+from benchmarks.harness import MOOT, cost_of, made_up_rows, scripted_server, server_stats, write_jsonl
+from mootcourt.data.write import write_rows
+from mootcourt.prompts.judges import BUILTIN_JUDGES
+
+CALLS_PER_CASE = 4
+FEW_CASES = 8
+JUDGE = BUILTIN_JUDGES["helpfulness"]
+INSTRUCTIONS = "\n".join([JUDGE.task, *JUDGE.rules])
+
+
+def label(rows, url, concurrency=64, *options):
+    model = ["--model", "scripted", "--base-url", url, "--concurrency", concurrency]
+    return [*MOOT, "label", rows, "--out", "out" + Path(rows).suffix, *model, *options]
+
+
+def clients(peers):
+    def peer(name):
+        return lambda rows, url, width: [peers, "-m", f"benchmarks.peers.with_{name}", rows, url, width, INSTRUCTIONS]
+
+    return {"mootcourt": label, **({"DSPy": peer("dspy"), "LangGraph": peer("langgraph")} if peers else {})}
+
+
+def label_new_rows(client, url, cases, width):
+    """The cost of one job from nothing."""
+    with TemporaryDirectory() as folder:
+        before = server_stats(url)
+        cost = cost_of(client(write_jsonl(Path(folder, "rows.jsonl"), made_up_rows(cases)), url, width), folder)
+        calls = server_stats(url)["requests"] - before["requests"]
+    assert calls == cases * CALLS_PER_CASE, calls
+    return cost
+
+
+def cpu(arguments):
+    """Start-up is a job of a few rows. The cost of a call is what a large job adds to that."""
+    measured = {name: [] for name in clients(arguments.peers)}
+    with scripted_server() as url:
+        for _ in range(arguments.repeats):
+            for name, client in clients(arguments.peers).items():
+                few, many = (label_new_rows(client, url, cases, 64) for cases in (FEW_CASES, FEW_CASES + 2000))
+                measured[name].append(((many.cpu_seconds - few.cpu_seconds) / (2000 * CALLS_PER_CASE), few.seconds))
+    ours = median(call for call, _ in measured["mootcourt"])
+    for name, repeats in measured.items():
+        call, start_up = map(median, zip(*repeats, strict=True))
+        print(f"{name}: {call * 1000:.2f} ms CPU a stored call ({call / ours:.2f}x ours); start-up {start_up:.1f} s")
+
+
+def throughput(arguments):
+    """At 1 s a reply and 256 requests in flight, the ideal is 256 calls a second."""
+    with scripted_server("--latency", 1) as url, scripted_server() as instant:
+        for name, client in clients(arguments.peers).items():
+            # The peers limit cases, not requests. Their cases make 4 calls in 3 s, so 192 average 256 requests.
+            width = 256 if name == "mootcourt" else 192
+            start_up = label_new_rows(client, instant, FEW_CASES, width).seconds
+            rate = 3840 * CALLS_PER_CASE / (label_new_rows(client, url, 3840, width).seconds - start_up)
+            print(f"{name}: {rate:.0f} calls a second, {rate / 256:.0%} of the ideal")
+
+
+def growth(arguments):
+    with scripted_server() as url:
+        for extension in ("jsonl", "csv", "parquet"):
+            costs = []
+            for count in (10_000, 100_000):
+                with TemporaryDirectory() as folder:
+                    write_rows(rows := Path(folder, f"rows.{extension}"), ["prompt", "response"], made_up_rows(count))
+                    costs.append(cost_of(label(rows, url, 64, "--method", "single"), folder))
+            small, large = costs
+            print(
+                f"{extension}, 10,000 to 100,000 rows: {small.seconds:.1f} to {large.seconds:.1f} s, "
+                f"{small.peak_megabytes:.0f} to {large.peak_megabytes:.0f} MB "
+                f"({large.peak_megabytes / small.peak_megabytes:.2f}x)"
+            )
+
+
+def resume(arguments):
+    """Whole commands, start-up included."""
+    with scripted_server() as url, TemporaryDirectory() as folder:
+        command = label(write_jsonl(Path(folder, "rows.jsonl"), made_up_rows(10_000)), url)
+        live, again, replay = (cost_of(each, folder) for each in (command, command, [*MOOT, "replay", "latest"]))
+        stored = Path(folder, "moot.db").stat().st_size
+    print(f"10,000 debates live: {live.seconds:.1f} s; {stored / 10_000:.0f} bytes a row after two runs")
+    for name, cost in (("again", again), ("replayed", replay)):
+        print(f"{name}: {cost.seconds:.1f} s, {live.seconds / cost.seconds:.2f}x the speed")
+
+
+def start(arguments):
+    commands = {"moot --help": [*MOOT, "--help"], "import mootcourt": [sys.executable, "-c", "import mootcourt"]}
+    with TemporaryDirectory() as folder:
+        for name, command in commands.items():
+            print(f"{name}: {median(cost_of(command, folder).seconds for _ in range(5)):.2f} s")
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (cpu, throughput, growth, resume, start)}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--peers", type=lambda path: Path(path).absolute(), help="the Python that has the peers")
+    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--only", choices=parts, action="append")
+    arguments = parser.parse_args()
+    for name in arguments.only or parts:
+        parts[name](arguments)
