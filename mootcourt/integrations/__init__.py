@@ -1,0 +1,1 @@
+"""Rewards for other trainers: TRL and verl."""

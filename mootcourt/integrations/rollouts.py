@@ -1,0 +1,58 @@
+"""What the trainers' adapters share: reading a trainer's rollouts, and a run that lasts as long as the process."""
+
+import threading
+from collections.abc import Mapping, Sequence
+from contextlib import AsyncExitStack
+from typing import Any
+
+from mootcourt.court import Court
+from mootcourt.data.limits import RowProblem
+from mootcourt.data.turns import passages_of, simplest, text_of, turns_of
+from mootcourt.errors import InputError
+from mootcourt.jobs.rank_live import LiveRewards, live_rewards
+from mootcourt.records import Group, prompt_text
+from mootcourt.specs.rank import TrainerRewardSpec
+
+
+def group_of(name: str, prompt: Any, completions: Sequence[Any], context: Any = None, reference: Any = None) -> Group:
+    """The prompt and each completion may be text or a list of messages."""
+    try:
+        turns = turns_of(prompt.tolist() if hasattr(prompt, "tolist") else prompt)
+        return Group(
+            name,
+            simplest(turns) if turns else text_of(prompt),
+            list(map(_reply_text, completions)),
+            context=passages_of(context),
+            reference=passages_of(reference),
+        )
+    except RowProblem as problem:
+        raise InputError(f"Group {name}: {problem}.") from None
+
+
+def _reply_text(completion: Any) -> str:
+    turns = turns_of(completion)
+    return prompt_text(turns).removeprefix("Assistant: ") if turns else text_of(completion)
+
+
+class StandingRewards:
+    """LiveRewards with a court of their own. The run ends with `close`, or with the process."""
+
+    def __init__(self, options: Mapping[str, Any]) -> None:
+        settings = dict(options)
+        self._court = Court(settings.pop("db", None), models=settings.pop("models", None))
+        self._exits: AsyncExitStack | None = AsyncExitStack()
+        workspace = self._court.aio.workspace
+        try:
+            starting = live_rewards(workspace, "rewards", workspace.spec(TrainerRewardSpec, settings))
+            self.rewards: LiveRewards = self._court.wait_for(self._exits.enter_async_context(starting))
+        except BaseException:
+            self.close()
+            raise
+        # `atexit` comes too late: by then no thread pool takes work, and the journal's last write is one.
+        threading._register_atexit(self.close)  # type: ignore[attr-defined]
+
+    def close(self) -> None:
+        exits, self._exits = self._exits, None
+        if exits:
+            with self._court:
+                self._court.wait_for(exits.aclose())

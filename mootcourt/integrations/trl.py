@@ -1,0 +1,135 @@
+"""A reward function for TRL's GRPOTrainer: `GRPOTrainer(..., reward_funcs=judge_reward("helpfulness"))`."""
+
+import asyncio
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from itertools import groupby
+from typing import Any
+
+from mootcourt.data.names import RANKS, plain
+from mootcourt.errors import InputError, MootError
+from mootcourt.integrations.rollouts import StandingRewards, group_of
+from mootcourt.jobs.rank_live import LiveRewards
+from mootcourt.jobs.rank_summary import Consistency
+from mootcourt.ranking.group import Ranking
+from mootcourt.records import Group
+from mootcourt.specs.rank import LONE_REWARDS
+
+Rollout = tuple[tuple[Any, Any, Any], Any]  # (prompt, context, reference), completion
+
+
+def judge_reward(judge: Any = None, *, group_size: int | None = None, **options: Any) -> "JudgeReward":
+    """`options` are those of `moot rank`, with `on_failure`, `keep_calls`, `db` and `models`.
+
+    The judge's version is fixed now. `group_size` is needed only outside a GRPOTrainer.
+    """
+    standing = StandingRewards(options if judge is None else {"judge": judge, **options})
+    return JudgeReward(standing.rewards, group_size, standing.close)
+
+
+class JudgeReward:
+    """Call it from any thread but that of the rewards' event loop. With several processes, all must call it."""
+
+    def __init__(
+        self, rewards: LiveRewards, group_size: int | None = None, close: Callable[[], None] = lambda: None
+    ) -> None:
+        self.rewards, self.group_size, self.close = rewards, group_size, close
+        self.__name__ = "moot"  # TRL logs it as rewards/moot/mean
+
+    def __call__(self, prompts: Sequence[Any], completions: Sequence[Any], **columns: Any) -> list[float | None]:
+        log_metric = columns.get("log_metric")
+        trainer = getattr(log_metric, "__self__", None)  # TRL passes no group size, but it does pass its own method
+        beside = [self._column(role, columns) or [None] * len(prompts) for role in ("context", "reference")]
+        mine = list(zip(zip(prompts, *beside, strict=True), completions, strict=True))
+
+        # Each process holds a slice of the batch, and a group may lie across slices. So all see the whole batch,
+        # each ranks its share of the groups, and they exchange the results.
+        process, slices = _from_every_process(mine)
+        twins = _tensor_parallel_size(trainer)  # so many processes in a row hold the same slice
+        groups = self._groups([rollout for part in slices[::twins] for rollout in part], trainer)
+        rankings = self._rank_between_processes(groups, process, len(slices))
+
+        if log_metric:
+            for name, value in _metrics(rankings).items():
+                log_metric(f"moot/{name}", value)
+        # TRL takes None for 0 when another function scores the row. For a whole group, that favours nobody.
+        rewards = [each for ranking in rankings for each in self.rewards.filled(ranking) or ranking.rewards]
+        start = sum(map(len, slices[::twins][: process // twins]))
+        return rewards[start : start + len(mine)]
+
+    def _column(self, role: str, columns: Mapping[str, Any]) -> Any:
+        if (mapped := self.rewards.run.spec.column.get(role)) is not None:
+            if mapped and mapped not in columns:
+                raise InputError(f"The dataset has no column '{mapped}', which is mapped to {role}.")
+            return columns.get(mapped)
+        return next((columns[name] for rank in RANKS[role] for name in columns if plain(name) in rank), None)
+
+    def _groups(self, rollouts: list[Rollout], trainer: Any) -> list[Group]:
+        size = _generations(trainer) or self.group_size
+        if size:
+            batches = [rollouts[start : start + size] for start in range(0, len(rollouts), size)]
+        elif self.rewards.run.spec.reward in LONE_REWARDS:
+            batches = [list(batch) for _, batch in groupby(rollouts, key=lambda rollout: rollout[0])]
+        else:
+            raise InputError("Equal prompts do not show where a group ends. Pass group_size= to judge_reward.")
+        groups = []
+        for number, batch in enumerate(batches, 1):
+            asked = [group_of(str(number), prompt, [], *beside) for (prompt, *beside), _ in batch]
+            whole = len(batch) == (size or len(batch)) and asked.count(asked[0]) == len(batch)
+            if not whole:
+                raise InputError(
+                    f"Got {len(rollouts)} completions, which do not make whole groups of {size} to one prompt each. "
+                    "A group is never ranked in part."
+                )
+            prompt, *beside = batch[0][0]
+            groups.append(group_of(str(number), prompt, [completion for _, completion in batch], *beside))
+        return groups
+
+    def _rank_between_processes(self, groups: list[Group], process: int, processes: int) -> list[Ranking]:
+        work = asyncio.run_coroutine_threadsafe(self.rewards.rank_all(groups[process::processes]), self.rewards.loop)
+        try:
+            share: list[Ranking] | MootError = work.result()
+        except MootError as error:  # the others must hear of it, or they would wait for ever
+            share = error
+        finally:
+            work.cancel()
+        _, reports = _from_every_process((self.rewards.judge.hash, share))
+        if len({judge for judge, _ in reports}) > 1:
+            raise InputError("The processes have different versions of the judge. Name one, as NAME@NUMBER.")
+        for _, share in reports:
+            if isinstance(share, MootError):
+                raise share
+        return [reports[at % processes][1][at // processes] for at in range(len(groups))]
+
+
+def _generations(trainer: Any) -> int | None:
+    if not hasattr(trainer, "num_generations"):
+        return None
+    evaluating = not trainer.model.training and getattr(trainer, "num_generations_eval", None)
+    return evaluating or trainer.num_generations
+
+
+def _tensor_parallel_size(trainer: Any) -> int:
+    return getattr(trainer, "_tp_size", 1)
+
+
+def _from_every_process(value: Any) -> tuple[int, list[Any]]:
+    """This process's number, and each process's value."""
+    distributed = sys.modules.get("torch.distributed")
+    if not (distributed and distributed.is_available() and distributed.is_initialized()):
+        return 0, [value]
+    values = [None] * distributed.get_world_size()
+    distributed.all_gather_object(values, value)
+    return distributed.get_rank(), values
+
+
+def _metrics(rankings: list[Ranking]) -> dict[str, float]:
+    consistency = Consistency()
+    for ranking in rankings:
+        consistency.add(ranking)
+    summary = consistency.summary()
+    return {
+        "failed_judgments": summary["failed"] / max(summary["judgments"], 1),
+        "failed_rollouts": summary["unranked_responses"] / max(summary["responses"], 1),
+        **{name: summary[name] for name in ("cdr", "tie_rate", "order_disagreement") if summary[name] is not None},
+    }

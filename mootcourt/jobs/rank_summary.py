@@ -1,0 +1,53 @@
+"""What many ranked groups add up to. Memory does not grow with their number, unless they have gold preferences."""
+
+from collections import Counter
+from typing import Any
+
+from mootcourt.ranking.graph import FIRST, LEAN, TIE
+from mootcourt.ranking.group import Ranking
+from mootcourt.stats.clustered import ClusteredShare
+from mootcourt.stats.intervals import proportion
+
+COMMONEST_ERRORS, MOST_ERRORS = 3, 100
+
+
+class Consistency:
+    """The conflict detection rate (CDR), the order-disagreement rate and the tie rate. None of them needs labels."""
+
+    def __init__(self) -> None:
+        self.counts, self.sizes, self.errors = Counter[str](), Counter[int](), Counter[str]()
+        self._shares = {name: ClusteredShare() for name in ("order_disagreement", "tie_rate", "first_wins")}
+
+    def add(self, ranking: Ranking) -> None:
+        counts, unranked = self.counts, ranking.rewards.count(None)
+        counts["groups"] += 1
+        counts["responses"] += len(ranking.rewards)
+        counts["judgments"] += ranking.judged
+        counts["failed"] += ranking.failed
+        counts["unranked_responses"] += unranked
+        counts["unranked_groups"] += unranked == len(ranking.rewards)
+        counts["inexact_groups"] += not ranking.exact
+        if ranking.error and (ranking.error in self.errors or len(self.errors) < MOST_ERRORS):
+            self.errors[ranking.error] += 1
+        if ranking.cyclic is not None:
+            counts["cyclic_groups"] += ranking.cyclic
+            self.sizes[len(ranking.rewards)] += 1
+        winners = [winner for _, _, winner in ranking.comparisons if winner]
+        ties = winners.count(TIE)
+        self._shares["tie_rate"].add(ties, len(winners))
+        self._shares["first_wins"].add(winners.count(FIRST), len(winners) - ties)
+        leans = {(first, second): LEAN[winner] for first, second, winner in ranking.comparisons if winner}
+        differ = [lean != -leans[b, a] for (a, b), lean in leans.items() if a < b and (b, a) in leans]
+        self._shares["order_disagreement"].add(sum(differ), len(differ))
+
+    def summary(self) -> dict[str, Any]:
+        """A rate is None where nothing bears on it."""
+        counted = ("groups", "responses", "judgments", "failed", "unranked_groups", "unranked_responses")
+        summary: dict[str, Any] = {name: self.counts[name] for name in (*counted, "inexact_groups", "cyclic_groups")}
+        summary |= {"cdr": None, "group_size": None}
+        if graphs := self.sizes.total():
+            summary |= proportion(self.counts["cyclic_groups"], graphs).named("cdr")
+            summary["group_size"] = [min(self.sizes), max(self.sizes)]
+        for name, share in self._shares.items():
+            summary |= share.named(name)
+        return summary | {"errors": dict(sorted(self.errors.items(), key=lambda e: (-e[1], e[0]))[:COMMONEST_ERRORS])}

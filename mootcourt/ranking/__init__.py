@@ -1,0 +1,1 @@
+"""From comparisons to rewards: preference graphs, their cycles, and which pairs to compare."""

@@ -1,0 +1,58 @@
+"""Settings of `moot rank`, and of the rewards that trainers ask for."""
+
+import secrets
+from typing import Any, Literal, Self, get_args
+
+from pydantic import model_validator
+
+from mootcourt.specs.base import Source, Spec, file_option, option
+from mootcourt.specs.columns import ColumnSpec
+from mootcourt.specs.judging import JudgeSpec
+
+GraphReward = Literal["dgr", "net-wins", "win-rate", "elo", "bradley-terry", "random-deletion", "edge-reversal"]
+LoneReward = Literal["binary", "pointwise"]  # these need no siblings
+Reward = Literal[GraphReward, LoneReward, "listwise"]
+Schedule = Literal["all-pairs", "both-orders", "sparse"]
+
+LONE_REWARDS = get_args(LoneReward)
+MAX_RANKED = 256  # responses in a group
+
+
+class RewardOptions(Spec):
+    """A mixin for any JudgeSpec whose job ranks groups."""
+
+    reward: Reward = option("dgr", "How judgments become rewards; bradley-terry on a sparse schedule.")
+    schedule: Schedule = option("all-pairs", "Which pairs are compared: each once, each twice, or 2(G-1) of them.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _suit_the_schedule(cls, options: dict[str, Any]) -> dict[str, Any]:
+        """A count of wins ignores how strong the opponents were, and on a sparse schedule they differ."""
+        return {"reward": "bradley-terry", **options} if options.get("schedule") == "sparse" else options
+
+    @model_validator(mode="after")
+    def _calibrate_only_verdicts(self) -> Self:
+        if getattr(self, "gold", None) is not None and self.reward != "binary":
+            raise ValueError("--gold calibrates --reward binary alone. To check rewards, give rank --preferences")
+        return self
+
+
+class RankSpec(RewardOptions, JudgeSpec, ColumnSpec):
+    out: Source = file_option("Where to write the rewards; the extension picks the format.")
+    verdicts: Source = file_option("Rank from recorded verdicts, with no model: group, first, second, winner[, judge].")
+    preferences: Source = file_option("Gold preferences to check the rewards against: group, first, second, winner.")
+
+
+class TrainerRewardSpec(RewardOptions, JudgeSpec, ColumnSpec):
+    """For a run that lasts as long as a trainer or a service does."""
+
+    on_failure: Literal["neutral", "raise"] = option(
+        "neutral", "A rollout that cannot be judged gets its siblings' mean, or stops the trainer."
+    )
+    keep_calls: int | None = option(
+        None, "Store only the newest N calls, so that the database stops growing.", metavar="N", steers=False, ge=0
+    )
+
+    def steering(self) -> dict[str, Any]:
+        """Its rows come from outside, so two with the same settings are not one job, and neither resumes the other."""
+        return {**super().steering(), "instance": secrets.token_hex()}
