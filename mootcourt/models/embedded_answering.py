@@ -1,6 +1,5 @@
 """Answering requests field by field: choices are scored and texts are generated, so no reply is malformed."""
 
-import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -31,9 +30,9 @@ _DEFAULT_CAP = 512
 _LEAST_ROOM = 16  # tokens of context that each field needs for its answer
 _UNSTATED_CONTEXT = 2048  # T5's relative positions have no hard limit, but it was tuned on no more than this
 _TINY_PARAMETERS = 500_000_000
-# These fields only comment on a decision, so they may be shortened: to this many tokens for a tiny model, whose words
-# add little, and for any other. Any other text that reaches its cap makes the reply unusable.
-_COMMENTARY_CAPS = {"reason": (24, 160), "points": (48, 256)}
+# These fields only comment on a decision, so they may be shortened. The first cap is for a tiny model, which gets one
+# sentence because it then repeats itself. Any other field that reaches its cap makes the reply unusable.
+_COMMENTARY_CAPS = {"reason": (24, 160), "points": (40, 256)}
 
 
 @dataclass(slots=True)
@@ -103,10 +102,12 @@ class Answerer(ABC):
         try:
             with torch.inference_mode():
                 self._fill(rows, fields)
+            return {row.position: row.reply() for row in rows}
         except torch.OutOfMemoryError:
-            failure = "The device ran out of memory. Lower --concurrency, or use a smaller model."
-            return {row.position: CallFailed(failure) for row in rows}
-        return {row.position: row.reply() for row in rows}
+            cause = "The device ran out of memory. Lower --concurrency, or use a smaller model."
+        except CallFailed as failure:
+            cause = str(failure)
+        return {row.position: CallFailed(cause) for row in rows}
 
     def _check_fits(self, needed: int) -> None:
         if needed > self._context:
@@ -116,12 +117,9 @@ class Answerer(ABC):
         """Returns each row's choice as the model says it."""
         said = []
         for row, weights in zip(rows, weigh(batch, self._vocabulary.spellings(part)), strict=True):
-            if math.isfinite(sum(weights)):
-                picked = row.sampler.pick(torch.tensor(weights).log())
-                row.probabilities[part.name] = dict(zip(part.choices, weights, strict=True))
-            else:
-                picked, row.problem = 0, "the model's scores are not numbers; its weights may be damaged"
-            row.values[part.name] = None if row.problem else part.choices[picked]
+            picked = row.sampler.pick(torch.tensor(weights).log())
+            row.values[part.name] = part.choices[picked]
+            row.probabilities[part.name] = dict(zip(part.choices, weights, strict=True))
             row.output_tokens += 1
             said.append((part.spoken or part.choices)[picked])
         return said
@@ -134,7 +132,7 @@ class Answerer(ABC):
             Draft(row.sampler, min(own_cap or row.request.max_tokens or _DEFAULT_CAP, row.room), opening)
             for row, opening in zip(rows, map(self._vocabulary.encode, openings), strict=True)
         ]
-        one_sentence = self._tiny and caps is not None and part.kind == "text"
+        one_sentence = self._tiny and caps is not None
 
         def is_enough(tokens: list[int]) -> bool:
             return one_sentence and bool(SENTENCE_END.search(self._vocabulary.decode(tokens)))

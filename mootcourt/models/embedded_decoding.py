@@ -7,6 +7,7 @@ from random import Random
 
 import torch
 
+from mootcourt.errors import CallFailed
 from mootcourt.models.embedded_batch import Batch, Tokens
 
 
@@ -51,8 +52,11 @@ class Sampler:
     chance: Random
 
     def pick(self, logits: torch.Tensor) -> int:
+        highest, likeliest = logits.max(0)
+        if not highest.isfinite():
+            raise CallFailed("The model's scores are not numbers. Its weights may be damaged.")
         if not self.temperature:
-            return int(logits.argmax())
+            return int(likeliest)
         cumulative = (logits.cpu().double() / self.temperature).softmax(-1).cumsum(-1)
         return int(torch.searchsorted(cumulative, self.chance.random() * cumulative[-1], right=True))
 

@@ -1,15 +1,14 @@
 """The judges that ship, and a user's own from a list of rules."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from charset_normalizer import from_bytes
-
 from mootcourt.errors import InputError
+from mootcourt.prompts.rule_lists import parse_rule_list
 from mootcourt.records import PromptVersion
 
+_LARGEST_FILE = 100_000  # bytes; every rule is sent with every call
 _JUDGES = (
     PromptVersion(
         name="helpfulness",
@@ -73,6 +72,8 @@ BUILTIN_JUDGES = {judge.name: judge for judge in _JUDGES}
 
 
 def judge_from_rules(rules: Sequence[str], name: str = "custom") -> PromptVersion:
+    if not all(isinstance(rule, str) for rule in rules):
+        raise InputError(f"Each rule of the judge '{name}' must be text.")
     kept = tuple(rule.strip() for rule in rules if rule.strip())
     if not kept:
         raise InputError(f"The judge '{name}' has no rules. Give at least one.")
@@ -81,13 +82,19 @@ def judge_from_rules(rules: Sequence[str], name: str = "custom") -> PromptVersio
     )
 
 
-_ITEM = re.compile(r"\s*(?:[-*+]\s|[•·]|\d+[.)]\s)\s*")
-
-
 def read_judge(path: str | Path) -> PromptVersion:
+    """A judge from a plain or Markdown list, named after its file."""
     path = Path(path)
-    lines = [line for line in str(from_bytes(path.read_bytes()).best() or "").splitlines() if line.strip()]
-    items = [line[match.end() :] for line in lines if (match := _ITEM.match(line))]
-    judge = judge_from_rules(items or lines, path.stem)
-    prose = [line for line in lines if items and not _ITEM.match(line)]
-    return replace(judge, task=" ".join(prose) or judge.task)
+    try:
+        if path.stat().st_size > _LARGEST_FILE:
+            raise InputError(f"{path} is too long for a list of rules: the limit is {_LARGEST_FILE:,} bytes.")
+        text = path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    except UnicodeError:
+        raise InputError(f"{path} is not UTF-8 text. Save it as plain text, in UTF-8.") from None
+    if "\0" in text or text.startswith("{\\rtf"):
+        raise InputError(f"{path} is not plain text. Save it as plain text, in UTF-8.")
+    found = parse_rule_list(text)
+    judge = judge_from_rules(found.rules, path.stem)
+    return replace(judge, task=" ".join(found.prose) or judge.task, question=found.question or judge.question)
