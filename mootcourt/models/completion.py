@@ -33,7 +33,8 @@ def read_completion(completion: Any, request: Request, where: str) -> Reply:
         raise Transient(f"{where} answered with something other than a chat completion") from None
     problem, cut_off = problem_with(text, choice.get("finish_reason"), message.get("refusal"))
     if read >= SMALLEST_CONTEXT and _prompt_was_cut(request, read, completion.get("system_fingerprint")):
-        problem, cut_off = f"the row is too long for the model's context: the server read only {read} tokens", False
+        problem = f"The row is too long for the model's context: the server read only {read:,} tokens of it."
+        return Reply(text, {}, read, written, cached, problem, final=True)
     odds = {} if problem else choice_probabilities(choice.get("logprobs"), request.shape)
     return Reply(text, odds, read, written, cached, problem, cut_off)
 
@@ -42,12 +43,12 @@ def problem_with(text: str, finish_reason: Any, refusal: Any) -> tuple[str | Non
     """Why a reply must not be used, and whether a larger token cap can help."""
     reason = str(finish_reason or "").casefold()
     if reason in _CUT_OFF:
-        return "the reply was cut off at the token cap", True
+        return "The reply was cut off at the token cap; --max-reply-tokens allows more.", True
     if refusal:
-        return f"the model refused: {one_line(str(refusal))}", False
+        return f"The model refused: {one_line(str(refusal))}", False
     if reason not in _FINISHED:
-        return f"the reply ended early ({one_line(reason)})", False
-    return (None if text.strip() else "the reply was empty"), False
+        return f"The reply ended early ({one_line(reason)}).", False
+    return (None if text.strip() else "The reply was empty."), False
 
 
 def _prompt_was_cut(request: Request, read: int, fingerprint: Any) -> bool:

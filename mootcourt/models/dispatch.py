@@ -13,9 +13,10 @@ from mootcourt.models.pace import Pace
 from mootcourt.records import Notify, Reply, Request
 from mootcourt.specs.endpoint import Endpoint
 
-TRIES = {Transient: 7, TimedOut: 3, Unreachable: 8}  # for one request
+TRIES = {RateLimited: 60, Transient: 7, TimedOut: 3, Unreachable: 8}  # for one request
 TRIES_TO_FIRST_CONNECT = 3
-PATIENCE = 600.0  # seconds that one request waits out rate limits
+PATIENCE = 180.0  # seconds of 429s, with no answer to any request, that stop the job
+LONGEST_PAUSE = 900.0
 HOPELESS = 8  # requests given up on, with no answer to any request meanwhile, that stop the job
 BACKOFF = wait_random_exponential(multiplier=0.25, max=10)
 
@@ -52,8 +53,8 @@ class Dispatcher:
         def give_up(state: RetryCallState) -> bool:
             kind = type(state.outcome and state.outcome.exception())
             tries[kind] += 1
-            if kind is RateLimited:
-                return (state.seconds_since_start or 0) > PATIENCE
+            if kind is RateLimited and self._answers == answers_before:
+                return tries[kind] >= 3 and (state.seconds_since_start or 0) > PATIENCE
             return tries[kind] >= (TRIES_TO_FIRST_CONNECT if kind is Unreachable and not self._answers else TRIES[kind])
 
         retrying = AsyncRetrying(retry=retry_if_exception_type(Transient), stop=give_up, wait=BACKOFF, reraise=True)
@@ -66,7 +67,7 @@ class Dispatcher:
         async with self._slots:
             async with self._queue:
                 while wait := self.pace.admit(sent_at := monotonic(), tokens):
-                    await asyncio.sleep(wait)
+                    await asyncio.sleep(max(wait, 0.001))
             try:
                 async with asyncio.timeout(self._timeout):
                     reply = await call()
@@ -85,9 +86,10 @@ class Dispatcher:
         if isinstance(error, RateLimited):
             self.pace.limited(monotonic(), sent_at)
             self.pace.correct(-tokens)
+            self._notify("The server is limiting requests (429). Going on at the pace that it allows.")
         if not error.retry_after:
             return
-        if error.retry_after > PATIENCE:
+        if error.retry_after > LONGEST_PAUSE:
             raise Stopped(f"{error}. It asks for a wait of {error.retry_after / 60:.0f} minutes.") from None
         if error.retry_after >= 10:
             self._notify("The server asks for long waits between requests; the job pauses and goes on by itself.")

@@ -27,7 +27,8 @@ class HttpModel:
         self._urls = endpoint.urls() or [OPENAI_URL]
         self.name = str(endpoint.model)
         # Replicas serve one model, so the first names them all, and adding one keeps the stored replies.
-        self.identity = f"{self.name} at {public_url(self._urls[0])}"
+        self.where = public_url(self._urls[0])
+        self.identity = f"{self.name} at {self.where}"
         if endpoint.extra_body or endpoint.max_reply_tokens:
             self.identity += f" with {content_hash([endpoint.extra_body, endpoint.max_reply_tokens])[:12]}"
         self.dialect = Dialect.first_guess(self._urls[0])
@@ -52,6 +53,15 @@ class HttpModel:
                 async with self._adapting:
                     if self.dialect is dialect:
                         return await self._adapt(request, str(refusal))
+
+    def adopt(self, dialect: Dialect) -> None:
+        changes, self.dialect = dialect.changes_from(self.dialect), dialect
+        self._notify(f"The server refused a request to {self.name}. Now {'; '.join(changes)}.")
+
+    async def served_models(self) -> list[str]:
+        listing = await self.servers[0].json("/models")
+        entries = listing.get("data") if isinstance(listing, dict) else listing
+        return sorted(str(entry.get("id")) for entry in entries or [] if isinstance(entry, dict))
 
     async def close(self) -> None:
         for server in vars(self).pop("servers", []):
@@ -86,8 +96,7 @@ class HttpModel:
             except Refused as again:
                 blames.append(dialect.blamed(str(again)))
             else:
-                self.dialect = dialect
-                self._notify(f"{self.name} refused a request; from now on {', '.join(dialect.changes_from(old))}.")
+                self.adopt(dialect)
                 return reply
         self._incurable.add(refusal)
         raise CallFailed(refusal)
@@ -99,7 +108,7 @@ class HttpModel:
             servers = sorted(servers, key=lambda server: (max(now, server.avoid_until), server.in_flight))
         for server in servers:
             try:
-                return read_completion(await server.json("POST", "/chat/completions", body), request, server.where)
+                return read_completion(await server.json("/chat/completions", body), request, server.where)
             except RateLimited:
                 raise
             except (Transient, asyncio.CancelledError) as error:  # a timeout arrives as a cancellation

@@ -2,7 +2,7 @@
 
 import os
 from base64 import b64encode
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 from urllib.request import getproxies, proxy_bypass
@@ -11,13 +11,18 @@ import aiohttp
 import httpx2
 import openai
 import orjson
+from openai._models import FinalRequestOptions
 
 from mootcourt.errors import Stopped
 from mootcourt.models.failures import Transient, Unreachable, failure, one_line, redact
 from mootcourt.specs.endpoint import OPENAI_URL, public_url
 
 CONNECT_TIMEOUT = 5.0
-LARGEST_RESPONSE = 2**30  # a batch's results come as one response
+
+_POST = FinalRequestOptions.construct(method="post", url="")  # a copy costs a tenth of a new one
+_ACCOUNT = {"OpenAI-Organization": "OPENAI_ORG_ID", "OpenAI-Project": "OPENAI_PROJECT_ID"}
+_JSON = httpx2.Headers({"Content-Type": "application/json"})
+_parsed = lru_cache(maxsize=64)(httpx2.URL)
 
 
 class Server:
@@ -34,11 +39,13 @@ class Server:
                 f"Set {key_variable or 'api_key_env'} to use OpenAI. For another server pass --base-url; "
                 "for an embedded model, --model local:HUB_ID."
             )
-        self._query = dict(parse_qsl(parts.query))
+        query = dict(parse_qsl(parts.query))
         headers = {"Authorization": f"Bearer {key}"} if key else {}
-        if key and "api-version" in self._query:
+        if key and "api-version" in query:
             headers["api-key"] = key
-        secrets = {key, *(value for name, value in self._query.items() if name != "api-version")}
+        if self.where == OPENAI_URL:
+            headers |= {name: os.environ[variable] for name, variable in _ACCOUNT.items() if os.environ.get(variable)}
+        secrets = {key, *(value for name, value in query.items() if name != "api-version")}
         if parts.username or parts.password:
             user, password = unquote(parts.username or ""), unquote(parts.password or "")
             login = b64encode(f"{user}:{password}".encode()).decode()
@@ -48,28 +55,26 @@ class Server:
         self._secrets = sorted((secret for secret in secrets if len(secret) >= 4), key=len, reverse=True)
         # A placeholder such as "not-needed" may be a word of an honest reply.
         self._unmistakable = [s for s in self._secrets if len(s) >= 16 or (len(s) >= 8 and any(map(str.isdigit, s)))]
-        self._client = _Client(self.where, headers)
+        transport = _Aiohttp(self.where, headers, query)
+        self._client = _Client(api_key="unsent", base_url=self.where, max_retries=0, http_client=transport)
 
-    async def json(self, method: str, path: str, body: Any = None, **upload: Any) -> Any:
-        text = await self.text(method, path, body, **upload)
+    async def json(self, path: str, body: Any = None, files: Any = None) -> Any:
+        text = await self.text(path, body, files)
         try:
             return orjson.loads(text)
         except orjson.JSONDecodeError:
             raise Transient(f"{self.where} answered with something other than JSON: {self._quote(text)}") from None
 
-    async def text(self, method: str, path: str, body: Any = None, files: Any = None, **query: Any) -> str:
-        options: Any = {"params": self._query | query}
+    async def text(self, path: str, body: Any = None, files: Any = None) -> str:
+        """GET, or POST where there is a body."""
+        if files:
+            call = {"json_data": body, "files": files, "headers": {"Content-Type": "multipart/form-data"}}
+        else:
+            call = {"method": "get"} if body is None else {"content": orjson.dumps(body)}
         self.in_flight += 1
         try:
-            if method == "GET":
-                response = await self._client.get(self.where + path, cast_to=httpx2.Response, options=options)
-            else:
-                if files:
-                    options["headers"] = {"Content-Type": "multipart/form-data"}
-                content = {"body": body, "files": files} if files else {"content": orjson.dumps(body)}
-                response = await self._client.post(
-                    self.where + path, cast_to=httpx2.Response, options=options, **content
-                )
+            options = _POST.model_copy(update={"url": self.where + path, **call})
+            response = await self._client.request(httpx2.Response, options)
             return redact(response.content.decode(errors="replace"), self._unmistakable)
         except openai.APIStatusError as error:
             said = redact(error.response.text, self._secrets)
@@ -90,60 +95,47 @@ class Server:
 
 
 class _Client(openai.AsyncOpenAI):
-    """Sends only the headers given: none from the SDK's environment variables, and none about this machine."""
-
-    def __init__(self, url: str, headers: dict[str, str]) -> None:
-        super().__init__(api_key="unused", base_url=url, max_retries=0, timeout=None, http_client=_Aiohttp(url))
-        usual = {"Authorization": openai.omit, "Content-Type": "application/json", "User-Agent": "mootcourt"}
-        if url == OPENAI_URL:
-            usual |= {"OpenAI-Organization": self.organization, "OpenAI-Project": self.project}
-        self._headers = {name: value for name, value in (usual | headers).items() if isinstance(value, str)}
-
-    def _build_headers(self, options: Any, *, retries_taken: int = 0) -> httpx2.Headers:
-        return httpx2.Headers(self._headers | (options.headers or {}))
-
-    def _prepare_url(self, url: str) -> httpx2.URL:
-        return _parsed(url)
+    def _build_request(self, options: FinalRequestOptions, *, retries_taken: int = 0) -> httpx2.Request:
+        if not isinstance(options.content, bytes):
+            return super()._build_request(options, retries_taken=retries_taken)
+        # The SDK would spend longer on headers that _Aiohttp drops than aiohttp does on the whole request.
+        return httpx2.Request("POST", _parsed(options.url), headers=_JSON, stream=httpx2.ByteStream(options.content))
 
 
 class _Aiohttp(httpx2.AsyncClient):
-    """Hands the SDK's requests straight to aiohttp, with no cookies and no redirects. It halves the SDK's cost."""
+    """Hands the SDK's requests straight to aiohttp, without cookies or redirects.
 
-    def __init__(self, url: str) -> None:
+    The credentials are added only here, so the SDK's logs and errors never hold them. The SDK's own headers are
+    dropped: they describe this machine, and carry whatever OPENAI_* variables are set, to any host.
+    """
+
+    def __init__(self, url: str, headers: dict[str, str], query: dict[str, str]) -> None:
         super().__init__(transport=httpx2.AsyncBaseTransport(), trust_env=False)
         parts = urlsplit(url)
-        self._secure = parts.scheme == "https"
-        self._proxy = None if proxy_bypass(parts.netloc) else getproxies().get(parts.scheme)
-
-    @cached_property
-    def _session(self) -> aiohttp.ClientSession:
-        return aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0, ssl=httpx2.create_ssl_context() if self._secure else True),
+        self._query = query
+        self._session = aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0, ssl=parts.scheme != "https" or httpx2.create_ssl_context()),
             timeout=aiohttp.ClientTimeout(sock_connect=CONNECT_TIMEOUT),
             cookie_jar=aiohttp.DummyCookieJar(),
-            proxy=self._proxy,
+            headers={"User-Agent": "mootcourt", **headers},
+            proxy=None if proxy_bypass(parts.netloc) else getproxies().get(parts.scheme),
         )
-
-    def build_request(self, method: str, url: Any, *, timeout: Any = None, **parts: Any) -> httpx2.Request:
-        return httpx2.Request(method, _parsed(url), **parts)
 
     async def send(self, request: httpx2.Request, **_: Any) -> httpx2.Response:
         async with self._session.request(
             request.method,
             str(request.url),
+            params=self._query,
             data=request.read(),
-            headers=request.headers.items(),
+            headers={"Content-Type": request.headers.get("Content-Type", "application/json")},
             allow_redirects=False,
         ) as response:
             content = await response.read()
-        hints = [pair for pair in response.raw_headers if pair[0].lower().startswith(b"retry-after")]
+        hints = None if response.ok else [pair for pair in response.raw_headers if b"retry-after" in pair[0].lower()]
         return httpx2.Response(response.status, headers=hints, content=content, request=request)
 
     async def aclose(self) -> None:
         await self._session.close()
-
-
-_parsed = lru_cache(maxsize=64)(httpx2.URL)
 
 
 def _json_or_text(text: str) -> Any:

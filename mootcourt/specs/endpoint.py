@@ -70,9 +70,15 @@ class Endpoint(Spec):
         except ValueError as error:
             raise InputError(f"OPENAI_BASE_URL: {error}") from None
 
-    def named(self, table: Mapping[str, Any]) -> "Endpoint":
-        """The model of a `[models.NAME]` table. It takes its pace from this one, and its key only on the same host."""
-        inherited = {"base_url", "api_key_env", "concurrency", "rpm", "tpm", "timeout"}
+    def named(self, table: Mapping[str, Any], *, keep: bool = False) -> "Endpoint":
+        """The model of a `[models.NAME]` table.
+
+        What the table leaves open comes from this endpoint: the server and the pace, or with `keep` everything. The
+        key never follows it to another host.
+        """
+        inherited = (
+            Endpoint.model_fields if keep else ("base_url", "api_key_env", "concurrency", "rpm", "tpm", "timeout")
+        )
         other = Endpoint.build(table, {name: getattr(self, name) for name in inherited})
         if "api_key_env" in table or _hosts(other) <= _hosts(self):
             return other

@@ -1,0 +1,52 @@
+"""`moot check`."""
+
+from typing import Any
+
+from mootcourt.cli.job import job_command, perform
+from mootcourt.cli.output import dollars, say, show_facts
+
+_FORMATS = {
+    "json_schema": "accepts a JSON schema",
+    "json_object": "accepts JSON mode, but no schema",
+    None: "accepts neither a schema nor JSON mode, so the prompt asks for JSON",
+}
+
+
+@job_command("check")
+def command(**options: Any) -> None:
+    """Ask a model one easy question, and report what its server supports. It pays for a call or two.
+
+    \b
+    Example:
+      moot check --base-url http://127.0.0.1:8000/v1
+    """
+    perform("check", None, present, **options)
+
+
+def present(summary: dict[str, Any]) -> None:
+    facts = [("Model", summary["model"]), ("Server", summary.get("server"))]
+    if "seconds" in summary:
+        facts += _abilities(summary)
+    show_facts([*facts, ("Its models", ", ".join(summary.get("models", [])[:50]))])
+    say(*((summary["problem"], "red") if summary["problem"] else ("Ready to judge.", "green")))
+
+
+def _abilities(summary: dict[str, Any]) -> list[tuple[str, object]]:
+    odds, tokens = summary["probabilities"], summary["tokens"]
+    facts: list[tuple[str, object]] = [
+        ("Answer", summary["verdict"] and f"{summary['verdict']} (good is right), in {summary['seconds']:.2f} s"),
+        ("Scores", f"yes: P(good) = {odds['good']:.3f}" if odds else "none, so --gold cannot calibrate this model"),
+    ]
+    if "format" in summary:
+        ignored = summary["format"] and not summary["bare_json"] and not summary["reasoning_in_reply"]
+        facts += [
+            ("Replies", _FORMATS[summary["format"]] + (", but does not enforce it" if ignored else "")),
+            ("Temperature", "accepted" if summary["temperature"] else "refused, so it is left out"),
+            ("Token cap", summary["token_cap"] or "refused, so it is left out"),
+        ]
+    return [
+        *facts,
+        ("Reasoning", summary["reasoning_in_reply"] and "comes inside the reply, and is skipped"),
+        ("Tokens", f"{tokens['input']:,} in, {tokens['output']:,} out" if tokens["input"] else "not reported"),
+        ("Cost", dollars(summary["cost"])),
+    ]

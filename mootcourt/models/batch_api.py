@@ -1,0 +1,79 @@
+"""Carry a batch's file to the OpenAI Batch API, and its results back. Any step can be interrupted and taken up again."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from typing import Any, TypeVar
+from urllib.parse import quote
+
+from tenacity import AsyncRetrying, retry_if_exception_type, stop_after_attempt
+
+from mootcourt.errors import CallFailed, Stopped
+from mootcourt.models import dispatch
+from mootcourt.models.batch_files import CHAT_PATH, Batch, write_whole
+from mootcourt.models.failures import Transient, one_line
+from mootcourt.models.http import HttpModel
+from mootcourt.records import Notify
+
+ENDED = {"completed", "expired", "cancelled", "failed"}
+SHORTEST_POLL, LONGEST_POLL = 0.1, 60.0
+
+T = TypeVar("T")
+
+
+class Courier:
+    def __init__(self, batch: Batch, model: HttpModel, notify: Notify) -> None:
+        self._batch, self._server, self._timeout, self._notify = batch, model.servers[0], model.endpoint.timeout, notify
+
+    async def submit(self) -> None:
+        remote = self._batch.remote
+        if "file" not in remote:
+            upload = [("file", (self._batch.requests.name, self._batch.requests.read_bytes()))]
+            remote["file"] = await self._patiently(lambda: self._id_from("/files", {"purpose": "batch"}, upload))
+            self._batch.save()
+        if "id" not in remote:
+            remote["id"] = await self._patiently(self._create)
+            self._batch.save()
+        self._notify(
+            f"Waiting for batch {remote['id']} of {self._batch.size:,} requests. "
+            "It is safe to interrupt: the same command goes on from here."
+        )
+
+    async def fetch_results(self) -> None:
+        path, wait = f"/batches/{quote(self._batch.remote['id'])}", SHORTEST_POLL
+        while (state := await self._patiently(lambda: self._server.json(path))).get("status") not in ENDED:
+            await asyncio.sleep(wait)
+            wait = min(1.5 * wait, LONGEST_POLL)
+        files = [name for name in (state.get("output_file_id"), state.get("error_file_id")) if name]
+        texts = [await self._download(name) for name in files]
+        reasons = [str(error.get("message")) for error in (state.get("errors") or {}).get("data") or []]
+        self._batch.remote["error"] = one_line(": ".join([state["status"], *reasons[:1]]))
+        self._batch.save()
+        write_whole(self._batch.results, "\n".join(texts).encode())
+
+    async def _create(self) -> str:
+        # An earlier try may have got through unheard, and a second batch would be paid for too.
+        file = self._batch.remote["file"]
+        for existing in (await self._server.json("/batches?limit=100")).get("data") or []:
+            if existing.get("input_file_id") == file:
+                return str(existing["id"])
+        return await self._id_from(
+            "/batches", {"input_file_id": file, "endpoint": CHAT_PATH, "completion_window": "24h"}
+        )
+
+    async def _id_from(self, path: str, body: Any, files: Any = None) -> str:
+        return str((await self._server.json(path, body, files))["id"])
+
+    async def _download(self, file: str) -> str:
+        return await self._patiently(lambda: self._server.text(f"/files/{quote(file)}/content"))
+
+    async def _patiently(self, step: Callable[[], Awaitable[T]]) -> T:
+        async def attempt() -> T:
+            return await asyncio.wait_for(step(), self._timeout)
+
+        transient = retry_if_exception_type((Transient, TimeoutError))
+        try:
+            return await AsyncRetrying(
+                retry=transient, stop=stop_after_attempt(8), wait=dispatch.BACKOFF, reraise=True
+            )(attempt)
+        except (CallFailed, Stopped, TimeoutError) as error:
+            raise Stopped(f"The Batch API cannot be used. {str(error) or 'It did not answer in time.'}") from None
