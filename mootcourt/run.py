@@ -31,6 +31,7 @@ from mootcourt.storage.journal import FAILED, RETRIED, USABLE, Journal, StoredCa
 
 ATTEMPTS = 3
 CAP_GROWTH = 4  # for a reply that was cut off
+ROWS_WITHOUT_A_MODEL = 256  # at once, for a judge that batches them itself
 MAIN_MODEL = ""  # the name, among a run's models, of `--model`
 
 T = TypeVar("T")
@@ -135,7 +136,7 @@ class Run:
                 if errors:
                     return
 
-        await asyncio.gather(*(take_rows() for _ in range(min(self._rows_at_once(), len(rows)))))
+        await asyncio.gather(*(take_rows() for _ in range(min(self.rows_at_once(), len(rows)))))
         if errors:
             raise errors[min(errors)]
 
@@ -172,8 +173,8 @@ class Run:
             self.notify(f"Waiting for {len(self._working)} calls in flight. Ctrl-C abandons them.")
             await asyncio.gather(*self._working.values(), return_exceptions=True)
 
-    def _rows_at_once(self) -> int:
-        width = max((model.concurrency for model in self.pinned.values()), default=1)
+    def rows_at_once(self) -> int:
+        width = max((model.concurrency for model in self.pinned.values()), default=ROWS_WITHOUT_A_MODEL)
         if max_calls := getattr(self.spec, "max_calls", None):  # a small budget should finish rows, not begin them all
             return max(1, min(width, max_calls // 16))
         return width

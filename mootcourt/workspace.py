@@ -8,6 +8,7 @@ from contextlib import asynccontextmanager
 from dataclasses import asdict, replace
 from typing import Any, TypeVar
 
+from mootcourt.batch_run import BatchRun
 from mootcourt.errors import InputError, MootError
 from mootcourt.models.connect import open_model
 from mootcourt.progress import ProgressBar, show_notice
@@ -75,7 +76,8 @@ class Workspace:
         """Begin the run, or resume it if the same job was left unfinished. However it ends, its work is stored."""
         pinned, models = self.connect_all(plan)
         plan, parts, row = await asyncio.to_thread(self._store_plan, plan, pinned)
-        run = Run(plan, Journal(self.store, row["id"]), pinned, models, parts, self.notify)
+        kind = BatchRun if getattr(plan.spec, "batch", None) else Run
+        run = kind(plan, Journal(self.store, row["id"]), pinned, models, parts, self.notify)
         heartbeat = asyncio.create_task(self._report_progress(run, row))
         try:
             with run.within_budget():

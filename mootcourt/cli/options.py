@@ -12,7 +12,13 @@ from mootcourt.specs.base import Spec
 F = TypeVar("F", bound=Callable[..., Any])
 
 # Help groups an option under the spec that declares it. The command's own come first.
-SECTIONS = {"JudgeSpec": "Judge", "Endpoint": "Model", "CallSpec": "Calls", "ColumnSpec": "Reading files"}
+SECTIONS = {
+    "JudgeSpec": "Judge",
+    "Endpoint": "Model",
+    "CallSpec": "Calls",
+    "BatchSpec": "Calls",
+    "ColumnSpec": "Reading files",
+}
 PYTHON_ONLY = {"embeddings"}
 
 

@@ -30,7 +30,7 @@ class StoredRows:
 
     def __iter__(self) -> Iterator[Any]:
         for start in range(0, self.size, PAGE):
-            yield from self.between(start, start + PAGE)
+            yield from self.between(start, min(start + PAGE, self.size))
 
     def between(self, start: int, stop: int) -> list[Any]:
         page = select(inputs.c.body).where(inputs.c.dataset == self.dataset, inputs.c.position.between(start, stop - 1))
