@@ -7,6 +7,7 @@ from typing import Any
 
 from mootcourt.court import Court
 from mootcourt.data.limits import RowProblem
+from mootcourt.data.names import RANKS, plain
 from mootcourt.data.turns import passages_of, simplest, text_of, turns_of
 from mootcourt.errors import InputError
 from mootcourt.jobs.rank_live import LiveRewards, live_rewards
@@ -29,6 +30,15 @@ def group_of(name: str, prompt: Any, completions: Sequence[Any], context: Any = 
         raise InputError(f"Group {name}: {problem}.") from None
 
 
+def column_for(role: str, columns: Mapping[str, Any], mapped: Mapping[str, str]) -> Any:
+    """The value of the column that is mapped to the role, or else has one of its usual names."""
+    if (name := mapped.get(role)) is not None:
+        if name and name not in columns:
+            raise InputError(f"The dataset has no column '{name}', which is mapped to {role}.")
+        return columns.get(name)
+    return next((columns[name] for rank in RANKS[role] for name in columns if plain(name) in rank), None)
+
+
 def _reply_text(completion: Any) -> str:
     turns = turns_of(completion)
     return prompt_text(turns).removeprefix("Assistant: ") if turns else text_of(completion)
@@ -40,11 +50,12 @@ class StandingRewards:
     def __init__(self, options: Mapping[str, Any]) -> None:
         settings = dict(options)
         self._court = Court(settings.pop("db", None), models=settings.pop("models", None))
+        self.wait_for = self._court.wait_for
         self._exits: AsyncExitStack | None = AsyncExitStack()
         workspace = self._court.aio.workspace
         try:
             starting = live_rewards(workspace, "rewards", workspace.spec(TrainerRewardSpec, settings))
-            self.rewards: LiveRewards = self._court.wait_for(self._exits.enter_async_context(starting))
+            self.rewards: LiveRewards = self.wait_for(self._exits.enter_async_context(starting))
         except BaseException:
             self.close()
             raise
@@ -55,4 +66,4 @@ class StandingRewards:
         exits, self._exits = self._exits, None
         if exits:
             with self._court:
-                self._court.wait_for(exits.aclose())
+                self.wait_for(exits.aclose())

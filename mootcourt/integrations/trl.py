@@ -2,13 +2,12 @@
 
 import asyncio
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from itertools import groupby
 from typing import Any
 
-from mootcourt.data.names import RANKS, plain
 from mootcourt.errors import InputError, MootError
-from mootcourt.integrations.rollouts import StandingRewards, group_of
+from mootcourt.integrations.rollouts import StandingRewards, column_for, group_of
 from mootcourt.jobs.rank_live import LiveRewards
 from mootcourt.jobs.rank_summary import Consistency
 from mootcourt.ranking.group import Ranking
@@ -39,7 +38,8 @@ class JudgeReward:
     def __call__(self, prompts: Sequence[Any], completions: Sequence[Any], **columns: Any) -> list[float | None]:
         log_metric = columns.get("log_metric")
         trainer = getattr(log_metric, "__self__", None)  # TRL passes no group size, but it does pass its own method
-        beside = [self._column(role, columns) or [None] * len(prompts) for role in ("context", "reference")]
+        mapped = self.rewards.run.spec.column
+        beside = [column_for(role, columns, mapped) or [None] * len(prompts) for role in ("context", "reference")]
         mine = list(zip(zip(prompts, *beside, strict=True), completions, strict=True))
 
         # Each process holds a slice of the batch, and a group may lie across slices. So all see the whole batch,
@@ -56,13 +56,6 @@ class JudgeReward:
         rewards = [each for ranking in rankings for each in self.rewards.filled(ranking) or ranking.rewards]
         start = sum(map(len, slices[::twins][: process // twins]))
         return rewards[start : start + len(mine)]
-
-    def _column(self, role: str, columns: Mapping[str, Any]) -> Any:
-        if (mapped := self.rewards.run.spec.column.get(role)) is not None:
-            if mapped and mapped not in columns:
-                raise InputError(f"The dataset has no column '{mapped}', which is mapped to {role}.")
-            return columns.get(mapped)
-        return next((columns[name] for rank in RANKS[role] for name in columns if plain(name) in rank), None)
 
     def _groups(self, rollouts: list[Rollout], trainer: Any) -> list[Group]:
         size = _generations(trainer) or self.group_size

@@ -3,91 +3,98 @@
 import asyncio
 from collections.abc import Sequence
 from functools import cache
-from string import ascii_uppercase
-from typing import Self
+from string import ascii_uppercase as LETTERS
+from typing import Any, Self
 
 from mootcourt.agents.role import Sitting
 from mootcourt.errors import InputError
-from mootcourt.jobs.judges import build_judge
 from mootcourt.ranking import graph
+from mootcourt.ranking.gold import Gold, agreement
 from mootcourt.ranking.graph import Comparison
-from mootcourt.ranking.group import Ranking, rank_comparisons, rank_scores
+from mootcourt.ranking.group import QUICK_UP_TO, Ranking, rank_comparisons, rank_scores
 from mootcourt.ranking.schedules import SCHEDULES
 from mootcourt.records import GOOD, TIE, A, B, Case, Field, Group, Judge, PromptVersion, Shape, Verdict, content_hash
 from mootcourt.run import Run
 from mootcourt.specs.rank import LONE_REWARDS, MAX_RANKED
 
-QUICK_UP_TO = 12  # a larger group's arithmetic would hold up the event loop
 _WINNERS = {A: graph.FIRST, B: graph.SECOND, TIE: graph.TIE, None: None}
 
 
+class Lineup:
+    """A group's distinct responses. The texts decide who meets whom on which side; their order decides nothing."""
+
+    def __init__(self, group: Group, seed: int) -> None:
+        self.group, self.seed = group, content_hash([seed, group.prompt])
+        self.texts = sorted(set(group.responses), key=lambda text: content_hash([self.seed, text]))
+        numbers = {text: number for number, text in enumerate(self.texts)}
+        self.copy_of = [numbers[response] for response in group.responses]
+        self.stand_ins = [self.copy_of.index(number) for number in range(len(self.texts))]
+
+    def case(self, first: int, second: int | None = None) -> Case:
+        rival = None if second is None else self.texts[second]
+        return Case(self.group.prompt, self.texts[first], rival, self.group.context, self.group.reference)
+
+
 class Ranker:
-    """Make one for a run. Its spec needs the judge's options, `reward` and `schedule`."""
+    """Make one for a run. `reward` and `schedule` are those of its spec, unless a call names others."""
 
     def __init__(self, run: Run, judge: Judge) -> None:
         self.run, self._judge = run, judge
 
     @classmethod
     async def of(cls, run: Run) -> Self:
+        from mootcourt.jobs.judges import build_judge  # and with it LangGraph, which recorded verdicts do not need
+
         return cls(run, await build_judge(run, both_orders=False))
 
-    async def __call__(self, group: Group, *, reward: str | None = None, schedule: str | None = None) -> Ranking:
+    async def __call__(
+        self, group: Group, *, reward: str | None = None, schedule: str | None = None, gold: Gold | None = None
+    ) -> Ranking:
         reward = reward or self.run.spec.reward
         check_group(group, reward, self.run.plan.prompts["judge"])
-        # The texts decide who meets whom, and on which side. Their order in the group decides nothing.
-        seed = content_hash([self.run.spec.seed, group.prompt])
-        texts = sorted(set(group.responses), key=lambda text: content_hash([seed, text]))
-        numbers = {text: number for number, text in enumerate(texts)}
-        copy_of = [numbers[response] for response in group.responses]
-        stand_ins = [copy_of.index(number) for number in range(len(texts))]
+        lineup = Lineup(group, self.run.spec.seed)
         if reward in LONE_REWARDS:
-            ranking = await self._one_by_one(group, reward)
+            ranking = await self._one_by_one(lineup, reward)
         elif reward == "listwise":
-            ranking = await self._all_at_once(group, texts, copy_of)
+            ranking = await self._all_at_once(lineup)
         else:
-            ranking = await self._in_pairs(group, texts, copy_of, reward, schedule or self.run.spec.schedule, seed)
-            ranking.comparisons = [(stand_ins[a], stand_ins[b], winner) for a, b, winner in ranking.comparisons]
-        if len(texts) < len(copy_of):
-            ranking.same_as = [stand_ins[number] for number in copy_of]
+            ranking = await self._in_pairs(lineup, reward, schedule or self.run.spec.schedule, gold)
+        if gold:
+            ranking.agreement[reward] = agreement(ranking.rewards, gold)
+        if len(lineup.texts) < len(group.responses):
+            ranking.same_as = [lineup.stand_ins[number] for number in lineup.copy_of]
         return ranking
 
-    async def _one_by_one(self, group: Group, reward: str) -> Ranking:
-        texts = list(dict.fromkeys(group.responses))
-        verdicts = await self._judge_all([_case(group, text) for text in texts])
-        scores = {text: _score(verdict, reward) for text, verdict in zip(texts, verdicts, strict=True)}
-        errors = [verdict.error for verdict in verdicts if verdict.error]
-        ranking = rank_scores([scores[response] for response in group.responses], judged=len(texts), errors=errors)
-        ranking.reasons = [verdict.error or verdict.reason for verdict in verdicts]
+    async def _one_by_one(self, lineup: Lineup, reward: str) -> Ranking:
+        verdicts = await self._judge_all([lineup.case(number) for number in range(len(lineup.texts))])
+        rewards = [_score(verdicts[number], reward) for number in lineup.copy_of]
+        ranking = rank_scores(rewards, judged=len(verdicts), errors=[each.error for each in verdicts if each.error])
+        ranking.reasons = [verdicts[number].error or verdicts[number].reason for number in lineup.copy_of]
         return ranking
 
-    async def _all_at_once(self, group: Group, texts: list[str], copy_of: list[int]) -> Ranking:
-        if len(texts) == 1:
-            return rank_scores([0.0] * len(copy_of), judged=0, errors=[])
-        sitting, shown = Sitting(self.run, self.run.plan.prompts["judge"]), list(zip(ascii_uppercase, texts))  # noqa: B905
-        answer = await sitting.ask(
-            "judge", _places_shape(len(texts)), template="listwise", group=group, responses=shown
-        )
+    async def _all_at_once(self, lineup: Lineup) -> Ranking:
+        size, copy_of = len(lineup.texts), lineup.copy_of
+        if size == 1:
+            return rank_scores([0.0] * len(copy_of), judged=0)
+        shown = {"group": lineup.group, "responses": list(zip(LETTERS[:size], lineup.texts, strict=True))}
+        sitting = Sitting(self.run, self.run.plan.prompts["judge"])
+        answer = await sitting.ask("judge", _places_shape(size), template="listwise", **shown)
         if answer.error:
             return rank_scores([None] * len(copy_of), judged=1, errors=[f"judge: {answer.error}"])
-        places = [int(answer.fields[f"place_{ascii_uppercase[number]}"]) for number in copy_of]
+        places = [int(answer.fields[f"place_{LETTERS[number]}"]) for number in copy_of]
         net_wins = [float(sum((place < other) - (place > other) for other in places)) for place in places]
-        ranking = rank_scores([*net_wins], judged=1, errors=[])
+        ranking = rank_scores(net_wins, judged=1)
         ranking.reasons = [answer.fields["reason"]]
         return ranking
 
-    async def _in_pairs(
-        self, group: Group, texts: list[str], copy_of: list[int], reward: str, schedule: str, seed: str
-    ) -> Ranking:
-        made: list[Comparison] = []
-        verdicts: list[Verdict] = []
-        while pairs := SCHEDULES[schedule](len(texts), made):
-            given = await self._judge_all([_case(group, texts[first], texts[second]) for first, second in pairs])
+    async def _in_pairs(self, lineup: Lineup, reward: str, schedule: str, gold: Gold | None) -> Ranking:
+        size, made, verdicts = len(lineup.texts), list[Comparison](), list[Verdict]()
+        while pairs := SCHEDULES[schedule](size, made):
+            given = await self._judge_all([lineup.case(*pair) for pair in pairs])
             made += [(*pair, _WINNERS[verdict.decision]) for pair, verdict in zip(pairs, given, strict=True)]
             verdicts += given
-        if len(copy_of) <= QUICK_UP_TO:
-            ranking = rank_comparisons(len(texts), made, reward, seed, copy_of)
-        else:
-            ranking = await asyncio.to_thread(rank_comparisons, len(texts), made, reward, seed, copy_of)
+        ranking = await rank_off_the_loop(size, made, reward, lineup.seed, lineup.copy_of, gold)
+        ranking.comparisons = [(lineup.stand_ins[a], lineup.stand_ins[b], winner) for a, b, winner in made]
         ranking.reasons = [verdict.error or verdict.reason for verdict in verdicts]
         if ranking.error:
             ranking.error += f" {next(verdict.error for verdict in verdicts if verdict.error)}"
@@ -101,13 +108,22 @@ class Ranker:
             for at, case in queue:
                 verdicts[at] = await self._judge(case)
 
-        width = max((model.concurrency for model in self.run.pinned.values()), default=1)
+        width = max((model.concurrency for model in self.run.pinned.values()), default=MAX_RANKED)
         await asyncio.gather(*(take_cases() for _ in range(min(width, len(cases)))))
         return [verdicts[at] for at in range(len(cases))]
 
 
+async def rank_off_the_loop(
+    size: int, comparisons: list[Any], reward: str, seed: str, copy_of: Sequence[int], gold: Gold | None
+) -> Ranking:
+    arguments = (size, comparisons, reward, seed, copy_of, gold)
+    if len(copy_of) <= QUICK_UP_TO:
+        return rank_comparisons(*arguments)
+    return await asyncio.to_thread(rank_comparisons, *arguments)
+
+
 def check_group(group: Group, reward: str, prompt: PromptVersion) -> None:
-    most = len(ascii_uppercase) if reward == "listwise" else MAX_RANKED
+    most = len(LETTERS) if reward == "listwise" else MAX_RANKED
     if len(group.responses) > most:
         raise InputError(f"Group {group.id} has {len(group.responses):,} responses; {reward} ranks at most {most}.")
     if reward == "listwise" and (prompt.kind != "judge" or prompt.rubric):
@@ -115,10 +131,6 @@ def check_group(group: Group, reward: str, prompt: PromptVersion) -> None:
     for need in prompt.needs:
         if getattr(group, need) is None:
             raise InputError(f"The judge {prompt.ref} needs a '{need}' with each prompt.")
-
-
-def _case(group: Group, response: str, rival: str | None = None) -> Case:
-    return Case(group.prompt, response, rival, group.context, group.reference)
 
 
 def _score(verdict: Verdict, reward: str) -> float | None:
@@ -133,6 +145,6 @@ def _places_shape(size: int) -> Shape:
     places = tuple(str(place + 1) for place in range(size))
     asked = (
         Field(f"place_{letter}", "choice", f"In which place does response {letter} come?", places)
-        for letter in ascii_uppercase[:size]
+        for letter in LETTERS[:size]
     )
     return Shape("ranking", (Field("reason", "text", "Say briefly what sets the responses apart."), *asked))

@@ -1,10 +1,11 @@
 """What many ranked groups add up to. Memory does not grow with their number, unless they have gold preferences."""
 
-from collections import Counter
-from typing import Any
+from collections import Counter, defaultdict
+from typing import Any, get_args
 
 from mootcourt.ranking.graph import FIRST, LEAN, TIE
 from mootcourt.ranking.group import Ranking
+from mootcourt.specs.rank import Reward
 from mootcourt.stats.clustered import ClusteredShare
 from mootcourt.stats.intervals import proportion
 
@@ -51,3 +52,25 @@ class Consistency:
         for name, share in self._shares.items():
             summary |= share.named(name)
         return summary | {"errors": dict(sorted(self.errors.items(), key=lambda e: (-e[1], e[0]))[:COMMONEST_ERRORS])}
+
+
+class GoldAgreement:
+    """How often each reward orders a pair as the gold preferences do, and how often edges point the wrong way."""
+
+    def __init__(self) -> None:
+        self._rewards = defaultdict[str, ClusteredShare](ClusteredShare)
+        self._edges = defaultdict[str, ClusteredShare](ClusteredShare)
+        self._pairs = 0
+
+    def add(self, ranking: Ranking) -> None:
+        for shares, scores in ((self._rewards, ranking.agreement), (self._edges, ranking.wrong_edges)):
+            for name, score in scores.items():
+                shares[name].add(*score)
+        self._pairs += max((int(pairs) for _, pairs in ranking.agreement.values()), default=0)
+
+    def summary(self) -> dict[str, Any]:
+        if not self._pairs:
+            return {}
+        rewards = {name: self._rewards[name].named("agreement") for name in get_args(Reward) if name in self._rewards}
+        edges = {key: value for name, share in self._edges.items() for key, value in share.named(name).items()}
+        return {"gold": {"pairs": self._pairs, "rewards": rewards, **edges}}

@@ -1,12 +1,15 @@
 """One group's outcome: its rewards, and the evidence behind them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from math import fsum
 
 from mootcourt.ranking.deconflict import Dropped, deconflict
+from mootcourt.ranking.gold import Gold, Score, agreement, wrong_edges
 from mootcourt.ranking.graph import Comparison, Graph
 from mootcourt.ranking.rewards import DIGITS, GRAPH_REWARDS, advantages_of
+
+QUICK_UP_TO = 12  # responses; a larger group's arithmetic would hold up an event loop
 
 
 @dataclass(slots=True)
@@ -24,57 +27,75 @@ class Ranking:
     comparisons: list[Comparison] = field(default_factory=list)
     same_as: list[int] | None = None  # where some are identical: for each response, the one that stood for it
     reasons: list[str] = field(default_factory=list)  # for each judgment: the judge's reason, or its error
+    agreement: dict[str, Score] = field(default_factory=dict)  # with gold, by reward
+    wrong_edges: Mapping[str, Score] = field(default_factory=dict)
 
 
-def rank_scores(rewards: list[float | None], *, judged: int, errors: Sequence[str]) -> Ranking:
-    return Ranking(rewards, advantages_of(rewards), errors[0] if errors else None, judged, len(errors))
+def rank_scores(rewards: Sequence[float | None], *, judged: int, errors: Sequence[str] = ()) -> Ranking:
+    return Ranking(list(rewards), advantages_of(rewards), errors[0] if errors else None, judged, len(errors))
 
 
 def rank_comparisons(
-    size: int, comparisons: list[Comparison], reward: str, seed: str = "", copy_of: Sequence[int] | None = None
+    size: int,
+    comparisons: list[Comparison],
+    reward: str,
+    seed: str = "",
+    copy_of: Sequence[int] | None = None,
+    gold: Gold | None = None,
 ) -> Ranking:
     """`size` distinct responses were compared. `copy_of` lists the whole group, each as one of those."""
     copy_of = range(size) if copy_of is None else copy_of
-    failed = sum([winner is None for _, _, winner in comparisons])
-    ranking = Ranking([None] * len(copy_of), [], None, len(comparisons), failed, comparisons=comparisons)
+    failed = [winner for _, _, winner in comparisons].count(None)
+    unknown: list[float | None] = [None] * len(copy_of)
+    ranking = Ranking(unknown, unknown, None, len(comparisons), failed, comparisons=comparisons)
     graph = Graph.of(size, comparisons)
     linked = graph.largest_linked()
-    if 2 * failed > len(comparisons) or 2 * len(linked) <= size:
-        lack = f"{failed} of {len(comparisons)} comparisons failed" if failed else "few responses were compared"
-        ranking.error = f"Too little evidence to rank the group: {lack}."
+    if 2 * failed > len(comparisons):
+        ranking.error = "Too little evidence to rank the group: most of its comparisons failed."
+    elif 2 * len(linked) <= size:
+        ranking.error = "Too little evidence to rank the group: its comparisons do not link most of its responses."
     else:
         if len(linked) < size:
             ranking.error = "No comparison links the response to the rest of its group."
-        _reward_linked(ranking, graph, set(linked), copy_of, reward, seed)
-    ranking.advantages = advantages_of(ranking.rewards)
+        _Linked(graph, set(linked), copy_of).reward(ranking, reward, seed, gold)
     return ranking
 
 
-def mean_of(values: Iterable[float]) -> float:
-    listed = list(values)
-    return listed[0] if len(set(listed)) == 1 else round(fsum(listed) / len(listed), DIGITS)
+def mean_of(values: Sequence[float]) -> float:
+    return values[0] if len(set(values)) == 1 else round(fsum(values) / len(values), DIGITS)
 
 
-def _reward_linked(
-    ranking: Ranking, graph: Graph, linked: set[int], copy_of: Sequence[int], reward: str, seed: str
-) -> None:
-    # In the order of the distinct responses, so that a seeded reward ignores the order of the group too.
-    ranked = sorted((at for at, original in enumerate(copy_of) if original in linked), key=copy_of.__getitem__)
-    originals = [copy_of[at] for at in ranked]
-    if originals != list(range(len(graph))):
-        graph = graph.among(originals)
-    if ranking.comparisons:
-        ranking.cyclic = bool(graph.cycles)
-    if reward == "dgr":
-        result = deconflict(graph)
-        rewards, ranking.exact = result.rewards, result.exact
-        ranking.dropped = sorted((ranked[winner], ranked[loser], share) for winner, loser, share in result.dropped)
-    else:
-        rewards = GRAPH_REWARDS[reward](graph, seed)
-    if len(originals) > len(linked):  # chance may have treated two copies differently
-        shared = {
-            one: mean_of(r for r, other in zip(rewards, originals, strict=True) if other == one) for one in linked
-        }
-        rewards = [shared[original] for original in originals]
-    for at, value in zip(ranked, rewards, strict=True):
-        ranking.rewards[at] = value
+class _Linked:
+    """The responses that can be ranked, copies included, and their graph."""
+
+    def __init__(self, graph: Graph, linked: set[int], copy_of: Sequence[int]) -> None:
+        self.size, self.has_copies = len(copy_of), len(copy_of) > len(graph)
+        # In the order of the distinct responses, so that a seeded reward ignores the order of the group too.
+        self.places = sorted((at for at, one in enumerate(copy_of) if one in linked), key=copy_of.__getitem__)
+        self.originals = [copy_of[at] for at in self.places]
+        self.graph = graph.among(self.originals) if self.has_copies or len(linked) < len(graph) else graph
+
+    def reward(self, ranking: Ranking, reward: str, seed: str, gold: Gold | None) -> None:
+        graph, places, known = self.graph, self.places, {}
+        if ranking.comparisons:
+            ranking.cyclic = bool(graph.cycles)
+        if reward == "dgr" or gold:
+            result = deconflict(graph)
+            known["dgr"], ranking.exact = result.rewards, result.exact or reward != "dgr"
+            ranking.dropped = sorted((places[winner], places[loser], share) for winner, loser, share in result.dropped)
+        wanted = GRAPH_REWARDS if gold else [reward]
+        rewards = {name: self._spread(known.get(name) or GRAPH_REWARDS[name](graph, seed)) for name in wanted}
+        ranking.rewards, ranking.advantages = rewards[reward], advantages_of(rewards[reward])
+        if gold:
+            ranking.agreement = {name: agreement(values, gold) for name, values in rewards.items()}
+            edges = ((places[winner], places[loser]) for winner, loser in graph.edges())
+            ranking.wrong_edges = wrong_edges(edges, ranking.dropped, gold)
+
+    def _spread(self, values: list[float]) -> list[float | None]:
+        """The graph's rewards in the order of the group."""
+        if self.has_copies:  # chance may have treated two of them differently
+            copies: dict[int, list[float]] = {}
+            for original, value in zip(self.originals, values, strict=True):
+                copies.setdefault(original, []).append(value)
+            values = [mean_of(copies[original]) for original in self.originals]
+        return list(map(dict(zip(self.places, values, strict=True)).get, range(self.size)))

@@ -1,10 +1,11 @@
 """A share that is added up one cluster at a time."""
 
 from collections import Counter
-from math import fsum
 from typing import Any
 
-from mootcourt.stats.intervals import Estimate, proportion, t_quantile
+import numpy as np
+
+from mootcourt.stats.intervals import Estimate, effective_rows, proportion
 
 
 class ClusteredShare:
@@ -21,15 +22,7 @@ class ClusteredShare:
         return self.estimate().named(name) if self._clusters else {name: None}
 
     def estimate(self) -> Estimate:
-        tally = [(hits, rows, times) for (hits, rows), times in self._clusters.items()]
-        total, clusters = fsum(rows * times for _, rows, times in tally), self._clusters.total()
-        value = fsum(hits * times for hits, _, times in tally) / total
-        if clusters == 1:
-            effective = total
-        elif value in (0, 1):
-            effective = total**2 / fsum(rows**2 * times for _, rows, times in tally)
-        else:
-            spread = fsum(times * (hits - value * rows) ** 2 / (1 - rows / total) for hits, rows, times in tally)
-            effective = min(total, value * (1 - value) * total**2 / spread) if spread else total
-            effective *= (t_quantile(max(round(total), clusters)) / t_quantile(clusters)) ** 2
+        hits, rows, times = np.array([(*totals, times) for totals, times in sorted(self._clusters.items())], float).T
+        total = float(times @ rows)
+        value, effective = float(times @ hits) / total, effective_rows(hits, rows, total, times)
         return proportion(value * effective, effective)._replace(value=value)

@@ -15,8 +15,8 @@ from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from mootcourt.errors import InputError
+from mootcourt.specs.serve import TOKEN_VARIABLE
 
-TOKEN_VARIABLE = "MOOT_TOKEN"
 SHORTEST_TOKEN = 16
 
 

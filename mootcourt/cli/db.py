@@ -1,0 +1,63 @@
+"""`moot db`."""
+
+import time
+
+import click
+
+from mootcourt.cli.job import open_store
+from mootcourt.cli.options import db_option, json_option
+from mootcourt.cli.output import say, show_json
+from mootcourt.errors import InputError
+from mootcourt.jobs.registry import SPECS
+
+DAY = 86_400
+
+
+@click.group()
+def command() -> None:
+    """Look after the database.
+
+    \b
+    Example:
+      moot db prune --older-than 7
+    """
+
+
+@command.command()
+@click.option("--older-than", type=click.FloatRange(0), metavar="DAYS", help="Only calls at least this old.")
+@click.option("--keep-calls", type=click.IntRange(0), metavar="N", help="Keep each run's newest N calls.")
+@click.option("--shrink", is_flag=True, help="Also give the space back to the disk. Other jobs wait meanwhile.")
+@click.option("--dry-run", is_flag=True, help="Count the calls, and delete none.")
+@db_option
+@json_option
+def prune(
+    older_than: float | None, keep_calls: int | None, shrink: bool, dry_run: bool, db: str | None, as_json: bool
+) -> None:
+    """Delete old calls of trainers and reward services, which may still be running.
+
+    Summaries, curves and prompt versions stay, and so does every call that a replay needs.
+
+    \b
+    Example:
+      moot db prune --older-than 7 --shrink
+    """
+    from mootcourt.storage import prune as pruning
+
+    if older_than is None and keep_calls is None:
+        raise click.UsageError("Say what may go: --older-than DAYS, --keep-calls N, or both.")
+    store = open_store(db)
+    if not store.exists:
+        raise InputError(f"There is no database {store.name}.")
+    run_ids, before, count = pruning.runs_other_than(store, SPECS), time.time() - (older_than or 0) * DAY, 0
+    for run_id in run_ids:
+        old = pruning.prunable_calls(store, run_id, run_ids, keep=keep_calls or 0, before=before)
+        count += len(old)
+        if not dry_run:
+            pruning.delete_calls(store, old)
+    if shrink and not dry_run:
+        pruning.give_space_back(store)
+    store.close()
+    if as_json:
+        show_json({"calls": count, "deleted": not dry_run})
+    else:
+        say(f"{'Would delete' if dry_run else 'Deleted'} {count:,} of the calls of trainers and services.")

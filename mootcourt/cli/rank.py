@@ -1,0 +1,77 @@
+"""`moot rank`."""
+
+from typing import Any
+
+import click
+
+from mootcourt.cli.job import job_command, perform
+from mootcourt.cli.output import percent, say, show_facts, show_table
+
+RATES = {
+    "cdr": "Cycles (CDR)",
+    "order_disagreement": "Order disagreement",
+    "tie_rate": "Ties",
+    "first_wins": "First shown wins",
+}
+EDGES = {"dropped_wrong": "Dropped edges wrong", "kept_wrong": "Kept edges wrong"}
+
+
+@job_command("rank")
+@click.argument("groups", required=False)
+def command(groups: str | None, **options: Any) -> None:
+    """Give each response in GROUPS a reward and an advantage among the responses to its prompt.
+
+    \b
+    Examples:
+      moot rank groups.jsonl --out rewards.csv --model gpt-5-mini
+      moot rank --verdicts verdicts.csv --out rewards.csv
+    """
+    if "out" not in options:
+        raise click.UsageError("Missing option '--out'.")
+    perform("rank", groups, present, **options)
+
+
+def present(summary: dict[str, Any]) -> None:
+    lacking = {
+        "not reached": summary["rows"] - summary["groups"],
+        "with too little evidence": summary["unranked_groups"],
+        "inexact": summary["inexact_groups"],
+    }
+    sizes = " to ".join(map(str, dict.fromkeys(summary["group_size"] or ())))
+    groups = f"{summary['rows']:,}" + (f" of {sizes} responses" if sizes else "")
+    failed = summary.get("missing", summary["failed"])
+    show_facts(
+        [
+            ("Judge", summary.get("judge")),
+            ("Reward", ", ".join(filter(None, [summary["reward"], summary.get("schedule")]))),
+            ("Groups", ", ".join([groups, *(f"{count:,} {name}" for name, count in lacking.items() if count)])),
+            ("Judgments", f"{summary['judgments']:,}" + (f", {failed:,} failed" if failed else "")),
+            ("No reward", summary["unranked_responses"] and f"{summary['unranked_responses']:,} of the responses"),
+            *(("Failure", f"{count:,} x {error}") for error, count in summary["errors"].items()),
+        ]
+    )
+    judges = summary.get("judges", {})
+    if len(judges) > 1:
+        rates = {name: title for name, title in RATES.items() if summary[name] is not None}
+        say()
+        show_table(
+            ["Judge", *rates.values()],
+            ([judge, *(_rate(own, name) for name in rates)] for judge, own in judges.items()),
+        )
+        for judge, own in judges.items():
+            _present_gold(own, f"{judge}'s agreement")
+    else:
+        show_facts((title, _rate(summary, name)) for name, title in RATES.items())
+        _present_gold(summary, "Agreement")
+
+
+def _present_gold(summary: dict[str, Any], title: str) -> None:
+    if gold := summary.get("gold"):
+        say()
+        rows = [(name, _rate(own, "agreement")) for name, own in gold["rewards"].items()]
+        show_table(["Reward", f"{title} with {gold['pairs']:,} gold preferences"], rows)
+        show_facts((title, _rate(gold, name)) for name, title in EDGES.items())
+
+
+def _rate(summary: dict[str, Any], name: str) -> str:
+    return percent(summary.get(name), summary.get(f"{name}_interval"))

@@ -1,0 +1,69 @@
+"""`moot serve`."""
+
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from mootcourt.cli.job import conclude, in_court
+from mootcourt.cli.options import SpecCommand, db_option, json_option, spec_options
+from mootcourt.cli.output import plain, show_facts
+from mootcourt.errors import require_extra
+from mootcourt.specs.serve import ServeSpec
+
+if TYPE_CHECKING:
+    from mootcourt.court import AsyncCourt
+
+
+@click.command(cls=SpecCommand)
+@spec_options(ServeSpec)
+@db_option
+@json_option
+def command(db: str | None, as_json: bool, **options: Any) -> None:
+    """Serve a judge's rewards over HTTP, for verl, OpenRLHF or your own trainer. Ctrl-C ends it.
+
+    \b
+    Example:
+      moot serve --judge helpfulness --model gpt-5-mini --keep-calls 100000
+    """
+    require_extra("web", "fastapi", "uvicorn")
+    conclude(in_court(db, lambda court: _serve(court, options)), _present, as_json=as_json)
+
+
+async def _serve(court: "AsyncCourt", options: dict[str, Any]) -> dict[str, Any]:
+    from mootcourt.jobs.rank_live import live_rewards
+    from mootcourt.web.service import reward_service
+    from mootcourt.web.service_guard import http_server, listen, token_for
+
+    spec = court.workspace.spec(ServeSpec, options)
+    token = token_for(spec.host)
+    listener, url = listen(spec.host, spec.port)
+    with listener:
+        async with live_rewards(court.workspace, "serve", spec) as rewards:
+            server = http_server(reward_service(rewards, token))
+            with _signals_only_stop(server):
+                click.echo(plain(f"Serving {rewards.judge.ref} as run {rewards.run.id}. See {url}/docs"), err=True)
+                await server.serve([listener])
+    return rewards.run.summary
+
+
+@contextmanager
+def _signals_only_stop(server: Any) -> Iterator[None]:
+    """Once it has shut down, uvicorn raises the signal again. That would end the process before the run is stored."""
+
+    def stop(*_: object) -> None:
+        server.should_exit = True
+
+    before = {number: signal.signal(number, stop) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+def _present(summary: dict[str, Any]) -> None:
+    served = summary["rewards"]
+    show_facts([("Served", f"{served['responses']:,} responses, {served['unranked_responses']:,} without a reward")])

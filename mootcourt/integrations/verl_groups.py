@@ -1,0 +1,52 @@
+"""A reward manager that gives verl group rewards.
+
+verl hands each rollout to a random one of its workers, so siblings meet at `moot serve`, which all of them reach.
+"""
+
+import asyncio
+import os
+from typing import Any
+
+import aiohttp
+import numpy as np
+from verl.experimental.reward_loop.reward_manager.naive import NaiveRewardManager
+
+from mootcourt.errors import InputError, MootError
+from mootcourt.integrations.rollouts import column_for, group_of
+from mootcourt.specs.serve import DEFAULT_PORT, TOKEN_VARIABLE
+
+WAITING_PER_WORKER = 900  # a Ray actor runs 1,000 calls at once, and rollouts are dealt unevenly
+
+
+class GroupRewardManager(NaiveRewardManager):
+    def __init__(self, config: Any, tokenizer: Any, compute_score: Any = None, **_: Any) -> None:
+        super().__init__(config, tokenizer, self._ask_service)
+        self._url = config.reward.get("moot_url", f"http://127.0.0.1:{DEFAULT_PORT}").rstrip("/") + "/rollout"
+        self._size = config.actor_rollout_ref.rollout.n
+        rollouts = self._size * (config.data.get("gen_batch_size") or config.data.train_batch_size)
+        if (needed := -(-rollouts // WAITING_PER_WORKER)) > config.reward.num_workers:
+            raise InputError(f"{rollouts:,} rollouts may wait for their siblings. Set reward.num_workers={needed}.")
+
+    async def run_single(self, data: Any) -> dict[str, Any]:
+        """Our parent passes on only `extra_info`, so the group and the prompt are put in a copy of it."""
+        data = data[-1:]
+        known = data.non_tensor_batch
+        extra = {**known.get("extra_info", [{}])[0], "moot_rollout": (str(known["uid"][0]), known["raw_prompt"][0])}
+        known["extra_info"] = np.array([extra], dtype=object)
+        return await super().run_single(data)
+
+    async def _ask_service(self, solution_str: str, ground_truth: Any, extra_info: Any, **_: Any) -> dict[str, float]:
+        rollout = group_of(*extra_info["moot_rollout"], [], column_for("context", extra_info, {}), ground_truth)
+        # verl does not say when it is validating. It draws no groups then, and their mean reward would say nothing.
+        size = self._size if extra_info.get("split", "train") == "train" else 1
+        asked = {"prompt": rollout.prompt, "context": rollout.context, "reference": rollout.reference}
+        body = {**asked, "response": solution_str, "group": rollout.id, "size": size}
+        headers = {"Authorization": f"Bearer {token}"} if (token := os.environ.get(TOKEN_VARIABLE)) else {}
+        async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(sock_connect=30), headers=headers) as session:
+            while True:
+                async with session.post(self._url, json=body) as reply:
+                    if reply.ok:
+                        return await reply.json()
+                    if reply.status != 429:
+                        raise MootError(f"moot serve answered {reply.status}: {await reply.text()}")
+                await asyncio.sleep(float(reply.headers.get("Retry-After", 1)))

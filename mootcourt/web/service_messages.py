@@ -1,0 +1,76 @@
+"""What the reward service is sent and what it answers. The OpenAPI page is made from these."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from mootcourt.specs.rank import MAX_RANKED, Reward, Schedule
+
+MAX_SAMPLES = 1024
+_RIVER = "Name a river."
+
+
+class Asked(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    prompt: str | list[dict[str, Any]] = Field(description="Text, or a list of chat messages.", examples=[_RIVER])
+    context: str | list[str] | None = Field(None, description="For a judge that needs it, such as groundedness.")
+    reference: str | None = Field(None, description="For a judge that needs it, such as correctness.")
+
+
+class RankRequest(Asked):
+    responses: list[str] = Field(
+        description=f"The whole group: at most {MAX_RANKED}.",
+        min_length=1,
+        max_length=MAX_RANKED,
+        examples=[["The Nile.", "Paris.", "The Danube, in Europe."]],
+    )
+    reward: Reward | None = Field(None, description="In place of the server's.")
+    schedule: Schedule | None = Field(None, description="In place of the server's.")
+
+
+class RankReply(BaseModel):
+    rewards: list[float | None] = Field(description="One for each response; null where it could not be judged.")
+    advantages: list[float | None] = Field(description="The rewards, standardised within the group.")
+    error: str | None = Field(description="Why a reward is null.")
+    judged: int = Field(description="Comparisons, or other judgments, asked for.")
+    failed: int = Field(description="Those of them that failed.")
+    cyclic: bool | None = Field(description="Whether the preferences hold a cycle; null without comparisons.")
+    exact: bool = Field(description="False where DGR used its heuristic.")
+
+
+class RolloutRequest(Asked):
+    response: str = Field(description="One response of the group.", examples=["The Nile."])
+    group: str = Field(description="An id that its siblings share.", max_length=256, examples=["step-1/prompt-7"])
+    size: int = Field(description="How many rollouts the group has.", ge=1, le=MAX_RANKED, examples=[1])
+
+
+class RolloutReply(BaseModel):
+    score: float = Field(description="The reward.")
+    failed: float = Field(description="1 where the score only stands in for a failed judgment, else 0.")
+    cyclic: float = Field(description="1 where the group's preferences hold a cycle, else 0.")
+
+
+class OpenRlhfRequest(BaseModel):
+    query: list[str] = Field(
+        description="Each prompt, followed by its response.",
+        min_length=1,
+        max_length=MAX_SAMPLES,
+        examples=[[f"{_RIVER} The Nile.</s>"]],
+    )
+    prompts: list[str] = Field(description="The prompts alone.", examples=[[_RIVER]])
+    labels: list[Any] | None = Field(None, description="References, where there are any.")
+
+
+class OpenRlhfReply(BaseModel):
+    rewards: list[float] = Field(description="1 for good and 0 for bad, or with --reward pointwise the probability.")
+    scores: list[float] = Field(description="The same, for dynamic filtering.")
+    extra_logs: dict[str, float] = Field(description="`moot_failed`: the share that stand in for failed judgments.")
+
+
+class Health(BaseModel):
+    status: Literal["ok"] = "ok"
+    run: str = Field(description="The run that stores the calls.")
+    judge: str = Field(description="The prompt version, fixed at the start.")
+    waiting: int = Field(description="Unfinished judgments.")
+    model_failing: bool = Field(description="Whether the last request found the model or the budget gone.")
