@@ -41,7 +41,7 @@ class EmbeddedModel:
     def identity(self) -> str:
         """A folder is known by its content, so retraining into it changes the identity and moving it does not."""
         folder = Path(self._source).expanduser()
-        return f"local/{_METHOD}:{_content_of(folder) if folder.is_dir() else self._source}"
+        return f"local/{_METHOD}:{folder_hash(folder) if folder.is_dir() else self._source}"
 
     async def complete(self, request: Request) -> Reply:
         reply: asyncio.Future[Reply] = asyncio.get_running_loop().create_future()
@@ -121,7 +121,8 @@ def _settle(reply: asyncio.Future[Reply], outcome: Reply | Exception) -> None:
         reply.set_exception(outcome)
 
 
-def _content_of(folder: Path) -> str:
+def folder_hash(folder: Path) -> str:
+    """A name for a saved model's weights, settings and tokenizer."""
     digests = {}
     for path in folder.iterdir():
         if path.suffix in {".safetensors", ".bin", ".json", ".jinja", ".model", ".txt"} and path.is_file():

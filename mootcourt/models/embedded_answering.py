@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from inspect import signature
 from random import Random
-from typing import Any
+from typing import Any, TypedDict
 
 import orjson
 import torch
@@ -35,6 +35,17 @@ _TINY_PARAMETERS = 500_000_000
 _COMMENTARY_CAPS = {"reason": (24, 160), "points": (40, 256)}
 
 
+class _Problem(TypedDict, total=False):
+    """The fields of a Reply that say why it cannot be used."""
+
+    problem: str
+    cut_off: bool
+    final: bool
+
+
+_OUTGROWN: _Problem = {"problem": "The row and its reply outgrew the model's context.", "final": True}
+
+
 @dataclass(slots=True)
 class _Row:
     position: int
@@ -47,8 +58,7 @@ class _Row:
     input_tokens: int = 0
     output_tokens: int = 0
     cached_tokens: int = 0
-    problem: str | None = None
-    cut_off: bool = False
+    problem: _Problem | None = None
 
     def reply(self) -> Reply:
         shape = self.request.shape
@@ -57,7 +67,7 @@ class _Row:
         else:
             text = orjson.dumps({part.name: self.values[part.name] for part in shape.fields}).decode()
         usage = (self.input_tokens, self.output_tokens, self.cached_tokens)
-        return Reply(text, self.probabilities, *usage, problem=self.problem, cut_off=self.cut_off)
+        return Reply(text, self.probabilities, *usage, **(self.problem or {}))
 
 
 class Answerer(ABC):
@@ -145,8 +155,7 @@ class Answerer(ABC):
                 whole_lines = text.rpartition("\n")[0] if part.kind == "list" else ""
                 text = whole_lines or text.rstrip("\ufffd") + "…"
             elif not draft.finished:
-                row.problem = f"the reply was cut off at {draft.cap:,} tokens"
-                row.cut_off = draft.cap < row.room
+                row.problem = _why_unfinished(draft, row.room)
             row.values[part.name] = list_items(text) if part.kind == "list" else text
 
 
@@ -205,8 +214,8 @@ class Seq2SeqAnswerer(Answerer):
                     row.prompt = self._vocabulary.encode(self._text(row, part, earlier), whole=True)
                 row.input_tokens += len(row.prompt)
                 if len(row.prompt) > self._context:
-                    row.problem = f"the row and its answers outgrew the model's context of {self._context:,} tokens"
-                    row.prompt = row.prompt[-1:]
+                    row.problem = _OUTGROWN
+                    row.prompt = row.prompt[-1:]  # it keeps its place in the batch, at no cost
             batch = Seq2SeqBatch(self._network, [row.prompt for row in rows])
             if part.kind != "choice":
                 self._write(batch, rows, part, [""] * len(rows), last=True)
@@ -224,6 +233,14 @@ class Seq2SeqAnswerer(Answerer):
         ]
         messages = with_question(row.request.messages, "\n".join([*history, question(part)]))
         return "\n".join(turn["content"] for turn in messages)
+
+
+def _why_unfinished(draft: Draft, room: int) -> _Problem:
+    if draft.is_stuck:
+        return {"problem": "The model got stuck repeating itself.", "final": not draft.sampler.temperature}
+    if draft.cap < room:
+        return {"problem": f"The reply was cut off at {draft.cap:,} tokens.", "cut_off": True}
+    return _OUTGROWN
 
 
 def _asked(fields: Sequence[Field]) -> list[tuple[Field, Field | None]]:

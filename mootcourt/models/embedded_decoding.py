@@ -10,6 +10,8 @@ import torch
 from mootcourt.errors import CallFailed
 from mootcourt.models.embedded_batch import Batch, Tokens
 
+_LONGEST_HONEST_REPEAT = 64  # tokens
+
 
 def weigh(batch: Batch, spellings: Sequence[Collection[Tokens]]) -> list[list[float]]:
     """Each row's probability of each choice, summed over the choice's spellings and normalised.
@@ -71,6 +73,17 @@ class Draft:
     tokens: list[int] = field(default_factory=list)
     finished: bool = False  # it ended before the cap
 
+    @property
+    def is_stuck(self) -> bool:
+        """It has written the same stretch four times running, and at length. A small model does not recover."""
+        tokens = self.tokens
+        for period in range(1, len(tokens) // 4 + 1):
+            if tokens[-1] == tokens[-1 - period]:
+                repeated = max(3 * period, _LONGEST_HONEST_REPEAT)
+                if tokens[-repeated:] == tokens[-repeated - period : -period]:
+                    return True
+        return False
+
 
 def write(
     batch: Batch, drafts: Sequence[Draft], ends: list[int], is_enough: Callable[[list[int]], bool], last: bool
@@ -93,7 +106,7 @@ def write(
                 draft.tokens.append(token)
                 fed[row] = (token,)
             draft.finished = token in ends or is_enough(draft.tokens)
-            writing[row] = not draft.finished and len(draft.tokens) < draft.cap
+            writing[row] = not draft.finished and len(draft.tokens) < draft.cap and not draft.is_stuck
         # Leaving copies the cache, so rows leave in groups.
         if last and 0 < sum(writing) <= 0.75 * len(rows):
             staying = [row for row, still in enumerate(writing) if still]

@@ -19,7 +19,6 @@ from transformers import (
 )
 
 from mootcourt.errors import CallFailed, Stopped
-from mootcourt.models import embedded_loading
 from mootcourt.models.embedded import DEFAULT_MODEL, EmbeddedModel
 from mootcourt.models.embedded_wording import Vocabulary, list_items
 from mootcourt.records import Field, Request, Shape
@@ -137,6 +136,13 @@ async def test_a_text_cut_off_by_the_cap_is_not_usable(model):
     assert "cut off" in reply.problem
 
 
+async def test_a_model_stuck_in_a_loop_is_stopped_early(folders):
+    reply = await opened(folders["seq2seq"]).complete(asking("Hello", None, max_tokens=1000))
+    assert "repeating" in reply.problem
+    assert reply.final
+    assert reply.output_tokens < 150
+
+
 async def test_a_row_longer_than_the_context_fails_alone(model):
     long, short = await together(model, [asking("x" * 3000), asking("x")])
     assert isinstance(long, CallFailed)
@@ -179,7 +185,7 @@ async def test_a_default_that_cannot_be_had_is_announced_once_and_names_the_alte
     def unreachable(*_, **__):
         raise OSError("No route to the hub.")
 
-    monkeypatch.setattr(embedded_loading.AutoConfig, "from_pretrained", unreachable)
+    monkeypatch.setattr(AutoTokenizer, "from_pretrained", unreachable)
     notices = []
     model = EmbeddedModel(None, notices.append)
     for _ in range(2):
@@ -194,6 +200,12 @@ async def test_a_folder_without_a_whole_language_model_is_refused(tmp_path):
         await opened(save_tiny(tmp_path / "headless", LlamaModel, LlamaConfig, **sizes)).complete(asking("Hello"))
     with pytest.raises(Stopped, match="no such folder"):
         await opened(tmp_path / "absent").complete(asking("Hello"))
+
+
+async def test_a_folder_without_its_tokenizer_is_refused(folders, tmp_path):
+    folder = shutil.copytree(folders["seq2seq"], tmp_path / "bare", ignore=shutil.ignore_patterns("tokenizer*"))
+    with pytest.raises(Stopped, match="tokenizer"):
+        await opened(folder).complete(asking("Hello"))
 
 
 def test_text_that_spells_a_control_token_stays_text():

@@ -1,0 +1,49 @@
+"""Loading a Hugging Face model and its tokenizer, quietly and without running any code of its own."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import torch
+from transformers import AutoTokenizer
+from transformers.utils import logging
+
+
+def best_device() -> Any:
+    return torch.accelerator.current_accelerator() if torch.accelerator.is_available() else torch.device("cpu")
+
+
+def load_pretrained(
+    source: str, kind: Any, announce_download: Callable[[], object] = lambda: None, **options: Any
+) -> tuple[Any, Any, set[str]]:
+    """The network, on the CPU; its tokenizer; and the weights that its files lack, which are now random.
+
+    `kind` has a `from_pretrained`. A model that is on disk loads without the network.
+    """
+    if (folder := Path(source).expanduser()).is_dir():
+        return _load(str(folder), kind, options, download=False)
+    if source.startswith((".", "/", "~")):
+        raise FileNotFoundError("there is no such folder.")
+    try:
+        return _load(source, kind, options, download=False)
+    except OSError:
+        announce_download()
+        return _load(source, kind, options, download=True)
+
+
+def _load(source: str, kind: Any, options: dict[str, Any], *, download: bool) -> tuple[Any, Any, set[str]]:
+    files = {"local_files_only": not download, "trust_remote_code": False}
+    dtype = torch.float32 if best_device().type == "cpu" else "auto"  # most CPUs emulate half precision, slowly
+    verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    if not download:
+        logging.disable_progress_bar()  # it would draw over the job's own
+    try:
+        # The weights come last, so that having them on disk shows that a download finished.
+        tokenizer = AutoTokenizer.from_pretrained(source, **files)
+        network, report = kind.from_pretrained(source, output_loading_info=True, **files, **{"dtype": dtype, **options})
+        return network, tokenizer, set(report["missing_keys"])
+    finally:
+        logging.set_verbosity(verbosity)
+        if bars:
+            logging.enable_progress_bar()
