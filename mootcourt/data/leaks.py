@@ -35,6 +35,12 @@ class Seen:
     def __contains__(self, row: Case | Group) -> bool:
         return not self.keys.isdisjoint(leak_keys(row))
 
+    def shared_with(self, rows: Iterable[Case | Group]) -> "Seen":
+        """What `rows` have in common with these. They are not kept, so they may be many."""
+        shared = Seen(())
+        shared.keys = {key for row in rows for key in leak_keys(row) if key in self.keys}
+        return shared
+
 
 def _normalised(text: Prompt) -> bytes:
     return "".join(unicodedata.normalize("NFKC", prompt_text(text)).casefold().split()).encode(errors="replace")

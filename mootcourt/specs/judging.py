@@ -1,8 +1,8 @@
 """Settings shared by every operation that calls a model, and by every one that judges."""
 
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
-from pydantic import field_serializer, field_validator
+from pydantic import field_serializer, field_validator, model_validator
 
 from mootcourt.specs.base import Source, file_option, option
 from mootcourt.specs.endpoint import Endpoint
@@ -29,7 +29,10 @@ class CallSpec(Endpoint):
 
 class JudgeSpec(CallSpec):
     judge: Any = option(
-        "helpfulness", "A built-in judge, a file of rules, or a stored NAME[@VERSION].", metavar="JUDGE", exclude=True
+        "helpfulness",
+        "A built-in judge, a file of rules, a rubric (.toml), or a stored NAME[@VERSION].",
+        metavar="JUDGE",
+        exclude=True,
     )
     template: dict[str, str] = option({}, "Replace a role's Jinja template.", metavar="ROLE=FILE", exclude=True)
     method: Method = option("single", "How a verdict is reached.")
@@ -39,7 +42,22 @@ class JudgeSpec(CallSpec):
     exemplars: Source = file_option("Example rows; the judge sees those with the most similar prompts.")
     shots: int = option(3, "Exemplars shown for each row.", ge=1, le=50)
     embeddings: Any = option(None, "Retrieve with this LangChain Embeddings (Python only).")
-    gold: Source = file_option("Labelled rows, apart from the data, on which to calibrate the decision threshold.")
+    gold: Source = file_option("Labelled rows, apart from the data, on which to calibrate thresholds.")
+    first_model: str | None = option(None, "A cheaper model for the cascade's first stage.", metavar="NAME")
+    first_judge: Any = option(
+        None, "Another judge for the cascade's first stage, such as a trained one.", metavar="JUDGE", exclude=True
+    )
+    max_error: float = option(
+        0.1, "The share of a cascade stage's sure answers that may be wrong.", metavar="SHARE", gt=0, lt=0.5
+    )
+
+    @model_validator(mode="after")
+    def _suit_the_method(self) -> Self:
+        if self.method == "jury" and len(set(self.juror)) < 2:
+            raise ValueError("a jury needs at least two different models. Give --juror NAME once for each")
+        if self.method == "cascade" and self.gold is None:
+            raise ValueError("a cascade learns what to trust from labelled rows. Give them with --gold FILE")
+        return self
 
     @field_validator("without")
     @classmethod
@@ -61,4 +79,4 @@ class JudgeSpec(CallSpec):
         return ("positive", "negative", "judge", "reflect")
 
     def model_names(self) -> set[str]:
-        return super().model_names() | set(self.juror)
+        return super().model_names() | {*self.juror, *filter(None, [self.first_model])}

@@ -38,20 +38,27 @@ def proportion(hits: float, total: float) -> Estimate:
 
 
 def share(hits: ArrayLike, clusters: ArrayLike | None = None, weights: np.ndarray | None = None) -> Estimate:
-    """The mean of values from 0 to 1: Wilson's interval on the effective sample size (Korn and Graubard)."""
+    """The mean of values from 0 to 1: Wilson's interval on the effective sample size."""
     values = np.asarray(hits, float)
-    groups, rows = cluster_codes(clusters, len(values)), len(values)
-    if rows == 1 or (weights is None and groups.max() + 1 == rows):
-        return proportion(float(values.sum()), rows)
-    weights = np.ones(rows) if weights is None else weights / weights.mean()
-    value, sizes = float(np.average(values, weights=weights)), np.bincount(groups, weights)
-    if value in (0, 1):  # nothing varies, so nothing shows that a cluster is worth more than one row
-        effective = rows**2 / float(sizes @ sizes)
-    else:
-        variance, unclustered = standard_error(weights * (values - value), groups) ** 2, rows**2 / (weights @ weights)
-        effective = float(min(unclustered, value * (1 - value) / variance) if variance else unclustered)
-        effective *= (t_quantile(rows) / t_quantile(len(sizes))) ** 2
+    weights = np.ones(len(values)) if weights is None else weights
+    groups, value = cluster_codes(clusters, len(values)), float(np.average(values, weights=weights))
+    unclustered = float(weights.sum() ** 2 / (weights @ weights))
+    effective = effective_rows(np.bincount(groups, weights * values), np.bincount(groups, weights), unclustered)
     return proportion(value * effective, effective)._replace(value=value)
+
+
+def effective_rows(hits: np.ndarray, sizes: np.ndarray, rows: float, times: np.ndarray | None = None) -> float:
+    """How many independent rows some clusters are worth (Korn and Graubard). Each may occur several `times`."""
+    times = np.ones(len(sizes)) if times is None else times
+    total, clusters = float(times @ sizes), int(times.sum())
+    value = float(times @ hits) / total
+    if clusters == 1 or clusters >= rows:
+        return rows
+    if value in (0, 1):  # nothing varies, so nothing shows that a cluster is worth more than one row
+        return min(rows, total**2 / float(times @ sizes**2))
+    variance = float(times @ ((hits - value * sizes) ** 2 / (1 - sizes / total))) / total**2
+    effective = min(rows, value * (1 - value) / variance) if variance else rows
+    return effective * (t_quantile(round(rows)) / t_quantile(clusters)) ** 2
 
 
 def mean(values: ArrayLike, clusters: ArrayLike | None = None) -> Estimate:

@@ -1,0 +1,21 @@
+"""What verdicts cost, whether this run paid for their calls or found them stored."""
+
+from dataclasses import dataclass
+
+from mootcourt.records import Verdict
+
+
+@dataclass(slots=True)
+class Spending:
+    """Attempts that had to be repaired are not counted."""
+
+    calls: int = 0
+    tokens: int = 0
+    cost: float | None = 0.0  # None once a model without prices has answered
+
+    def add(self, verdict: Verdict) -> None:
+        for answer in {answer.key: answer for answer in verdict.answers}.values():
+            self.calls += 1
+            self.tokens += answer.tokens
+            if not answer.error:
+                self.cost = None if self.cost is None or answer.cost is None else self.cost + answer.cost

@@ -1,0 +1,34 @@
+"""What a judge learned from, and what learned from a judge."""
+
+from typing import Any
+
+from sqlalchemy import select
+
+from mootcourt.records import PromptVersion
+from mootcourt.storage.inputs import StoredRows, run_parts
+from mootcourt.storage.store import Store
+from mootcourt.storage.tables import runs, versions
+
+LEARNED_PARTS = ("training", "train", "validation")  # a reward model's, and the optimiser's
+
+
+def training_rows(store: Store, prompt: PromptVersion) -> list[StoredRows]:
+    """The rows behind this version and its ancestors, as far as their runs are still stored."""
+    made = select(versions.c.name, versions.c.number, versions.c.hash, versions.c.parent, versions.c.run_id)
+    known = {f"{version.name}@{version.number}": version for version in store.read(made)}
+    # By content too, so that exporting a judge to a file does not hide where it came from.
+    waiting = [ref for ref, version in known.items() if ref == prompt.ref or version.hash == prompt.hash]
+    run_ids = set()
+    while waiting:
+        if version := known.pop(waiting.pop(), None):
+            run_ids.add(version.run_id)
+            waiting.append(version.parent)
+    parts = (part for run_id in sorted(run_ids - {None}) for part in run_parts(store, run_id).items())
+    return list({rows.dataset: rows for name, rows in parts if name in LEARNED_PARTS}.values())
+
+
+def policies_trained_on(store: Store, prompt: PromptVersion) -> list[dict[str, Any]]:
+    """The run and folder of each policy that this judge rewarded."""
+    found = store.read(select(runs.c.id, runs.c.prompts, runs.c.summary).where(runs.c.kind == "train grpo"))
+    rewarded = (run for run in found if PromptVersion.from_json(run.prompts["judge"]).hash == prompt.hash)
+    return [{"run": run.id, "folder": run.summary.get("folder")} for run in rewarded]
