@@ -17,12 +17,16 @@ class Usage:
     cost: float | None = None  # None until a model with prices answers
 
     def add(self, reply: Reply, cost: float | None) -> None:
-        self.calls += 1
-        self.input_tokens += reply.input_tokens
-        self.output_tokens += reply.output_tokens
-        self.cached_tokens += reply.cached_tokens
-        if cost is not None:
-            self.cost = (self.cost or 0) + cost
+        self.merge(Usage(1, 0, reply.input_tokens, reply.output_tokens, reply.cached_tokens, cost))
+
+    def merge(self, more: "Usage") -> None:
+        self.calls += more.calls
+        self.reused += more.reused
+        self.input_tokens += more.input_tokens
+        self.output_tokens += more.output_tokens
+        self.cached_tokens += more.cached_tokens
+        if more.cost is not None:
+            self.cost = (self.cost or 0) + more.cost
 
 
 class Budget:
@@ -31,17 +35,17 @@ class Budget:
     def __init__(self, max_calls: int | None, max_cost: float | None) -> None:
         self._max_calls, self._max_cost = max_calls, max_cost
         self._admitted = self._in_flight = 0
-        self._spent = self._dearest = 0.0
+        self._spent = self.dearest = 0.0
         self._priced = False
-        self._settled = asyncio.Event()
+        self._waiting: list[asyncio.Future[None]] = []
 
     async def admit(self) -> None:
         """Raises BudgetSpent. Follow each admission with `settle`."""
         while self._max_cost is not None and not self._affordable(self._max_cost):
             if not self._in_flight:
                 raise BudgetSpent(f"Another call could pass --max-cost {self._max_cost:g}.")
-            self._settled.clear()
-            await self._settled.wait()
+            self._waiting.append(settled := asyncio.get_running_loop().create_future())
+            await asyncio.shield(settled)
         if self._max_calls is not None and self._admitted >= self._max_calls:
             raise BudgetSpent(f"Reached --max-calls {self._max_calls}.")
         self._admitted += 1
@@ -51,10 +55,11 @@ class Budget:
         self._in_flight -= 1
         if cost is not None:
             self._spent += cost
-            self._dearest, self._priced = max(self._dearest, cost), True
-        self._settled.set()
+            self.dearest, self._priced = max(self.dearest, cost), True
+        while self._waiting:
+            self._waiting.pop().set_result(None)
 
     def _affordable(self, max_cost: float) -> bool:
         if not self._priced:  # the first call goes alone, to learn what one costs
             return max_cost > 0 and not self._in_flight
-        return self._spent + (self._in_flight + 1) * self._dearest <= max_cost
+        return self._spent + (self._in_flight + 1) * self.dearest <= max_cost

@@ -140,6 +140,16 @@ class Run:
         if errors:
             raise errors[min(errors)]
 
+    async def spread(
+        self, stage: str, rows: Rows, work: Callable[[int, Any], Awaitable[T]], collect: Callable[[Any, T], None]
+    ) -> None:
+        """Like `each`, but `work` may run on another machine. `collect(row, result)` runs here."""
+
+        async def work_and_collect(position: int, row: Any) -> None:
+            collect(row, await work(position, row))
+
+        await self.each(stage, rows, work_and_collect)
+
     @contextmanager
     def within_budget(self) -> Iterator[None]:
         """Leave the block quietly when the budget runs out, so that the job can report what it has."""

@@ -3,7 +3,7 @@
 import asyncio
 import secrets
 import time
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import asdict, replace
 from typing import Any, TypeVar
@@ -12,7 +12,7 @@ from mootcourt.batch_run import BatchRun
 from mootcourt.errors import InputError, MootError
 from mootcourt.models.connect import open_model
 from mootcourt.progress import ProgressBar, show_notice
-from mootcourt.records import Model, content_hash
+from mootcourt.records import Model, Notify, content_hash
 from mootcourt.run import MAIN_MODEL, PinnedModel, Plan, Run
 from mootcourt.specs.base import Spec
 from mootcourt.specs.endpoint import Endpoint
@@ -29,8 +29,16 @@ S = TypeVar("S", bound=Spec)
 
 
 class Workspace:
-    def __init__(self, store: Store, named: Mapping[str, Any], defaults: Mapping[str, Any], *, quiet: bool) -> None:
-        self.store, self.quiet = store, quiet
+    def __init__(
+        self,
+        store: Store,
+        named: Mapping[str, Any],
+        defaults: Mapping[str, Any],
+        *,
+        quiet: bool,
+        show: Notify = show_notice,
+    ) -> None:
+        self.store, self.quiet, self._show = store, quiet, show
         self.named = dict(named)  # an Endpoint's settings, or a LangChain chat model
         self.defaults = self._name_chat_models(defaults)
         self._said: set[str] = set()
@@ -39,7 +47,7 @@ class Workspace:
     def notify(self, message: str) -> None:
         if not self.quiet and message not in self._said:
             self._said.add(message)
-            show_notice(message)
+            self._show(message)
 
     def spec(self, kind: type[S], options: Mapping[str, Any]) -> S:
         return kind.build(self._name_chat_models(options), self.defaults)
@@ -72,11 +80,11 @@ class Workspace:
         return pinned, {name: pair[1] for name, pair in connected.items()}
 
     @asynccontextmanager
-    async def start(self, plan: Plan) -> AsyncIterator[Run]:
+    async def start(self, plan: Plan, kind: Callable[..., Run] = Run) -> AsyncIterator[Run]:
         """Begin the run, or resume it if the same job was left unfinished. However it ends, its work is stored."""
         pinned, models = self.connect_all(plan)
         plan, parts, row = await asyncio.to_thread(self._store_plan, plan, pinned)
-        kind = BatchRun if getattr(plan.spec, "batch", None) else Run
+        kind = BatchRun if getattr(plan.spec, "batch", None) else kind
         run = kind(plan, Journal(self.store, row["id"]), pinned, models, parts, self.notify)
         heartbeat = asyncio.create_task(self._report_progress(run, row))
         try:

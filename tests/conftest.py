@@ -1,5 +1,6 @@
 import json
 import os
+from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
@@ -7,6 +8,12 @@ from click.testing import CliRunner
 from mootcourt import Court
 from mootcourt.cli import moot as moot_command
 from tests.scripted_server import ScriptedServer
+from tests.services import PostgresServer, postgres_programs
+
+
+def configure(settings):
+    with Path("moot.toml").open("a") as config:
+        config.write(settings)
 
 
 @pytest.fixture(autouse=True)
@@ -20,15 +27,33 @@ def isolated(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def server(tmp_path, isolated):
+def server(isolated):
     """A scripted server that moot.toml points at. Set `server.reply` to script it."""
     with ScriptedServer() as started:
-        (tmp_path / "moot.toml").write_text(f'model = "scripted"\nbase_url = "{started.url}"\n')
+        configure(f'model = "scripted"\nbase_url = "{started.url}"\n')
         yield started
 
 
+@pytest.fixture(scope="session")
+def postgres():
+    if not postgres_programs():
+        pytest.skip("PostgreSQL is not installed")
+    with PostgresServer() as started:
+        yield started
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def db(request, isolated):
+    """Runs the test on each kind of database, which moot.toml points at."""
+    location = "moot.db" if request.param == "sqlite" else request.getfixturevalue("postgres").new_database()
+    configure(f'db = "{location}"\n')
+    return location
+
+
 @pytest.fixture
-def court(server):
+def court(server, request):
+    if "db" in request.fixturenames:
+        request.getfixturevalue("db")
     with Court(quiet=True) as opened:
         yield opened
 

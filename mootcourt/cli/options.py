@@ -17,6 +17,7 @@ SECTIONS = {
     "Endpoint": "Model",
     "CallSpec": "Calls",
     "BatchSpec": "Calls",
+    "ClusterSpec": "Calls",
     "ColumnSpec": "Reading files",
 }
 PYTHON_ONLY = {"embeddings"}

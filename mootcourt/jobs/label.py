@@ -7,6 +7,7 @@ from typing import Any
 
 from mootcourt.data.cases import CaseFile, load_cases
 from mootcourt.data.write import check_output
+from mootcourt.jobs.conduct import conduct
 from mootcourt.jobs.dry_run import estimate
 from mootcourt.jobs.judge_plan import plan_judging, resolve_judge
 from mootcourt.jobs.judges import build_judge, judge_part
@@ -27,8 +28,7 @@ async def perform(workspace: Workspace, data: Source, spec: LabelSpec) -> Report
     plan, cases = await asyncio.to_thread(_prepare, workspace, data, spec)
     if spec.dry_run:
         return Report(await estimate(workspace, plan))
-    async with workspace.start(plan) as run:
-        await execute(run)
+    run = await conduct(workspace, plan, execute)
     columns = [*(column for column in cases.table.columns if column not in COLUMNS), *COLUMNS]
     report = Report(run.summary, columns, lambda: _labelled_rows(run, cases), like=cases.table)
     if spec.out is not None:

@@ -1,37 +1,40 @@
-"""Opening the database, and the two ways to touch it: `read` and `write`."""
+"""Opening the database, and the ways to touch it: `read`, `upsert`, and `write` for anything else."""
 
-import sqlite3
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from threading import Lock
-from typing import Any
+from typing import Any, TypeVar
 
-from sqlalchemy import URL, Connection, Engine, Executable, Row, Table, create_engine, event, inspect, text
-from sqlalchemy.dialects import sqlite
+from sqlalchemy import Connection, Engine, Executable, Row, Table, inspect, text
 from sqlalchemy.exc import DatabaseError, OperationalError
 from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_random
 
 from mootcourt.errors import InputError, Stopped
+from mootcourt.storage.databases import database_at
 
 FORMATS = ("0001",)  # every migration, oldest first; listed so that an up-to-date database opens without Alembic
 VERSION_TABLE = "moot_format"
-LOCK_WAIT_SECONDS = 60
+
+T = TypeVar("T")
+
+_migrating = Lock()  # Alembic keeps its context in module globals
 
 
 class Store:
-    """One database. It opens on first use, and reading one that does not exist yet creates nothing."""
+    """A SQLite file or a PostgreSQL URL. It opens on first use, and reading a missing file creates nothing."""
 
     def __init__(self, location: str | Path) -> None:
-        self.path = Path(location).expanduser().absolute()
-        self.name = str(location)
+        self.location, self.database = location, database_at(location)
+        self.name, self.path = self.database.name, self.database.path  # the name holds no password
         self._engine: Engine | None = None
         self._opening = Lock()
+        self._upsert_into = cache(self._upsert_statement)
 
     @property
     def exists(self) -> bool:
-        return self._engine is not None or self.path.exists()
+        return self._engine is not None or self.path is None or self.path.exists()
 
     @property
     def engine(self) -> Engine:
@@ -41,50 +44,74 @@ class Store:
             return self._engine
 
     def read(self, query: Executable, parameters: Mapping[str, Any] | None = None) -> Sequence[Row[Any]]:
-        if not self.exists:
-            return []
-        with self.engine.connect() as connection:
-            return connection.execute(query, parameters).all()
+        def attempt() -> Sequence[Row[Any]]:
+            with self.engine.connect() as connection:
+                return connection.execute(query, parameters).all()
+
+        return self._through_outage(attempt) if self.exists else []
+
+    def upsert(self, batches: Mapping[Table, Sequence[Mapping[str, Any]]]) -> None:
+        """Write whole rows in one transaction, replacing any with the same primary key."""
+
+        def attempt() -> None:
+            with self.engine.begin() as connection:
+                for table, rows in batches.items():
+                    if rows:
+                        connection.execute(self._upsert_into(table), rows)
+
+        self._through_outage(attempt)
 
     @contextmanager
     def write(self) -> Iterator[Connection]:
         """One transaction."""
+        self._through_outage(lambda: self.engine.connect().close())
         try:
             with self.engine.begin() as connection:
                 yield connection
         except OperationalError as error:
-            raise Stopped(f"Cannot write to {self.name}: {error.orig}.") from None
-
-    def upsert(self, batches: Mapping[Table, Sequence[Mapping[str, Any]]]) -> None:
-        """Write whole rows in one transaction, replacing any with the same primary key."""
-        with self.write() as connection:
-            for table, rows in batches.items():
-                if rows:
-                    connection.execute(_upsert(table), rows)
+            raise self._unusable(error) from None
 
     def close(self) -> None:
         if self._engine is not None:
             self._engine.dispose()
 
+    def _through_outage(self, attempt: Callable[[], T]) -> T:
+        try:
+            return attempt()  # nearly always, and without the cost of setting up retries
+        except OperationalError:
+            patience = stop_after_delay(self.database.outage_seconds)
+        retrying = Retrying(retry=retry_if_exception_type(OperationalError), stop=patience, reraise=True)
+        try:
+            return retrying.copy(wait=wait_random(0.1, 1))(attempt)
+        except OperationalError as error:
+            raise self._unusable(error) from None
+
+    def _unusable(self, error: OperationalError) -> Stopped:
+        return Stopped(f"Cannot use the database {self.name}: {_cause(error)}.")
+
+    def _upsert_statement(self, table: Table) -> Executable:
+        statement = self.database.insert(table)
+        values = {column.name: statement.excluded[column.name] for column in table.columns if not column.primary_key}
+        if not values:
+            return statement.on_conflict_do_nothing()
+        return statement.on_conflict_do_update(index_elements=list(table.primary_key), set_=values)
+
     def _open(self) -> Engine:
-        url = URL.create("sqlite", database=str(self.path))
-        engine = create_engine(url, connect_args={"timeout": LOCK_WAIT_SECONDS}, hide_parameters=True)
-        # With write-ahead logging this survives any crash of the process, without a disk sync for each commit.
-        event.listen(engine, "connect", lambda connection, _: connection.execute("PRAGMA synchronous=NORMAL"))
+        engine = self.database.create_engine()
         try:
             with engine.connect() as connection:
                 if self._format(connection) != FORMATS[-1]:
                     self._migrate(connection)
         except DatabaseError as error:
-            raise InputError(f"Cannot open {self.name} as a database: {error.orig}. Pass another --db.") from None
+            raise InputError(f"Cannot open {self.name} as a database: {_cause(error)}. Check --db.") from None
         return engine
 
     def _format(self, connection: Connection) -> str | None:
         tables = inspect(connection).get_table_names()
-        if not tables:
-            return None
         if VERSION_TABLE not in tables:
-            raise InputError(f"{self.name} is another program's database. Pass another --db.")
+            if self.database.belongs_to_another(tables):
+                raise InputError(f"{self.name} is another program's database. Pass another --db.")
+            return None
         found: str = connection.execute(text(f"SELECT version_num FROM {VERSION_TABLE}")).scalar_one()
         if found not in FORMATS:
             raise InputError(f"{self.name} was written by a newer mootcourt (format {found}). Upgrade to open it.")
@@ -94,25 +121,13 @@ class Store:
         from alembic.command import upgrade
         from alembic.config import Config
 
-        # SQLite does not wait for its lock when it changes the journal mode.
-        busy = retry_if_exception_type(sqlite3.OperationalError)
-        patiently = Retrying(retry=busy, wait=wait_random(0, 0.1), stop=stop_after_delay(5), reraise=False)
-        patiently(connection.connection.execute, "PRAGMA journal_mode=WAL")
-        connection.exec_driver_sql("BEGIN IMMEDIATE")  # of two jobs that start together, one migrates
         config = Config(attributes={"connection": connection})
         config.set_main_option("script_location", "mootcourt.storage:migrations")
         with _migrating:
+            self.database.lock_for_migration(connection)  # of two jobs that start together, one migrates
             upgrade(config, "head")
-        connection.commit()
+            connection.commit()
 
 
-_migrating = Lock()  # Alembic keeps its context in module globals
-
-
-@cache
-def _upsert(table: Table) -> Executable:
-    statement = sqlite.insert(table)
-    values = {column.name: statement.excluded[column.name] for column in table.columns if not column.primary_key}
-    if not values:
-        return statement.on_conflict_do_nothing()
-    return statement.on_conflict_do_update(index_elements=list(table.primary_key), set_=values)
+def _cause(error: DatabaseError) -> str:
+    return str(error.orig).partition("\n")[0]

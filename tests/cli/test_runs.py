@@ -3,7 +3,7 @@ from pathlib import Path
 from tests.rows import role_of, rows
 
 
-def test_a_rows_transcript_has_every_agent_and_every_attempt(court, server, moot):
+def test_a_rows_transcript_has_every_agent_and_every_attempt(court, server, moot, db):
     garbled = iter(["Seems fine."])
     server.reply = lambda body: next(garbled, None) if role_of(body) == "judge" else {"points": ["[red]\x1b[2J"]}
     run = court.label(rows(1)).attrs["run"]
@@ -15,7 +15,7 @@ def test_a_rows_transcript_has_every_agent_and_every_attempt(court, server, moot
     assert "rows 1 to 1" in moot("runs", "show", run, "--row", "2", status=2)
 
 
-def test_runs_are_listed_shown_and_deleted(court, server, moot):
+def test_runs_are_listed_shown_and_deleted(court, server, moot, db):
     run = court.label(rows(2)).attrs["run"]
     assert run in moot("runs", "list") and list(court.runs.list().run) == [run]
     assert "8 calls" in moot("runs", "show", "latest")

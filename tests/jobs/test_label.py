@@ -42,7 +42,7 @@ def test_a_repaired_reply_is_reused(court, server):
         assert labelled.attrs["usage"]["calls"] == calls and labelled.moot_verdict.notna().all()
 
 
-def test_failed_rows_alone_are_tried_again_in_the_same_run(court, server):
+def test_failed_rows_alone_are_tried_again_in_the_same_run(court, server, db):
     server.reply = lambda body: "Hmm." if "Answer 1." in prompt_of(body) and role_of(body) == "reflect" else None
     first = court.label(rows(3))
     server.reply = lambda body: None

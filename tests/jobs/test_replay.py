@@ -30,7 +30,7 @@ def test_a_run_that_was_stopped_replays_as_far_as_it_got(court):
     assert (replayed["difference"], replayed["finished"], replayed["results"]) == (None, False, judged)
 
 
-def test_a_run_replays_after_the_run_whose_calls_it_reused_is_deleted(court):
+def test_a_run_replays_after_the_run_whose_calls_it_reused_is_deleted(court, db):
     first, second = (court.label(rows(3)).attrs["run"] for _ in range(2))
     court.runs.delete(first)
     assert court.replay(second)["difference"] is None

@@ -1,0 +1,51 @@
+"""What a worker is told: the job, and its share of each limit."""
+
+import os
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from mootcourt.run import Plan, Run
+from mootcourt.workspace import Workspace
+
+
+@dataclass(frozen=True, slots=True)
+class Assignment:
+    slot: int
+    plan: Plan  # without its inputs, which are in the database
+    execute: Callable[[Run], Awaitable[None]]
+    database: str | Path = field(repr=False)
+    named_models: dict[str, Any] = field(repr=False)
+    environment: dict[str, str] = field(repr=False)
+
+
+def assign(
+    workspace: Workspace, plan: Plan, execute: Callable[[Run], Awaitable[None]], workers: int
+) -> list[Assignment]:
+    """There are never more workers than a model allows requests in flight."""
+    spec, (pinned, _) = plan.spec, workspace.connect_all(plan)
+    workers = min([workers, *(model.concurrency for model in pinned.values())])
+    named = {name: own for name, own in workspace.named.items() if name in {spec.model, *spec.model_names()}}
+    tables = [own for own in named.values() if isinstance(own, Mapping)]
+    variables = {"OPENAI_BASE_URL", "OPENAI_API_KEY", spec.api_key_env, *(own.get("api_key_env", "") for own in tables)}
+    environment = {name: os.environ.get(name, "") for name in variables if name}
+    files = {name: None for name, setting in type(spec).model_fields.items() if setting.exclude}
+    database = workspace.store.path or workspace.store.location
+
+    def for_slot(slot: int) -> Assignment:
+        own_spec = spec.model_copy(update=files | _share(dict(spec), slot, workers))
+        own_models = {
+            name: {**own, **_share(own, slot, workers)} if isinstance(own, Mapping) else own
+            for name, own in named.items()
+        }
+        return Assignment(slot, replace(plan, spec=own_spec, inputs={}), execute, database, own_models, environment)
+
+    return [for_slot(slot) for slot in range(workers)]
+
+
+def _share(settings: Mapping[str, Any], slot: int, workers: int) -> dict[str, Any]:
+    shares = {limit: settings[limit] / workers for limit in ("rpm", "tpm") if settings.get(limit)}
+    if "concurrency" in settings:
+        shares["concurrency"] = max(1, (settings["concurrency"] + slot) // workers)
+    return shares

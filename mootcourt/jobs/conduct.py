@@ -1,0 +1,25 @@
+"""Starting a job that may be spread over Ray."""
+
+from collections.abc import Awaitable, Callable
+from functools import partial
+
+from mootcourt.errors import require_extra
+from mootcourt.run import Plan, Run
+from mootcourt.workspace import Workspace
+
+Execute = Callable[[Run], Awaitable[None]]
+
+
+async def conduct(workspace: Workspace, plan: Plan, execute: Execute) -> Run:
+    """`execute` must put its main rows through `run.spread`."""
+    if plan.spec.ray is None:
+        async with workspace.start(plan) as run:
+            await execute(run)
+        return run
+    require_extra("ray", "ray")
+    from mootcourt.jobs.cluster.driver import DriverRun, joined_cluster
+
+    async with joined_cluster(workspace, plan, execute) as assignments:
+        async with workspace.start(plan, partial(DriverRun, assignments=assignments)) as run:
+            await execute(run)
+    return run

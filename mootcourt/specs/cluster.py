@@ -1,0 +1,10 @@
+"""Spreading a job over Ray."""
+
+from mootcourt.specs.base import Spec, option
+
+
+class ClusterSpec(Spec):
+    ray: str | None = option(
+        None, "Spread the rows over this Ray cluster: HOST:PORT, or auto.", metavar="ADDRESS", steers=False
+    )
+    workers: int | None = option(None, "With --ray; else one for each free CPU.", metavar="N", steers=False, ge=1)
