@@ -16,13 +16,20 @@ def policy_turns(row: Case | Group) -> list[Message]:
     return [*earlier, {"role": last["role"], "content": f"{row.context}\n\n{last['content']}".rstrip()}]
 
 
-def training_row(style: str, turns: list[Message], responses: dict[str, str], label: bool | None = None) -> dict:
+def plain_prompt(turns: list[Message]) -> str:
+    """For a base model, which has no chat template. A trainer joins the response on with nothing between."""
+    return prompt_text(turns) + "\n"
+
+
+def training_row(
+    style: str, turns: list[Message], responses: dict[str, str], label: bool | None = None
+) -> dict[str, Any]:
     """`responses` holds `chosen` and `rejected`, or one `completion`. With a `label` it is a KTO row."""
     if style == "llama-factory":
         return _sharegpt_row(turns, responses, label)
     row: dict[str, Any]
     if style == "trl-plain":
-        row = {"prompt": prompt_text(turns) + "\n", **responses}
+        row = {"prompt": plain_prompt(turns), **responses}
     else:
         row = {"prompt": turns, **{name: [{"role": "assistant", "content": text}] for name, text in responses.items()}}
     return row if label is None else {**row, "label": label}

@@ -1,0 +1,51 @@
+"""`moot pairs`."""
+
+import json
+from typing import Any
+
+import click
+
+from mootcourt.cli.job import job_command, perform
+from mootcourt.cli.output import percent, say, show_facts
+
+SKIPPED = {
+    "no_contrast": "had no candidate better than another",
+    "filtered": "had no pair that passed --min-margin and --match-lengths",
+    "none_good": "had no good candidate",
+    "unjudged": "had no candidate with a verdict",
+}
+
+
+@job_command("pairs")
+@click.argument("data")
+def command(data: str, **options: Any) -> None:
+    """Make training rows from DATA's prompts: sample candidates, or take its own, and judge them.
+
+    \b
+    Example:
+      moot pairs prompts.csv --out pairs.jsonl --samples 4 --policy local:Qwen/Qwen3-0.6B --model gpt-5-mini
+    """
+    if "out" not in options:
+        raise click.UsageError("Missing option '--out'.")
+    perform("pairs", data, present, **options)
+
+
+def present(summary: dict[str, Any]) -> None:
+    ranked = "" if summary["reward"] == "binary" else f", ranked by {summary['reward']}"
+    unreached = summary["prompts"] - summary["reached"]
+    longer = percent(summary.get("longer_chosen"), summary.get("longer_chosen_interval"))
+    show_facts(
+        [
+            ("Judge", f"{summary['judge']}, by {summary['method']}{ranked}"),
+            ("Prompts", f"{summary['prompts']:,}" + (f", of which {unreached:,} not reached" if unreached else "")),
+            ("Candidates", f"{summary['candidates']:,} distinct, {summary['failed']:,} failed"),
+            *(("Failure", f"{count:,} x {error}") for error, count in summary["errors"].items()),
+            ("Rows", f"{summary['rows']:,} {summary['kind']} rows, for {summary['format']}"),
+            *(("No row", f"{count:,} prompts {SKIPPED[cause]}") for cause, count in summary["skipped"].items()),
+            ("Length", longer and f"the longer response was chosen in {longer}"),
+        ]
+    )
+    if longer and summary["longer_chosen_interval"][0] > 0.5:
+        say("A model trained on these may learn that longer is better. --match-lengths weakens that cue.", "yellow")
+    if "dataset_info" in summary:
+        say(f"Its entry in LLaMA-Factory's dataset_info.json: {json.dumps(summary['dataset_info'])}")

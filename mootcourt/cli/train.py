@@ -1,0 +1,98 @@
+"""`moot train`."""
+
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from mootcourt.cli.job import conclude, in_court
+from mootcourt.cli.options import SpecCommand, db_option, json_option, spec_options
+from mootcourt.cli.output import percent, say, show_facts
+from mootcourt.specs.train import SPECS
+
+
+@click.group()
+def command() -> None:
+    """Train a reward model, or a policy by SFT or GRPO. If one is interrupted, the same command goes on.
+
+    \b
+    Example:
+      moot train reward pairs.jsonl --name tone --linear
+    """
+
+
+def _subcommand(function: Callable[..., None]) -> click.Command:
+    with_options = spec_options(SPECS[function.__name__])(db_option(json_option(function)))
+    return command.command(cls=SpecCommand)(click.argument("data")(with_options))
+
+
+@_subcommand
+def reward(data: str, **options: Any) -> None:
+    """Train a reward model, to use as --judge NAME. DATA is pairs, labelled rows, or a labelling run's id.
+
+    \b
+    Example:
+      moot train reward pairs.jsonl --name tone --linear --exclude test.csv
+    """
+    _train("reward", data, **options)
+
+
+@_subcommand
+def sft(data: str, **options: Any) -> None:
+    """Fine-tune a policy on DATA's responses: the good or chosen ones, where it has labels.
+
+    \b
+    Example:
+      moot train sft best.jsonl --policy Qwen/Qwen3-0.6B --lora --out tuned --model gpt-5-mini
+    """
+    _train("sft", data, **options)
+
+
+@_subcommand
+def grpo(data: str, **options: Any) -> None:
+    """Train a policy on DATA's prompts, rewarded by --judge.
+
+    \b
+    Example:
+      moot train grpo prompts.jsonl --policy Qwen/Qwen3-0.6B --lora --judge tone --out tuned --model gpt-5-mini
+    """
+    _train("grpo", data, **options)
+
+
+def _train(what: str, data: str, *, db: str | None, as_json: bool, **options: Any) -> None:
+    from mootcourt.training.api import train
+
+    conclude(in_court(db, lambda court: train(court, what, data, **options)).summary, present, as_json=as_json)
+
+
+def present(summary: dict[str, Any]) -> None:
+    rows, baselines = summary["rows"], summary.get("baselines", {})
+    left_out = (f"{count:,} {cause.replace('_', ' ')}" for cause, count in rows["left_out"].items() if count)
+    show_facts(
+        [
+            ("Judge", summary.get("judge")),
+            ("Rows", f"{rows['training']:,} to train on, {rows['held_out']:,} held out"),
+            ("Left out", ", ".join(left_out)),
+            ("Steps", "steps" in summary and f"{summary['steps']:,}, on {summary['device']}"),
+            ("Model", summary.get("folder")),
+            ("Accuracy", percent(summary.get("accuracy"), summary.get("accuracy_interval"))),
+            ("Baselines", ", ".join(f"{name} {percent(share)}" for name, share in baselines.items())),
+            *(_before_and_after(summary["held_out"]) if "held_out" in summary else ()),
+            ("Ungraded", summary.get("failed") and f"{summary['failed']:,} prompts, on which the grader failed"),
+        ]
+    )
+    if summary.get("converged") is False:
+        say("It has not been shown to converge.", "yellow")
+    for warning in summary.get("warnings", ()):
+        say(warning, "yellow", indent=2)
+
+
+def _before_and_after(result: dict[str, Any]) -> list[tuple[str, str]]:
+    points = (100 * value for value in (result["change"], *result["change_interval"]))
+    gain = "{:+.1f} points ({:+.1f} to {:+.1f})".format(*points)
+    growth = "{:+.0f} ({:+.0f} to {:+.0f})".format(result["length_change"], *result["length_change_interval"])
+    return [
+        ("Grader", f"{result['grader']}, on {result['prompts']:,} held-out prompts"),
+        ("Pass rate", f"{percent(result['before'])} before, {percent(result['after'])} after: {gain}"),
+        ("Length", f"{result['length_before']:.0f} characters before, {result['length_after']:.0f} after: {growth}"),
+    ]

@@ -1,0 +1,53 @@
+"""Settings of `moot pairs`."""
+
+from typing import Any, Literal, Self
+
+from pydantic import model_validator
+
+from mootcourt.specs.base import Source, file_option, option
+from mootcourt.specs.columns import ColumnSpec
+from mootcourt.specs.judging import JudgeSpec, Method
+from mootcourt.specs.rank import Reward, RewardOptions
+
+DEFAULT_SAMPLES = 4
+LENGTH_TOLERANCE = 0.2
+
+
+class PairsSpec(RewardOptions, JudgeSpec, ColumnSpec):
+    out: Source = file_option("Where to write the training rows; the extension picks the file type.")
+    kind: Literal["preference", "kto", "sft"] = option(
+        "preference", "Chosen and rejected pairs, each candidate with its label, or each prompt's best."
+    )
+    format: Literal["trl", "trl-plain", "llama-factory"] = option(
+        "trl", "Messages, plain text for a base model, or ShareGPT."
+    )
+    policy: str | None = option(None, "The model that writes the candidates; else --model.", metavar="NAME")
+    samples: int | None = option(
+        None,
+        f"Candidates to add for each prompt; else {DEFAULT_SAMPLES}, where it has none.",
+        metavar="N",
+        ge=0,
+        le=128,
+    )
+    temperature: float = option(1.0, "At which the candidates are sampled.", gt=0, le=10)
+    reward: Reward = option("binary", "Label each candidate good or bad (binary), or rank them by another reward.")
+    method: Method = option("debate", "How a verdict is reached; single when ranking.")
+    per_prompt: int = option(1, "The most pairs from one prompt. No response is in two of them.", ge=1)
+    min_margin: float = option(0.0, "How far the chosen score must be above the rejected one.", ge=0, lt=1e6)
+    match_lengths: bool = option(False, f"Pair only responses whose lengths are within {LENGTH_TOLERANCE:.0%}.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _rank_without_debate(cls, options: dict[str, Any]) -> dict[str, Any]:
+        """Ranking takes a verdict for every pair, so it is costly enough already."""
+        ranks = options.get("reward", "binary") != "binary" or options.get("schedule") == "sparse"
+        return {"method": "single", **options} if ranks else options
+
+    @model_validator(mode="after")
+    def _filter_only_pairs(self) -> Self:
+        if self.kind != "preference" and (self.per_prompt > 1 or self.min_margin or self.match_lengths):
+            raise ValueError("--per-prompt, --min-margin and --match-lengths are for --kind preference")
+        return self
+
+    def model_names(self) -> set[str]:
+        return super().model_names() | ({self.policy} if self.policy else set())

@@ -1,0 +1,1 @@
+"""Training reward models and policies, with scikit-learn, TRL and peft."""

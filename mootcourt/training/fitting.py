@@ -1,0 +1,162 @@
+"""Running one of TRL's trainers for a Run: on a thread, with its curves stored, and able to stop and resume."""
+
+import asyncio
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from math import isfinite
+from pathlib import Path
+from threading import Event
+from typing import Any
+
+import huggingface_hub.constants
+import orjson
+import torch
+from peft import LoraConfig
+from transformers import PrinterCallback, TrainerCallback, set_seed
+
+from mootcourt.errors import InputError, Stopped
+from mootcourt.models.pretrained import best_device, load_pretrained
+from mootcourt.run import Progress, Run
+from mootcourt.specs.train import TrainSpec
+from mootcourt.storage.runs import read_entries
+from mootcourt.training.folder import checkpoints, last_checkpoint
+
+KEPT_CHECKPOINTS = 3
+LORA_SPEED_UP = 10
+
+# The last part of a name in TRL's logs, and the name under which it is stored.
+CURVES = {
+    "loss": "loss",
+    "accuracy": "accuracy",
+    "reward": "reward",
+    "mean_length": "length",
+    "kl": "kl",
+    "cdr": "cdr",
+    "clipped_ratio": "cut_off",
+    "frac_reward_zero_std": "flat_groups",
+}
+
+
+def load_for_training(source: str, kind: Any, spec: Any, **options: Any) -> tuple[Any, Any, set[str]]:
+    if int(os.environ.get("WORLD_SIZE", "1")) > 1:
+        raise InputError("`moot train` runs in one process. For several, use the reward function in a TRL script.")
+    set_seed(spec.seed)  # a new head is drawn at random
+    if not spec.lora:
+        options["dtype"] = torch.float32  # half-precision weights would round small updates away
+    try:
+        network, tokenizer, missing = load_pretrained(source, kind, **options)
+    except Exception as error:  # the hub, the weights' readers and the tokenizers each raise their own kinds
+        raise InputError(f"Cannot load {source}: {str(error).strip().splitlines()[0]}") from error
+    tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
+    return network, tokenizer, missing
+
+
+def context_length(network: Any, tokenizer: Any) -> int:
+    positions = getattr(network.config.get_text_config(), "max_position_embeddings", None)
+    return int(min(positions or tokenizer.model_max_length, tokenizer.model_max_length))
+
+
+def trainer_config(kind: Any, run: Run, folder: Path, **own: Any) -> Any:
+    spec, device = run.spec, best_device().type
+    settings = {
+        "output_dir": str(checkpoints(folder, run.id)),
+        "seed": spec.seed,
+        "num_train_epochs": spec.epochs,
+        "max_steps": spec.steps or -1,
+        "learning_rate": spec.learning_rate or spec.full_learning_rate * (LORA_SPEED_UP if spec.lora else 1),
+        "per_device_train_batch_size": spec.batch_size,
+        "gradient_accumulation_steps": spec.accumulate,
+        "save_steps": spec.save_every,
+        "save_total_limit": KEPT_CHECKPOINTS,
+        "logging_steps": 1,
+        "logging_nan_inf_filter": False,
+        "disable_tqdm": True,
+        "report_to": "none",
+        "use_cpu": device == "cpu",
+        "bf16": device == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False),
+        "activation_checkpointing": device == "cuda",  # it trades time, which a CPU lacks, for memory
+        "dataloader_pin_memory": device == "cuda",
+    }
+    try:
+        return kind(**(settings | own | {name: _from_json(value) for name, value in spec.trl.items()}))
+    except (TypeError, ValueError) as error:
+        raise InputError(f"TRL refused these settings: {error}") from None
+
+
+def make_trainer(kind: Any, spec: TrainSpec, task: str, **arguments: Any) -> Any:
+    huggingface_hub.constants.HF_HUB_DISABLE_TELEMETRY = True  # TRL reports each new trainer to the Hub
+    sizes = {"r": spec.lora_rank, "lora_alpha": 2 * spec.lora_rank}
+    adapters = LoraConfig(task_type=task, target_modules="all-linear", **sizes) if spec.lora else None
+    try:
+        trainer = kind(peft_config=adapters, **arguments)
+    except ValueError as error:
+        raise InputError(f"TRL refused to train: {error}") from None
+    trainer.remove_callback(PrinterCallback)
+    return trainer
+
+
+async def fit(run: Run, folder: Path, build: Callable[[], Any]) -> tuple[Any, list[dict[str, float]]]:
+    """Train from the last checkpoint, and save the whole model in `folder`. Returns it with the curves."""
+    watcher = _Watcher(run)
+
+    def train() -> Any:
+        set_seed(run.spec.seed)  # adapters are drawn at random
+        trainer = build()
+        trainer.add_callback(watcher)
+        try:
+            trainer.train(resume_from_checkpoint=last_checkpoint(folder, run.id))
+        except torch.OutOfMemoryError:
+            raise Stopped("Out of memory. Use --lora, or a lower --batch-size with a higher --accumulate.") from None
+        if watcher.stop.is_set():
+            return None
+        network = trainer.accelerator.unwrap_model(trainer.model)
+        network = network.merge_and_unload() if run.spec.lora else network
+        network.save_pretrained(folder)
+        trainer.processing_class.save_pretrained(folder)
+        return network
+
+    training = asyncio.create_task(asyncio.to_thread(train))
+    try:
+        network = await asyncio.shield(training)
+    except asyncio.CancelledError:
+        watcher.stop.set()
+        run.notify("Finishing this step, to save a checkpoint.")
+        with suppress(Exception):
+            await training
+        raise
+    curves = await run.journal.after_writes(lambda: [point for _, point in read_entries(run.store, run.id, "step")])
+    run.summary |= {"steps": len(curves), "folder": str(folder), "device": best_device().type}
+    return network, curves
+
+
+class _Watcher(TrainerCallback):
+    """Its methods run on the trainer's thread, and the Run belongs to the event loop."""
+
+    def __init__(self, run: Run) -> None:
+        self._run, self._loop, self.stop = run, asyncio.get_running_loop(), Event()
+
+    def on_train_begin(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+        self._run.progress = Progress("training", state.max_steps, state.global_step)
+
+    def on_step_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+        self._run.progress.done = state.global_step
+        if self.stop.is_set():
+            control.should_save = control.should_training_stop = True
+
+    def on_log(self, args: Any, state: Any, control: Any, logs: dict[str, float], **_: Any) -> None:
+        if "loss" not in logs:
+            return
+        if not isfinite(logs["loss"]) or not isfinite(logs.get("grad_norm", 0)):
+            raise Stopped(
+                f"Training diverged at step {state.global_step}, so no model was saved. Lower --learning-rate."
+            )
+        point = {CURVES[last]: value for name, value in logs.items() if (last := name.rpartition("/")[2]) in CURVES}
+        self._loop.call_soon_threadsafe(self._run.record, "step", state.global_step, point)
+
+
+def _from_json(value: Any) -> Any:
+    """On the command line every value is text, and a bare word needs no quotes."""
+    with suppress(orjson.JSONDecodeError):
+        return orjson.loads(value)
+    return value

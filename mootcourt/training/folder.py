@@ -1,0 +1,45 @@
+"""Where a trained model and its checkpoints go. Nothing that is already there is ever replaced."""
+
+from pathlib import Path
+from typing import Any
+
+from mootcourt.errors import InputError
+from mootcourt.run import Run
+from mootcourt.storage.runs import list_runs
+from mootcourt.storage.store import Store
+
+
+def check_folder(store: Store, out: Any) -> None:
+    """Before a run starts: the folder must be new, empty, or left by a run that can be resumed."""
+    if out is not None:
+        _refuse_if_taken(Path(out).expanduser(), [run["run"] for run in list_runs(store) if run["status"] != "done"])
+
+
+def claim_folder(run: Run) -> Path:
+    beside_database = run.store.path.with_name(f"{run.store.path.stem}-models") / run.id
+    folder = beside_database if run.spec.out is None else Path(run.spec.out).expanduser().absolute()
+    _refuse_if_taken(folder, [run.id])
+    try:
+        checkpoints(folder, run.id).mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot write to {folder}: {error.strerror}.") from None
+    return folder
+
+
+def checkpoints(folder: Path, run_id: str) -> Path:
+    return folder / f"checkpoints-{run_id}"
+
+
+def last_checkpoint(folder: Path, run_id: str) -> str | None:
+    """The trainer writes its state last, so a checkpoint without one was cut short."""
+    whole = [state.parent for state in checkpoints(folder, run_id).glob("checkpoint-*/trainer_state.json")]
+    return str(max(whole, key=lambda path: int(path.name.rpartition("-")[2]))) if whole else None
+
+
+def _refuse_if_taken(folder: Path, owners: list[str]) -> None:
+    if not folder.exists() or any(checkpoints(folder, owner).is_dir() for owner in owners):
+        return
+    if not folder.is_dir() or any(folder.iterdir()):
+        raise InputError(
+            f"--out: {folder} is not an empty folder, nor one that this same command left unfinished. Choose another."
+        )

@@ -1,0 +1,55 @@
+"""A policy's responses before and after training, graded by a judge that it was not trained on."""
+
+from collections.abc import Sequence
+from statistics import fmean
+
+from mootcourt.agents.role import Sitting
+from mootcourt.errors import Stopped
+from mootcourt.jobs.judges import judge_part, method_judge
+from mootcourt.records import GOOD, Case, Verdict
+from mootcourt.run import MAIN_MODEL, Run
+from mootcourt.specs.judging import JudgeSpec
+from mootcourt.stats.intervals import mean, share
+from mootcourt.stats.paired import compare_outcomes
+from mootcourt.storage.runs import read_verdicts
+
+
+class Grading:
+    def __init__(self, run: Run) -> None:
+        self._run, self._grader = run, run.plan.prompts["grader"]
+        sitting = Sitting(run, self._grader, model=run.spec.grader_model or MAIN_MODEL)
+        self._judge = method_judge(sitting, JudgeSpec(), None)
+        self._graded: list[list[tuple[Case, Verdict]]] = []
+
+    async def grade(self, part: str, cases: Sequence[Case]) -> None:
+        run = self._run
+        await run.add_part(part, cases, self._grader)
+        await judge_part(run, part, self._judge, lambda case, verdict: None)
+        verdicts = await run.journal.after_writes(list, read_verdicts(run.store, run.id, part, len(cases)))
+        if not any(verdict.decision for verdict in verdicts):
+            raise Stopped(f"The grader failed on every held-out prompt. {verdicts[0].error}")
+        self._graded.append(list(zip(cases, verdicts, strict=True)))
+
+    def conclude(self) -> str | None:
+        """Put the comparison in the summary, and say what is wrong with it. A prompt needs both verdicts to count."""
+        both = [sides for sides in zip(*self._graded, strict=True) if all(verdict.decision for _, verdict in sides)]
+        self._run.summary["failed"] = len(self._graded[0]) - len(both)
+        if len(both) < 2:
+            return "Fewer than two held-out prompts were graded, so the result is unmeasured."
+        before, after = ([sides[at][1].decision == GOOD for sides in both] for at in (0, 1))
+        was, now = ([len(sides[at][0].response) for sides in both] for at in (0, 1))
+        paired = compare_outcomes(before, after)
+        self._run.summary["held_out"] = {
+            "grader": self._grader.ref,
+            "prompts": len(both),
+            **share(before).named("before"),
+            **share(after).named("after"),
+            **paired.difference.named("change"),
+            "p_value": paired.p_value,
+            "length_before": fmean(was),
+            "length_after": fmean(now),
+            **mean([new - old for old, new in zip(was, now, strict=True)]).named("length_change"),
+        }
+        if paired.difference.high < 0:
+            return "The held-out pass rate fell. The policy may have learnt to please only the training signal."
+        return None if paired.difference.low > 0 else "The held-out pass rate did not rise by more than its interval."

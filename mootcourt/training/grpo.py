@@ -1,0 +1,128 @@
+"""`moot train grpo`: train a policy against a judge."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from datasets import Dataset
+from trl import GRPOConfig, GRPOTrainer
+
+from mootcourt.data.groups import load_groups
+from mootcourt.errors import InputError
+from mootcourt.integrations.trl import JudgeReward
+from mootcourt.jobs.judge_plan import plan_judging, resolve_judge
+from mootcourt.jobs.rank_group import check_group
+from mootcourt.jobs.rank_live import LiveRewards
+from mootcourt.jobs.report import Report
+from mootcourt.records import Group, PromptVersion
+from mootcourt.run import MAIN_MODEL, Plan
+from mootcourt.specs.base import Source
+from mootcourt.specs.rank import LONE_REWARDS
+from mootcourt.specs.train import GrpoSpec
+from mootcourt.storage.store import Store
+from mootcourt.training.convergence import conclusion, curve_problem
+from mootcourt.training.fitting import make_trainer, trainer_config
+from mootcourt.training.folder import check_folder
+from mootcourt.training.policy import CHAT_SETTINGS, Policy, find_grader, held_out_prompts
+from mootcourt.training.rows import Selection, evaluation_groups, prompt_key
+from mootcourt.workspace import Workspace
+
+# Sequence ratios stay close to 1, so GSPO (arXiv:2507.18071) clips them far more tightly than GRPO clips a token's.
+GSPO = {"importance_sampling_level": "sequence", "loss_type": "grpo", "epsilon": 3e-4, "epsilon_high": 4e-4}
+
+
+async def perform(workspace: Workspace, data: Source, spec: GrpoSpec) -> Report:
+    plan, selection, policy = await asyncio.to_thread(_prepare, workspace.store, data, spec)
+    if spec.grade:
+        _refuse_own_judge(workspace, plan)
+    settings = {
+        "num_generations": spec.samples,
+        "per_device_train_batch_size": spec.batch_size * spec.samples,
+        "max_completion_length": spec.max_tokens,
+        "temperature": spec.temperature,
+        "beta": spec.kl,
+        "chat_template_kwargs": CHAT_SETTINGS,
+        **(GSPO if spec.gspo else {}),
+    }
+
+    def build(folder: Path) -> GRPOTrainer:
+        rows = [{"prompt": policy.prompt(group), "position": at} for at, group in enumerate(selection.rows)]
+        return make_trainer(
+            GRPOTrainer,
+            spec,
+            "CAUSAL_LM",
+            model=policy.network,
+            reward_funcs=_reward_function(rewards, selection.rows),
+            args=trainer_config(GRPOConfig, run, folder, **settings),
+            train_dataset=Dataset.from_list(rows),
+            processing_class=policy.tokenizer,
+        )
+
+    async with workspace.start(plan) as run:
+        run.summary |= {"judge": run.plan.prompts["judge"].ref, **selection.summary(plan.inputs.get("held out", ()))}
+        rewards = await LiveRewards.on(run)
+        try:
+            curves, held_out_problem = await policy.train(run, build)
+        finally:
+            rewards.summarise()
+        run.summary |= conclusion(_curve_problem(spec, curves), held_out_problem)
+    return Report(run.summary)
+
+
+def _prepare(store: Store, data: Source, spec: GrpoSpec) -> tuple[Plan, Selection[Group], Policy]:
+    check_folder(store, spec.out)
+    judge, grader = resolve_judge(store, spec), find_grader(store, spec)
+    groups = {prompt_key(group): group for group in load_groups(data, spec, needs=judge.needs, allow_empty=True)}
+    selection = Selection([replace(group, responses=[], names=None, scores=None) for group in groups.values()])
+    check_group(replace(selection.rows[0], responses=[""] * spec.samples), spec.reward, judge)
+    held_out = held_out_prompts(selection, spec, grader.get("grader"), evaluation_groups(spec.exclude, spec))
+    policy = Policy(spec, held_out)
+    selection.drop("too_long", policy.has_no_room)
+    if len(selection.rows) < (step := spec.batch_size * spec.accumulate):
+        raise InputError(f"A step takes {step} prompts, and there are {len(selection.rows)}. Lower --batch-size.")
+    plan = plan_judging(
+        "train grpo", spec, judge, {"training": selection.rows, **({"held out": held_out} if held_out else {})}
+    )
+    prompts: dict[str, PromptVersion] = {**plan.prompts, **grader}
+    calls_models = plan.calls_models or any(prompt.kind != "reward" for prompt in prompts.values())
+    return replace(plan, prompts=prompts, calls_models=calls_models, retries_failures="always"), selection, policy
+
+
+def _refuse_own_judge(workspace: Workspace, plan: Plan) -> None:
+    """A policy learns its judge's blind spots, so that judge cannot tell whether it got better."""
+    spec, judge, grader = plan.spec, plan.prompts["judge"], plan.prompts["grader"]
+    if judge.hash != grader.hash:
+        return
+    if judge.kind != "reward":
+        judging = spec.juror if spec.method == "jury" else [spec.role_model.get("judge", MAIN_MODEL)]
+        names = (spec.grader_model or MAIN_MODEL, *judging)
+        grading, *training = (workspace.connect(spec, name)[0].identity for name in names)
+        if grading not in training:
+            return
+    raise InputError(
+        f"The judge that trains the policy, {judge.name}, would also grade it. "
+        "Give another --grader or a --grader-model, or --no-grade."
+    )
+
+
+def _reward_function(rewards: LiveRewards, groups: Sequence[Group]) -> Callable[..., list[float | None]]:
+    judge_reward, names = JudgeReward(rewards), rewards.run.spec.column
+
+    def moot(prompts: Any, position: list[int], **columns: Any) -> list[float | None]:
+        """The judge gets each prompt as the file has it, with its context apart, and not as the policy saw it."""
+        rows = [groups[at] for at in position]
+        beside = {names.get(role) or role: [getattr(row, role) for row in rows] for role in ("context", "reference")}
+        return judge_reward([row.prompt for row in rows], **(columns | beside))
+
+    return moot
+
+
+def _curve_problem(spec: GrpoSpec, curves: list[dict[str, float]]) -> str | None:
+    """A group's rewards always have the same mean, so there the sign of progress is the distance from the start."""
+    name = "reward" if spec.reward in LONE_REWARDS else "kl"
+    if name not in curves[0]:
+        return "With a group reward and --kl 0, no curve shows whether training had settled."
+    values = [point[name] for point in curves if point[name] is not None]
+    return curve_problem("reward" if name == "reward" else "KL divergence", values)

@@ -1,0 +1,108 @@
+"""Choosing the rows to train on: their labels, what must be left out, and what is kept back."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+from mootcourt.data.cases import load_cases
+from mootcourt.data.groups import load_groups
+from mootcourt.data.labels import read_labels
+from mootcourt.data.leaks import Seen, fingerprint
+from mootcourt.data.training_rows import policy_turns
+from mootcourt.errors import InputError
+from mootcourt.records import Case, Group, content_hash
+from mootcourt.specs.base import Source
+from mootcourt.specs.train import TrainSpec
+from mootcourt.storage.inputs import run_parts
+from mootcourt.storage.runs import find_run, read_verdicts
+from mootcourt.storage.store import Store
+
+VERDICT_COLUMN = "moot_verdict"
+ONE_HELD_OUT_IN = 10
+
+R = TypeVar("R", Case, Group)
+
+
+@dataclass
+class Selection(Generic[R]):
+    """Rows on their way to a trainer. Every one that is dropped is counted under its cause."""
+
+    rows: list[R]
+    left_out: Counter[str] = field(default_factory=Counter)
+
+    def drop(self, cause: str, unwanted: Callable[[R], bool]) -> None:
+        kept = [row for row in self.rows if not unwanted(row)]
+        self.left_out += Counter({cause: len(self.rows) - len(kept)})
+        self.rows = kept
+        if not kept:
+            causes = ", ".join(f"{count:,} {cause.replace('_', ' ')}" for cause, count in self.left_out.items())
+            raise InputError(f"No row is left to train on. Left out: {causes}.")
+
+    def keep_back(self, seed: int, fewest: int = 0, most: int | None = None) -> list[R]:
+        """Take out the rows of a tenth of the prompts. Which ones does not depend on the rows' order."""
+        keys = [prompt_key(row) for row in self.rows]
+        prompts = sorted(set(keys), key=lambda key: content_hash([seed, key.hex()]))
+        count = min(max(len(prompts) // ONE_HELD_OUT_IN, fewest), most or len(prompts), len(prompts) - 1)
+        held = set(prompts[:count])
+        back = [row for row, key in zip(self.rows, keys, strict=True) if key in held]
+        self.rows = [row for row, key in zip(self.rows, keys, strict=True) if key not in held]
+        return back
+
+    def summary(self, held_out: Sequence[Any]) -> dict[str, Any]:
+        left_out = {"overlapping": 0, **self.left_out}
+        return {"rows": {"training": len(self.rows), "held_out": len(held_out), "left_out": left_out}}
+
+
+def prompt_key(row: Case | Group) -> bytes:
+    """The same whether the context is in a column of its own, or in the prompt as `moot pairs` writes it."""
+    return fingerprint(policy_turns(row))
+
+
+def labelled_cases(store: Store, data: Source, spec: TrainSpec) -> tuple[list[Case], bool]:
+    """The cases of a file or a labelling run, and whether a judge has been over them.
+
+    A gold label stands; any other row takes the judge's verdict, and has no label where the judge failed.
+    """
+    if run_id := _run_named(store, data):
+        part = run_parts(store, run_id).get("data")
+        if part is None or part.record != Case.__name__:
+            raise InputError(f"Run {run_id} did not label rows. Give a `moot label` run, or a file.")
+        cases = list(part)[: spec.limit]
+        decisions = [verdict and verdict.decision for verdict in read_verdicts(store, run_id, "data", len(cases))]
+    else:
+        file = load_cases(data, spec)
+        cases = list(file)
+        if VERDICT_COLUMN not in file.table.columns:
+            return cases, bool(file.labelled)
+        decisions = [*read_labels(file.table, VERDICT_COLUMN, spec, pair=file.is_pair)]
+    return [replace(case, label=case.label or verdict) for case, verdict in zip(cases, decisions, strict=True)], True
+
+
+def evaluation_groups(source: Source, spec: TrainSpec, needs: Sequence[str] = ()) -> list[Group]:
+    """Any file that has prompts, with or without responses."""
+    return [] if source is None else list(load_groups(source, spec.for_other_files(), needs=needs, allow_empty=True))
+
+
+def shares_a_response(evaluation: Iterable[Case | Group]) -> Callable[[Case], bool]:
+    """What would flatter a judge. Where the evaluation set has only a prompt, the prompt counts."""
+    rows = list(evaluation)
+    seen = Seen([*rows, *(replace(row, prompt=policy_turns(row), context=None) for row in rows if row.context)])
+    bare = shares_a_prompt(row for row in rows if isinstance(row, Group) and not row.responses)
+    return lambda case: case in seen or bare(case)
+
+
+def shares_a_prompt(evaluation: Iterable[Case | Group]) -> Callable[[Case | Group], bool]:
+    """What would flatter a policy."""
+    keys = set(map(prompt_key, evaluation))
+    return lambda row: bool(keys) and prompt_key(row) in keys
+
+
+def _run_named(store: Store, data: Source) -> str | None:
+    if not isinstance(data, str) or not data.isalnum() or Path(data).exists():
+        return None
+    try:
+        return find_run(store, data).id
+    except InputError as error:
+        raise InputError(f"There is no file '{data}'. {error}") from None

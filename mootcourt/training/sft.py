@@ -1,0 +1,76 @@
+"""`moot train sft`: fine-tune a policy on good responses."""
+
+import asyncio
+from dataclasses import replace
+from pathlib import Path
+
+from datasets import Dataset
+from trl import SFTConfig, SFTTrainer
+
+from mootcourt.data.training_rows import policy_turns, training_row
+from mootcourt.jobs.report import Report
+from mootcourt.records import BAD, TIE, B, Case
+from mootcourt.run import Plan
+from mootcourt.specs.base import Source
+from mootcourt.specs.train import SftSpec
+from mootcourt.storage.store import Store
+from mootcourt.training.convergence import conclusion, curve_problem
+from mootcourt.training.fitting import make_trainer, trainer_config
+from mootcourt.training.folder import check_folder
+from mootcourt.training.policy import Policy, find_grader, held_out_prompts
+from mootcourt.training.rows import Selection, evaluation_groups, labelled_cases, shares_a_response
+from mootcourt.workspace import Workspace
+
+CLOSING_TOKENS = 8  # room for what a chat template puts after the response
+
+
+async def perform(workspace: Workspace, data: Source, spec: SftSpec) -> Report:
+    plan, selection, policy = await asyncio.to_thread(_prepare, workspace.store, data, spec)
+    style = "trl" if policy.tokenizer.chat_template else "trl-plain"
+
+    def build(folder: Path) -> SFTTrainer:
+        rows = [training_row(style, policy_turns(case), {"completion": case.response}) for case in selection.rows]
+        return make_trainer(
+            SFTTrainer,
+            spec,
+            "CAUSAL_LM",
+            model=policy.network,
+            args=trainer_config(SFTConfig, run, folder, max_length=None),
+            train_dataset=Dataset.from_list(rows),
+            processing_class=policy.tokenizer,
+        )
+
+    async with workspace.start(plan) as run:
+        run.summary |= selection.summary(plan.inputs.get("held out", ()))
+        curves, held_out_problem = await policy.train(run, build)
+        losses = [point["loss"] for point in curves]
+        run.summary |= conclusion(curve_problem("loss", losses, falls=True), held_out_problem)
+    return Report(run.summary)
+
+
+def _prepare(store: Store, data: Source, spec: SftSpec) -> tuple[Plan, Selection[Case], Policy]:
+    check_folder(store, spec.out)
+    prompts, (cases, has_labels) = find_grader(store, spec), labelled_cases(store, data, spec)
+    selection = Selection(cases)
+    selection.drop("unlabelled", lambda case: case.label is None and (has_labels or case.is_pair))
+    selection.drop("bad", lambda case: case.label == BAD)
+    selection.drop("tied", lambda case: case.label == TIE)
+    selection.rows = [_winner(case) for case in selection.rows]
+    selection.drop("empty", lambda case: not case.response.strip())
+    excluded = evaluation_groups(spec.exclude, spec)
+    selection.drop("overlapping", shares_a_response(excluded))
+    held_out = held_out_prompts(selection, spec, prompts.get("grader"), excluded)
+    policy = Policy(spec, held_out)
+
+    def too_long(case: Case) -> bool:
+        tokens = len(policy.tokens(case)) + len(policy.tokenizer.tokenize(case.response)) + CLOSING_TOKENS
+        return tokens > min(spec.max_length, policy.context)
+
+    selection.drop("too_long", too_long)
+    inputs = {"training": selection.rows, **({"held out": held_out} if held_out else {})}
+    calls_models = any(prompt.kind != "reward" for prompt in prompts.values())
+    return Plan("train sft", spec, inputs, prompts, calls_models=calls_models), selection, policy
+
+
+def _winner(case: Case) -> Case:
+    return replace(case, response=(case.rival or "") if case.label == B else case.response, rival=None, label=None)
