@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from sqlalchemy import delete, select
+from sqlalchemy import ColumnElement, delete, func, select, true
 
 from mootcourt.errors import InputError
 from mootcourt.records import BAD, GOOD, TIE, A, B, Case, Rows, content_hash
@@ -33,9 +33,9 @@ def save_review(store: Store, run_id: str, case: Case, label: str, note: str = "
     store.upsert({reviews: [{"case_hash": case_hash(case), "run_id": run_id, "updated": time.time(), "body": body}]})
 
 
-def delete_review(store: Store, hashed: str) -> None:
+def delete_review(store: Store, case: Case) -> None:
     with store.write() as connection:
-        connection.execute(delete(reviews).where(reviews.c.case_hash == hashed))
+        connection.execute(delete(reviews).where(reviews.c.case_hash == case_hash(case)))
 
 
 def find_reviews(store: Store, cases: Iterable[Case]) -> list[Case | None]:
@@ -48,8 +48,17 @@ def find_reviews(store: Store, cases: Iterable[Case]) -> list[Case | None]:
 
 def read_reviews(store: Store, run_id: str | None = None) -> list[Case]:
     """Oldest first: all of them, or those given in one run."""
-    query = select(reviews.c.body).order_by(reviews.c.updated, reviews.c.case_hash)
-    return [Case(**body) for (body,) in store.read(query.where(reviews.c.run_id == run_id) if run_id else query)]
+    query = select(reviews.c.body).where(_given_in(run_id)).order_by(reviews.c.updated, reviews.c.case_hash)
+    return [Case(**body) for (body,) in store.read(query)]
+
+
+def newest_reviews(store: Store, run_id: str | None, offset: int, limit: int) -> list[dict[str, Any]]:
+    query = select(reviews).where(_given_in(run_id)).order_by(reviews.c.updated.desc()).offset(offset).limit(limit)
+    return [{"case": Case(**row.body), "run_id": row.run_id, "updated": row.updated} for row in store.read(query)]
+
+
+def count_reviews(store: Store, run_id: str | None = None) -> int:
+    return sum(count for (count,) in store.read(select(func.count()).select_from(reviews).where(_given_in(run_id))))
 
 
 @dataclass(frozen=True)
@@ -94,6 +103,10 @@ def review_table(found: list[Case]) -> tuple[list[str], list[dict[str, Any]]]:
         for case in found
     ]
     return [column for column in (rows[0] if rows else ()) if any(row[column] is not None for row in rows)], rows
+
+
+def _given_in(run_id: str | None) -> ColumnElement[bool]:
+    return reviews.c.run_id == run_id if run_id else true()
 
 
 def _kept_note(case: Case, review: Case) -> str | None:

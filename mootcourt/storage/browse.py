@@ -1,0 +1,177 @@
+"""Searching, filtering and sorting a run's judged rows. Only a page's worth of verdicts is ever read."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import orjson
+from sqlalchemy import ColumnElement, Select, Text, case, exists, func, select, true, type_coerce
+
+from mootcourt.records import Case, Verdict
+from mootcourt.storage.inputs import StoredRows
+from mootcourt.storage.reviews import count_reviews, find_reviews
+from mootcourt.storage.store import Store
+from mootcourt.storage.tables import entries, inputs, parts, results
+
+Show = Literal["all", "wrong", "failed", "overridden", "unsure", "good", "bad", "A", "B", "tie"]
+ShowGroups = Literal["all", "cyclic", "unranked"]
+Sort = Literal["row", "-row", "score", "-score", "verdict", "-verdict", "gold", "-gold", "unsure"]
+
+UNSURE_MARGIN = 0.5  # of the way from the threshold to 0 or 1: scores from 0.25 to 0.75 unless calibrated
+SCORE_BINS = 20
+LOOK_AHEAD = 500
+_GROUP_MARKS = {"cyclic": '"cyclic":true', "unranked": '"error":"'}
+# What a stored case holds besides the user's text.
+_SCAFFOLD = (*(f'"{key}":' for key in (*Case.__slots__, "content")), ":null")
+
+
+@dataclass(frozen=True, slots=True)
+class JudgedRow:
+    position: int
+    case: Case
+    verdict: Verdict
+    review: Case | None
+
+
+@dataclass(frozen=True, slots=True)
+class JudgedRows:
+    """One part of one run."""
+
+    run_id: str
+    part: str
+    stored: StoredRows
+    judge: str | None
+    threshold: float = 0.5
+
+    def counts(self) -> dict[str, int]:
+        """How many rows each filter shows."""
+        kinds = (results.c.decision, results.c.gold, results.c.overridden, self._unsure().label("unsure"))
+        counts = dict.fromkeys(("all", "wrong", "failed", "overridden", "unsure"), 0)
+        for decision, gold, overridden, unsure, count in self._read(select(*kinds, func.count()).group_by(*kinds)):
+            wrong = decision and gold and decision != gold
+            for name in (
+                "all",
+                decision or "failed",
+                wrong and "wrong",
+                overridden and "overridden",
+                unsure and "unsure",
+            ):
+                if name:
+                    counts[name] = counts.get(name, 0) + count
+        return counts
+
+    def histogram(self) -> dict[str | None, list[int]]:
+        """Rows in each band of score, by gold label."""
+        band = func.round(results.c.score * SCORE_BINS - 0.5).label("band")
+        query = select(results.c.gold, band, func.count()).where(results.c.score.is_not(None))
+        bands: dict[str | None, list[int]] = {}
+        for gold, at, count in self._read(query.group_by(results.c.gold, band)):
+            bands.setdefault(gold, [0] * SCORE_BINS)[min(max(int(at), 0), SCORE_BINS - 1)] += count
+        return bands
+
+    def positions(self, show: Show, search: str, sort: Sort, offset: int, limit: int) -> list[int]:
+        query = select(results.c.position).where(self._shown(show))
+        if search:
+            query = query.where(results.c.position.in_(self._matching(search)))
+        ordered = query.order_by(*self._order(sort), results.c.position)
+        return [position for (position,) in self._read(ordered.offset(offset).limit(limit))]
+
+    def in_queue(self, place: int) -> tuple[int, int] | None:
+        """That place, counting from 1 with the least sure row, and the position of the row there."""
+        found = self.positions("all", "", "unsure", place - 1, 1)
+        return (place, found[0]) if found else None
+
+    def first_unreviewed(self, after: int) -> tuple[int, int] | None:
+        """The same for the first row past a place that has no review."""
+        ahead = self.positions("all", "", "unsure", after, count_reviews(self.stored.store) + LOOK_AHEAD)
+        for start in range(0, len(ahead), LOOK_AHEAD):
+            page = ahead[start : start + LOOK_AHEAD]
+            for at, review in enumerate(find_reviews(self.stored.store, self.cases(page))):
+                if review is None:
+                    return after + start + at + 1, page[at]
+        # Rows with the same text share a review, so more rows than there are reviews can have one.
+        return self.first_unreviewed(after + len(ahead)) if ahead else None
+
+    def fetch(self, positions: Sequence[int]) -> list[JudgedRow]:
+        verdicts = dict(
+            self._read(select(results.c.position, results.c.verdict).where(results.c.position.in_(positions)))
+        )
+        cases = self.cases(positions)
+        return [
+            JudgedRow(position, each, Verdict.from_json(verdicts[position]), review)
+            for position, each, review in zip(positions, cases, find_reviews(self.stored.store, cases), strict=True)
+        ]
+
+    def cases(self, positions: Sequence[int]) -> list[Case]:
+        wanted = (inputs.c.dataset == self.stored.dataset, inputs.c.position.in_(positions))
+        bodies = {
+            at: body for at, body in self.stored.store.read(select(inputs.c.position, inputs.c.body).where(*wanted))
+        }
+        return [Case(**bodies[position]) for position in positions]
+
+    def _read(self, query: Select[Any]) -> Sequence[Any]:
+        return self.stored.store.read(query.where(results.c.run_id == self.run_id, results.c.part == self.part))
+
+    def _margin(self) -> ColumnElement[Any]:
+        """0 at the threshold and 1 at either end, or where there is no score."""
+        score, threshold = results.c.score, self.threshold
+        above, below = (score - threshold) / max(1 - threshold, 1e-9), (threshold - score) / max(threshold, 1e-9)
+        return case((score >= threshold, above), (score < threshold, below), else_=1.0)
+
+    def _unsure(self) -> ColumnElement[bool]:
+        return results.c.decision.is_not(None) & (results.c.contested | (self._margin() < UNSURE_MARGIN))
+
+    def _shown(self, show: Show) -> ColumnElement[bool]:
+        filters = {
+            "all": true(),
+            "wrong": results.c.decision != results.c.gold,
+            "failed": results.c.decision.is_(None),
+            "overridden": results.c.overridden,
+            "unsure": self._unsure(),
+        }
+        return filters.get(show, results.c.decision == show)
+
+    def _order(self, sort: Sort) -> list[Any]:
+        if sort == "unsure":  # agents that disagree halve the margin; failed rows come last, as a retry settles them
+            disputed = results.c.contested | results.c.overridden
+            return [results.c.decision.is_(None), self._margin() * case((disputed, 0.5), else_=1.0)]
+        name = sort.removeprefix("-")
+        column = results.c[{"row": "position", "verdict": "decision"}.get(name, name)]
+        ordered = column.desc() if sort.startswith("-") else column.asc()
+        return [ordered if name == "row" else ordered.nulls_last()]
+
+    def _matching(self, search: str) -> Select[Any]:
+        needle = orjson.dumps(search).decode()[1:-1]  # as it is stored
+        text: ColumnElement[str] = type_coerce(inputs.c.body, Text)
+        for scaffold in _SCAFFOLD:
+            if needle.lower() in scaffold:
+                text = func.replace(text, scaffold, ":", type_=Text)
+        found = text.icontains(needle, autoescape=True)
+        return select(inputs.c.position).where(inputs.c.dataset == self.stored.dataset, found)
+
+
+def judged_parts(store: Store, run_id: str) -> dict[str, str | None]:
+    """The judge of each of a run's parts that has a verdict."""
+    judged = exists().where(results.c.run_id == run_id, results.c.part == parts.c.name)
+    found = store.read(select(parts.c.name, parts.c.judge).where(parts.c.run_id == run_id, judged))
+    return {name: judge for name, judge in found}
+
+
+def entry_counts(store: Store, run_id: str) -> dict[str, int]:
+    found = store.read(select(entries.c.kind, func.count()).where(entries.c.run_id == run_id).group_by(entries.c.kind))
+    return {kind: count for kind, count in found}
+
+
+def read_entry(store: Store, run_id: str, kind: str, step: int) -> Any:
+    wanted = (entries.c.run_id == run_id, entries.c.kind == kind, entries.c.step == step)
+    found = store.read(select(entries.c.body).where(*wanted))
+    return found[0].body if found else None
+
+
+def page_of_entries(
+    store: Store, run_id: str, kind: str, show: ShowGroups, offset: int, limit: int
+) -> list[tuple[int, Any]]:
+    query = select(entries.c.step, entries.c.body).where(entries.c.run_id == run_id, entries.c.kind == kind)
+    if show != "all":  # quotes inside stored text are escaped, so only a key can match
+        query = query.where(type_coerce(entries.c.body, Text).contains(_GROUP_MARKS[show]))
+    return [(step, body) for step, body in store.read(query.order_by(entries.c.step).offset(offset).limit(limit))]

@@ -1,0 +1,48 @@
+"""Each chart of the viewer: which stored numbers it draws, and how."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from mootcourt.records import BAD, GOOD, A, B
+from mootcourt.web.charts import Chart, Point, Series, chart
+
+# The title of each training curve, and whether it is a share.
+CURVES = {
+    "reward": ("Reward", False),
+    "loss": ("Loss", False),
+    "accuracy": ("Training accuracy", True),
+    "length": ("Response length, in tokens", False),
+    "kl": ("KL divergence from the starting policy", False),
+    "cdr": ("Groups with a cycle", True),
+    "cut_off": ("Responses cut off", True),
+    "flat_groups": ("Groups whose rewards are all equal", True),
+}
+
+
+def curves(steps: Sequence[tuple[int, Mapping[str, float]]]) -> Iterator[tuple[str, Chart | None]]:
+    for key, (title, share) in CURVES.items():
+        points = [Point(step, values[key]) for step, values in steps if values.get(key) is not None]
+        yield title, chart([Series("", points)], "Step", "", shares="y" if share else "")
+
+
+def trajectory(rounds: Sequence[Mapping[str, Any]], href: str) -> Chart | None:
+    def line(name: str, key: str, tone: str) -> Series:
+        points = [
+            Point(each["round"], each[key], each.get(f"{key}_interval"), href=f"{href}?round={each['round']}")
+            for each in rounds
+            if each.get(key) is not None
+        ]
+        return Series(name, points, tone)
+
+    series = line("Accuracy", "accuracy", "accent"), line("Fooling rate", "fooling_rate", "warn")
+    return chart(series, "Round", "Share", shares="y", y_from=(1,))
+
+
+def scores(histogram: Mapping[str | None, Sequence[int]]) -> Chart | None:
+    def bars(gold: str | None, counts: Sequence[int]) -> Series:
+        name = f"Gold {gold}" if gold else "No gold label" if len(histogram) > 1 else ""
+        points = [Point(at / len(counts), count) for at, count in enumerate(counts)]
+        return Series(name, points, gold if gold in (GOOD, BAD, A, B) else "accent", "bars")
+
+    series = [bars(gold, histogram[gold]) for gold in sorted(histogram, key=lambda gold: gold or "")]
+    return chart(series, "Score", "Rows", x_from=(0, 1), y_from=(0,))

@@ -1,0 +1,78 @@
+"""Numbers and names as a page shows them. What was not measured shows as a dash."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from pathlib import PurePath
+from typing import Any
+
+NOTHING = "–"
+KIND_NAMES = {
+    "label": "Labelling",
+    "optimize": "Optimisation",
+    "evaluate": "Evaluation",
+    "compare": "Comparison",
+    "rank": "Ranking",
+    "train reward": "Reward model training",
+    "train sft": "SFT training",
+    "train grpo": "GRPO training",
+    "rewards": "Trainer's rewards",
+    "serve": "Reward service",
+}
+
+
+def percent(share: object) -> str:
+    return f"{share:.1%}" if isinstance(share, int | float) else NOTHING
+
+
+def between(interval: Sequence[float] | None) -> str:
+    return " to ".join(number(100 * end, ".1f") for end in interval) if interval else ""
+
+
+def points(difference: object) -> str:
+    return number(100 * difference, "+.1f") if isinstance(difference, int | float) else NOTHING
+
+
+def number(value: object, form: str = ".2f") -> str:
+    return format(value, form).replace("-", "−") if isinstance(value, int | float) else NOTHING
+
+
+def counted(amount: int, noun: str) -> str:
+    return f"{amount:,} {noun}{'' if amount == 1 else 's'}"
+
+
+def dollars(cost: object) -> str:
+    return f"${cost:,.{2 if cost >= 1 else 4}f}" if isinstance(cost, int | float) else NOTHING
+
+
+def moment(timestamp: float) -> str:
+    return f"{datetime.fromtimestamp(timestamp):%Y-%m-%d %H:%M}"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 120:
+        return f"{seconds:.1f} s" if seconds < 10 else f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
+
+
+def plainly(value: Any) -> str:
+    """Any stored value as a phrase."""
+    if isinstance(value, dict):
+        return ", ".join(f"{key} {plainly(each)}" for key, each in value.items())
+    if isinstance(value, list):
+        return ", ".join(map(plainly, value))
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return NOTHING if value is None else f"{value:.4g}" if isinstance(value, float) else str(value)
+
+
+def file_name(source: str | None) -> str:
+    """Without its folders, which say little and would travel in a shared report."""
+    return PurePath(source or "").name
+
+
+def kind_name(kind: str) -> str:
+    return KIND_NAMES.get(kind) or words(kind)
+
+
+def words(key: str) -> str:
+    return key.replace("_", " ").capitalize()

@@ -1,0 +1,29 @@
+"""The figure that stands for a run in the list, and a few words on it."""
+
+from typing import Any
+
+from mootcourt.web.formats import NOTHING, counted, percent, plainly, points
+
+
+def headline(run: dict[str, Any]) -> tuple[str, str]:
+    summary = run["summary"]
+    ranked = summary.get("rewards", summary)
+    if test := summary.get("test"):
+        return f"{percent(summary['accuracy'])} accuracy", f"{points(test['gain'])} points on the sealed test"
+    if graded := summary.get("held_out"):
+        return f"{percent(graded['after'])} pass", f"{points(graded['change'])} points after training"
+    if summary.get("accuracy") is not None:
+        return f"{percent(summary['accuracy'])} accuracy", _baselines(summary)
+    if "verdicts" in summary:
+        return counted(summary["rows"], "row"), plainly(summary["verdicts"])
+    if "candidates" in summary:
+        return counted(summary["rows"], "training row"), f"from {counted(summary['reached'], 'prompt')}"
+    if "groups" in ranked:
+        return counted(ranked["groups"], "group"), f"{percent(ranked['cdr'])} with a cycle" if ranked[
+            "cdr"
+        ] is not None else ""
+    return NOTHING, run["message"] or ""
+
+
+def _baselines(summary: dict[str, Any]) -> str:
+    return ", ".join(f"{name} baseline {percent(share)}" for name, share in summary.get("baselines", {}).items())

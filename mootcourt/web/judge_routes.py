@@ -1,0 +1,59 @@
+"""The pages of judges: their versions, the differences between two, and the rounds that made them."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Response
+
+from mootcourt.errors import InputError
+from mootcourt.storage.changes import diff as read_diff
+from mootcourt.storage.lineage import blame, describe_version, list_names, optimize_runs, version_log
+from mootcourt.web.run_view import RunView
+from mootcourt.web.visit import Ordinal, Visiting, paged
+
+router = APIRouter()
+
+
+@router.get("/judges")
+def judges(visit: Visiting) -> Response:
+    return visit.show("judges.html", names=list_names(visit.store))
+
+
+@router.get("/judge")
+def judge(visit: Visiting, name: str, run: str | None = None) -> Response:
+    log, tunings = version_log(visit.store, name), optimize_runs(visit.store, name)
+    tuning = RunView(visit.store, run or tunings[-1]) if tunings else None
+    best = describe_version(visit.store, name)
+    values = {"log": log, "tunings": tunings, "tuning": tuning, "best": best, "rules": blame(visit.store, best["ref"])}
+    return visit.show("judge.html", name=name, **values)
+
+
+@router.get("/version")
+def version(visit: Visiting, ref: str) -> Response:
+    return visit.show("version.html", version=describe_version(visit.store, ref), rules=blame(visit.store, ref))
+
+
+@router.get("/diff")
+def diff(visit: Visiting, old: str, new: str, page: Ordinal = 1) -> Response:
+    changes = read_diff(visit.store, old, new)
+    flipped = paged(page, lambda offset, limit: changes["flipped"][offset : offset + limit])
+    names = dict.fromkeys(changes[side].partition("@")[0] for side in ("old", "new"))
+    log = [each for name in names for each in version_log(visit.store, name)]
+    return visit.show("diff.html", diff=changes, page=flipped, log=log)
+
+
+@router.get("/runs/{ref}/rounds")
+def rounds(visit: Visiting, ref: str, round: Annotated[int, Query(ge=0)] = 1) -> Response:
+    run = RunView(visit.store, ref)
+    trajectory = run.entries("round")
+    if not trajectory:
+        raise InputError(f"Run {run.id} has no rounds.")
+    shown = trajectory[min(round, len(trajectory) - 1)]
+    return visit.show(
+        "rounds.html",
+        run=run,
+        trajectory=trajectory,
+        round=shown,
+        negatives=[each for each in run.entries("negative") if each["round"] == shown["round"]],
+        candidates=[describe_version(visit.store, each) for each in (*shown["accepted"], *shown["rejected"])],
+        rules=blame(visit.store, shown["version"]),
+    )

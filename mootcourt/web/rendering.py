@@ -1,0 +1,55 @@
+"""The Jinja environment that the viewer and the report share. Every value is escaped."""
+
+from functools import cache
+from importlib.resources import files
+from inspect import getmembers, isfunction
+from urllib.parse import quote, urlencode
+
+from jinja2 import ChainableUndefined, Environment, PackageLoader
+
+from mootcourt.records import prompt_text
+from mootcourt.storage.reviews import MAX_NOTE_LENGTH, label_choices
+from mootcourt.web import figures, formats
+from mootcourt.web.family_tree import family_tree
+from mootcourt.web.headlines import headline
+from mootcourt.web.preference_graph import best_first, diagram
+from mootcourt.web.word_changes import word_changes
+
+
+@cache
+def environment(*, standalone: bool) -> Environment:
+    """A `standalone` page has no server behind it, so it has no links, forms or script."""
+    # A running or stopped job has only part of its summary, so a missing key reads as empty.
+    pages = Environment(
+        loader=PackageLoader("mootcourt.web"),
+        autoescape=True,
+        undefined=ChainableUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    pages.filters |= {**dict(getmembers(formats, isfunction)), "prompt_text": prompt_text}
+    pages.globals |= {
+        "standalone": standalone,
+        "url": url,
+        "asset": asset,
+        "figures": figures,
+        "family_tree": family_tree,
+        "diagram": diagram,
+        "best_first": best_first,
+        "headline": headline,
+        "word_changes": word_changes,
+        "label_choices": label_choices,
+        "max_note_length": MAX_NOTE_LENGTH,
+    }
+    return pages
+
+
+@cache
+def asset(name: str) -> str:
+    return (files("mootcourt.web") / "static" / name).read_text(encoding="utf-8")
+
+
+def url(*path: object, **query: object) -> str:
+    given = {name: value for name, value in query.items() if value not in (None, "")}
+    return "/" + "/".join(quote(str(step), safe="") for step in path) + (f"?{urlencode(given)}" if given else "")

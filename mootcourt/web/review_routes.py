@@ -1,0 +1,72 @@
+"""The review queue. Saving and clearing a review are the only writes that the viewer makes."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Body, Query, Response
+
+from mootcourt.data.write import write_rows
+from mootcourt.storage.reviews import (
+    count_reviews,
+    delete_review,
+    find_reviews,
+    newest_reviews,
+    read_reviews,
+    review_table,
+    save_review,
+)
+from mootcourt.web.run_view import RunView
+from mootcourt.web.visit import Ordinal, Visiting, paged
+
+router = APIRouter()
+
+
+@router.get("/runs/{ref}/review")
+def queue(
+    visit: Visiting,
+    ref: str,
+    part: str | None = None,
+    at: Annotated[int | None, Query(ge=1, le=10**9)] = None,
+    after: Annotated[int, Query(ge=0, le=10**9)] = 0,
+) -> Response:
+    """The row `at` a place in the queue, or else the first one `after` a place that has no review."""
+    run = RunView(visit.store, ref)
+    rows = run.rows(part)
+    values = {"run": run, "rows": rows, "after": after, "reviewed": count_reviews(visit.store, run.id)}
+    found = rows.in_queue(at) if at else rows.first_unreviewed(after)
+    if found:
+        at, position = found
+        transcript = run.transcript(rows.part, position)
+        (review,) = find_reviews(visit.store, [transcript["case"]])
+        values |= {"at": at, "position": position, "transcript": transcript, "review": review}
+    return visit.show("queue.html", **values)
+
+
+@router.put("/runs/{ref}/review", status_code=204)
+def save(
+    visit: Visiting, ref: str, part: str, row: Ordinal, label: Annotated[str, Body()], note: Annotated[str, Body()] = ""
+) -> None:
+    run = RunView(visit.store, ref)
+    save_review(visit.store, run.id, run.transcript(run.rows(part).part, row - 1)["case"], label, note)
+
+
+@router.delete("/runs/{ref}/review", status_code=204)
+def clear(visit: Visiting, ref: str, part: str, row: Ordinal) -> None:
+    run = RunView(visit.store, ref)
+    delete_review(visit.store, run.transcript(run.rows(part).part, row - 1)["case"])
+
+
+@router.get("/reviews")
+def reviews(visit: Visiting, run: str | None = None, page: Ordinal = 1) -> Response:
+    listed = paged(page, lambda offset, limit: newest_reviews(visit.store, run, offset, limit))
+    return visit.show("reviews.html", page=listed, run=run, total=count_reviews(visit.store, run))
+
+
+@router.get("/reviews.{format}")
+def export(visit: Visiting, format: Literal["jsonl", "csv"], run: str | None = None) -> Response:
+    with TemporaryDirectory() as folder:
+        file = Path(folder, f"reviews.{format}")
+        write_rows(file, *review_table(read_reviews(visit.store, run)))
+        saved_as = {"Content-Disposition": f'attachment; filename="{file.name}"'}
+        return Response(file.read_bytes(), media_type="application/octet-stream", headers=saved_as)

@@ -1,0 +1,79 @@
+"""The pages of runs and their rows."""
+
+from functools import partial
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Response
+
+from mootcourt.errors import InputError
+from mootcourt.storage.browse import Show, ShowGroups, Sort, read_entry
+from mootcourt.storage.reviews import find_reviews
+from mootcourt.storage.runs import list_runs, total_paid
+from mootcourt.web.run_view import RunView
+from mootcourt.web.visit import Ordinal, Visiting, paged
+
+router = APIRouter()
+
+
+@router.get("/")
+def runs(visit: Visiting, page: Ordinal = 1) -> Response:
+    listed = paged(page, lambda offset, limit: list_runs(visit.store, limit, offset))
+    return visit.show(
+        "runs.html", page=listed, paid={run["run"]: total_paid(visit.store, run["run"]) for run in listed.items}
+    )
+
+
+@router.get("/runs/{ref}")
+def overview(visit: Visiting, ref: str) -> Response:
+    return visit.show("overview.html", run=RunView(visit.store, ref))
+
+
+@router.get("/runs/{ref}/settings")
+def settings(visit: Visiting, ref: str) -> Response:
+    return visit.show("settings.html", run=RunView(visit.store, ref))
+
+
+@router.get("/runs/{ref}/rows")
+def rows(
+    visit: Visiting,
+    ref: str,
+    part: str | None = None,
+    show: Show = "all",
+    search: Annotated[str, Query(max_length=200)] = "",
+    sort: Sort = "row",
+    page: Ordinal = 1,
+) -> Response:
+    run, search = RunView(visit.store, ref), search.strip()
+    judged = run.rows(part)
+    listed = paged(page, lambda offset, limit: judged.fetch(judged.positions(show, search, sort, offset, limit)))
+    return visit.show("rows.html", run=run, rows=judged, page=listed, show=show, search=search, sort=sort)
+
+
+@router.get("/runs/{ref}/row")
+def row(visit: Visiting, ref: str, row: Ordinal, part: str | None = None) -> Response:
+    run = RunView(visit.store, ref)
+    judged = run.rows(part)
+    transcript = run.transcript(judged.part, row - 1)
+    (review,) = find_reviews(visit.store, [transcript["case"]])
+    return visit.show("row.html", run=run, rows=judged, row=row, transcript=transcript, review=review)
+
+
+@router.get("/runs/{ref}/groups")
+def groups(visit: Visiting, ref: str, show: ShowGroups = "all", page: Ordinal = 1) -> Response:
+    run = RunView(visit.store, ref)
+    return visit.show("groups.html", run=run, show=show, page=paged(page, partial(run.groups, "group", show)))
+
+
+@router.get("/runs/{ref}/group")
+def group(visit: Visiting, ref: str, group: Ordinal) -> Response:
+    run = RunView(visit.store, ref)
+    entry = read_entry(visit.store, run.id, "group", group - 1)
+    if entry is None:
+        raise InputError(f"Run {run.id} has not ranked a group {group}.")
+    return visit.show("group.html", run=run, group=group, entry=entry, texts=run.group_texts(group - 1))
+
+
+@router.get("/runs/{ref}/candidates")
+def candidates(visit: Visiting, ref: str, page: Ordinal = 1) -> Response:
+    run = RunView(visit.store, ref)
+    return visit.show("candidates.html", run=run, page=paged(page, partial(run.groups, "candidates", "all")))

@@ -1,0 +1,82 @@
+"""What the pages know of one run. Each part is read when a template first asks for it."""
+
+from functools import cached_property
+from typing import Any
+
+from mootcourt.errors import InputError
+from mootcourt.records import Group
+from mootcourt.storage.browse import JudgedRows, ShowGroups, entry_counts, judged_parts, page_of_entries
+from mootcourt.storage.inputs import StoredRows, run_parts
+from mootcourt.storage.lineage import blame, version_log
+from mootcourt.storage.runs import describe_run, find_run, read_entries, read_transcript, total_paid
+from mootcourt.storage.store import Store
+
+
+class RunView:
+    def __init__(self, store: Store, ref: str) -> None:
+        row = find_run(store, ref)
+        self.store, self.id, self.kind, self.summary, self.settings = store, row.id, row.kind, row.summary, row.settings
+        self.about = describe_run(row)
+        self.live = self.about["status"] == "running"
+
+    @cached_property
+    def paid(self) -> dict[str, Any]:
+        return total_paid(self.store, self.id)
+
+    @cached_property
+    def parts(self) -> dict[str, StoredRows]:
+        return run_parts(self.store, self.id)
+
+    @cached_property
+    def judged(self) -> dict[str, JudgedRows]:
+        """The parts that hold verdicts, the main one first."""
+        threshold = (self.summary.get("calibration") or {}).get("threshold", 0.5)
+        return {
+            name: JudgedRows(self.id, name, self.parts[name], judge, 0.5 if name == "gold" else threshold)
+            for name, judge in sorted(judged_parts(self.store, self.id).items(), key=lambda part: _rank(part[0]))
+            if name in self.parts
+        }
+
+    @cached_property
+    def recorded(self) -> dict[str, int]:
+        """How many entries of each kind it has."""
+        return entry_counts(self.store, self.id)
+
+    def entries(self, kind: str) -> list[Any]:
+        return [body for _, body in read_entries(self.store, self.id, kind)]
+
+    def steps(self) -> list[tuple[int, Any]]:
+        return list(read_entries(self.store, self.id, "step"))
+
+    def groups(self, kind: str, show: ShowGroups, offset: int, limit: int) -> list[tuple[int, Any, Group | None]]:
+        """Entries of a kind that has one for each group: the position, the entry and the group's texts."""
+        found = page_of_entries(self.store, self.id, kind, show, offset, limit)
+        return [(position, entry, self.group_texts(position)) for position, entry in found]
+
+    def group_texts(self, position: int) -> Group | None:
+        """None where the run was given only verdicts."""
+        groups = self.parts.get("data")
+        return groups.between(position, position + 1)[0] if groups and groups.record == "Group" else None
+
+    def versions(self, rounds: list[dict[str, Any]]) -> list[dict[str, Any]]:
+        """The judge's versions that these rounds met."""
+        met = {ref for each in rounds for ref in (each["version"], *each["accepted"], *each["rejected"])}
+        names = dict.fromkeys(each["version"].partition("@")[0] for each in rounds)
+        return [version for name in names for version in version_log(self.store, name) if version["ref"] in met]
+
+    def origins(self, ref: str) -> list[dict[str, Any]]:
+        return blame(self.store, ref)
+
+    def rows(self, part: str | None) -> JudgedRows:
+        if part is None and self.judged:
+            return next(iter(self.judged.values()))
+        if part not in self.judged:
+            raise InputError(f"Run {self.id} has no judged rows{f' in {part!r}' if part else ''}.")
+        return self.judged[part]
+
+    def transcript(self, part: str, position: int) -> dict[str, Any]:
+        return read_transcript(self.store, self.id, part, position)
+
+
+def _rank(part: str) -> tuple[bool, bool, str]:
+    return part != "data", part == "gold", part

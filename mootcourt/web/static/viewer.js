@@ -1,0 +1,67 @@
+// Every page reads without this. It adds live updates, keyboard shortcuts and saving a review.
+
+const REFRESH_MS = 1500;
+
+async function refresh() {
+  const main = document.querySelector("main[data-live]");
+  if (!main) return;
+  if (!document.hidden) {
+    try {
+      const page = new DOMParser().parseFromString(await (await fetch(location.href)).text(), "text/html");
+      const busy = !getSelection().isCollapsed || main.querySelector(":focus-visible, details[open]");
+      if (!busy && !main.isEqualNode(page.querySelector("main"))) main.replaceWith(page.querySelector("main"));
+      document.querySelector("#offline").hidden = true;
+    } catch {
+      document.querySelector("#offline").hidden = false;
+    }
+  }
+  setTimeout(refresh, REFRESH_MS);
+}
+
+async function saveReview(form, label) {
+  const status = form.querySelector("[role=status]");
+  try {
+    const reply = await fetch(form.dataset.url, {
+      method: label ? "PUT" : "DELETE",
+      headers: { "Content-Type": "application/json" },
+      body: JSON.stringify({ label, note: form.elements.note.value }),
+    });
+    if (!reply.ok) throw new Error((await reply.json()).detail);
+  } catch (error) {
+    status.textContent = `Not saved: ${error.message}`;
+    return;
+  }
+  if (label && form.dataset.next) location.assign(form.dataset.next);
+  else location.reload();
+}
+
+document.addEventListener("submit", (event) => {
+  if (!event.target.matches("form.review")) return;
+  event.preventDefault();
+  saveReview(event.target, event.submitter.value);
+});
+
+document.addEventListener("change", (event) => {
+  if (event.target.matches("select[name=part]")) event.target.form.requestSubmit();
+});
+
+document.addEventListener("click", (event) => {
+  if (event.target.closest("a, summary") || !getSelection().isCollapsed) return;
+  event.target.closest("tr")?.querySelector("a.open")?.click();
+});
+
+document.addEventListener("keydown", (event) => {
+  // A held key would label rows that nobody has read.
+  if (event.ctrlKey || event.metaKey || event.altKey || event.repeat || event.isComposing) return;
+  if (event.target.matches("input, textarea, select")) {
+    if (event.key === "Escape") event.target.blur();
+    return;
+  }
+  const target = document.querySelector(`[data-key~="${CSS.escape(event.key)}"]`);
+  if (!target) return;
+  event.preventDefault();
+  if (target.matches("input, textarea")) target.focus();
+  else target.click();
+});
+
+setTimeout(refresh, REFRESH_MS);
