@@ -200,8 +200,9 @@ class Verdict:
 
     @property
     def contested(self) -> bool:
-        """Its votes, or its two orders, disagree."""
-        return len(self.details.get("votes", ())) > 1 or len(set(self.details.get("orders", ()))) > 1
+        """Its votes or its two orders disagree, or a cascade is unsure of it."""
+        split = len(self.details.get("votes", ())) > 1 or len(set(self.details.get("orders", ()))) > 1
+        return split or bool(self.details.get("unsure"))
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:

@@ -27,7 +27,7 @@ def free_port():
 def postgres_programs():
     """Debian keeps them off the PATH."""
     found = shutil.which("pg_ctl") or max(Path("/usr/lib/postgresql").glob("*/bin/pg_ctl"), default=None)
-    return found and Path(found).parent
+    return found and Path(found).resolve().parent
 
 
 class PostgresServer:

@@ -5,7 +5,8 @@ from typing import Any
 import click
 
 from mootcourt.cli.job import job_command, perform
-from mootcourt.cli.output import dollars, percent, say, show_facts
+from mootcourt.cli.judging_facts import judging_facts, leak_facts
+from mootcourt.cli.output import accuracy_facts, dollars, say, show_facts
 
 
 @job_command("label")
@@ -29,15 +30,14 @@ def present(summary: dict[str, Any]) -> None:
     counts = {**summary["verdicts"], "failed": summary["failed"]}
     if unreached := summary["rows"] - sum(counts.values()):
         counts["not reached"] = unreached
-    calibration, baselines = summary.get("calibration"), summary.get("baselines", {})
     show_facts(
         [
             ("Judge", f"{summary['judge']}, by {summary['method']}"),
             ("Rows", f"{summary['rows']:,}: " + ", ".join(f"{count:,} {name}" for name, count in counts.items())),
             *(("Failure", f"{count:,} x {error}") for error, count in summary["errors"].items()),
-            ("Threshold", calibration and f"{calibration['threshold']:.3f}, from {calibration['rows']:,} gold rows"),
-            ("Accuracy", percent(summary.get("accuracy"), summary.get("accuracy_interval"))),
-            ("Baselines", ", ".join(f"{name} {percent(share)}" for name, share in baselines.items())),
+            *judging_facts(summary),
+            *accuracy_facts(summary),
+            *leak_facts(summary),
         ]
     )
 

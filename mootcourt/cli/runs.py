@@ -6,7 +6,7 @@ import click
 
 from mootcourt.cli.job import open_store
 from mootcourt.cli.options import db_option, json_option
-from mootcourt.cli.output import dollars, moment, percent, say, show_facts, show_json, show_table
+from mootcourt.cli.output import accuracy_facts, dollars, moment, percent, say, show_facts, show_json, show_table
 from mootcourt.records import Case, prompt_text
 
 if TYPE_CHECKING:
@@ -107,11 +107,7 @@ def _show_run(run: dict[str, Any]) -> None:
             ("Rows", "; ".join(parts)),
             ("Verdicts", ", ".join(f"{count:,} {name}" for name, count in summary.get("verdicts", {}).items())),
             ("Failed", summary.get("failed")),
-            ("Accuracy", percent(summary.get("accuracy"), summary.get("accuracy_interval"))),
-            (
-                "Baselines",
-                ", ".join(f"{name} {percent(share)}" for name, share in summary.get("baselines", {}).items()),
-            ),
+            *accuracy_facts(summary),
             ("Paid for", f"{paid['calls']:,} calls, {paid['tokens']:,} tokens {dollars(paid['cost'])}"),
             ("Settings", ", ".join(settings)),
         ]

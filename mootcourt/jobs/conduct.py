@@ -19,7 +19,9 @@ async def conduct(workspace: Workspace, plan: Plan, execute: Execute) -> Run:
     require_extra("ray", "ray")
     from mootcourt.jobs.cluster.driver import DriverRun, joined_cluster
 
-    async with joined_cluster(workspace, plan, execute) as assignments:
-        async with workspace.start(plan, partial(DriverRun, assignments=assignments)) as run:
-            await execute(run)
+    async with (
+        joined_cluster(workspace, plan, execute) as assignments,
+        workspace.start(plan, partial(DriverRun, assignments=assignments)) as run,
+    ):
+        await execute(run)
     return run

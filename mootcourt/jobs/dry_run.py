@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar
 
 from mootcourt.agents.role import Sitting
-from mootcourt.jobs.judges import in_both_orders, method_judge, retriever
+from mootcourt.jobs.judges import first_stage, in_both_orders, method_judge, retriever
 from mootcourt.models.reply_format import final_messages
 from mootcourt.records import Answer, Field, Reply, Request
 from mootcourt.run import MAIN_MODEL, Plan, Run
@@ -38,15 +38,18 @@ async def estimate(workspace: Workspace, plan: Plan) -> dict[str, Any]:
     unstored = {name: StoredRows(workspace.store, "", "", 0) for name in plan.inputs}
     run = DryRun(plan, Journal(workspace.store, ""), pinned, {}, unstored, workspace.notify)
     run.spec = plan.spec.model_copy(update={"embeddings": None})  # they cost money too; words stand in for them
-    spec = run.spec.model_copy(update={"method": "debate"}) if run.spec.method == "cascade" else run.spec
-    judge = in_both_orders(method_judge(Sitting(run, plan.prompts["judge"]), spec, retriever(run)))
+    retrieve = retriever(run)
+    stages = [method_judge(Sitting(run, plan.prompts["judge"]), run.spec, retrieve)]
+    if run.spec.method == "cascade":  # at worst, every row goes through both
+        stages.insert(0, first_stage(run, run.spec, retrieve))
     totals, costs, prompts = dict.fromkeys(("calls", "input_tokens", "output_tokens"), 0.0), [], []
     for rows in (plan.inputs[part] for part in ("data", "gold") if part in plan.inputs):
         sample = {0, *random.Random(0).sample(range(len(rows)), min(SAMPLE_ROWS, len(rows)))}
         weight = len(rows) / len(sample)
         for case in (case for position, case in enumerate(rows) if position in sample):
             run.asked = []
-            await judge(case)
+            for stage in stages:
+                await in_both_orders(stage)(case)
             prompts = prompts or [{"role": role, "messages": final_messages(sent)} for role, _, sent in run.asked]
             for _, model, request in run.asked:
                 guess = _guess_reply(request)

@@ -3,6 +3,7 @@
 import asyncio
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from mootcourt.data.cases import CaseFile, load_cases
@@ -11,7 +12,9 @@ from mootcourt.jobs.conduct import conduct
 from mootcourt.jobs.dry_run import estimate
 from mootcourt.jobs.judge_plan import plan_judging, resolve_judge
 from mootcourt.jobs.judges import build_judge, judge_part
+from mootcourt.jobs.leak_check import LeakCheck
 from mootcourt.jobs.report import Report
+from mootcourt.jobs.verdict_columns import detail_cells, detail_columns
 from mootcourt.records import Case, Verdict
 from mootcourt.run import Plan, Run
 from mootcourt.specs.base import Source
@@ -29,15 +32,19 @@ async def perform(workspace: Workspace, data: Source, spec: LabelSpec) -> Report
     if spec.dry_run:
         return Report(await estimate(workspace, plan))
     run = await conduct(workspace, plan, execute)
-    columns = [*(column for column in cases.table.columns if column not in COLUMNS), *COLUMNS]
+    ours = [*COLUMNS, *detail_columns(plan, pair=cases.is_pair)]
+    columns = [*(column for column in cases.table.columns if column not in ours), *ours]
     report = Report(run.summary, columns, lambda: _labelled_rows(run, cases), like=cases.table)
     if spec.out is not None:
         await asyncio.to_thread(report.write, spec.out)
+    if spec.unsure is not None:
+        await asyncio.to_thread(_unsure_rows(report, cases).write, spec.unsure)
     return report
 
 
 async def execute(run: Run) -> None:
     decisions, errors, scorecard = Counter[str](), Counter[str](), Scorecard()
+    leaks = await asyncio.to_thread(LeakCheck.of, run)
 
     def collect(case: Case, verdict: Verdict) -> None:
         if verdict.decision:
@@ -45,6 +52,7 @@ async def execute(run: Run) -> None:
         else:
             errors[verdict.error or ""] += 1
         scorecard.add(case, verdict)
+        leaks.add(case, verdict)
 
     with run.within_budget():
         await judge_part(run, "data", await build_judge(run), collect)
@@ -56,20 +64,33 @@ async def execute(run: Run) -> None:
         "failed": errors.total(),
         "errors": dict(errors.most_common(COMMONEST_ERRORS)),
         **await asyncio.to_thread(scorecard.summary),
+        **leaks.summary(),
     }
 
 
 def _prepare(workspace: Workspace, data: Source, spec: LabelSpec) -> tuple[Plan, CaseFile]:
     prompt = resolve_judge(workspace.store, spec)
     cases = load_cases(data, spec, needs=prompt.needs)
-    if spec.out is not None:
-        check_output(spec.out, data, spec.gold, spec.exemplars, spec.judge, workspace.store.path, like=cases.table)
-    return plan_judging("label", spec, prompt, {"data": cases}), cases
+    protected = [data, spec.gold, spec.exemplars, spec.judge, spec.first_judge, workspace.store.path]
+    for out in (spec.out, spec.unsure):
+        if out is not None:
+            check_output(out, *protected, like=cases.table)
+            protected.append(out)
+    return plan_judging("label", spec, prompt, {"data": cases}, workspace.store), cases
 
 
 def _labelled_rows(run: Run, cases: CaseFile) -> Iterator[dict[str, Any]]:
     judge, unreached = run.plan.prompts["judge"].ref, Verdict(error=f"Not judged. {run.stopped}")
+    details = detail_columns(run.plan, pair=cases.is_pair)
     for row, stored in zip(cases.table.rows(), read_verdicts(run.store, run.id, "data", len(cases)), strict=True):
         verdict = stored or unreached
         values = (verdict.decision, verdict.score, verdict.reason or None, verdict.error, judge)
-        yield row | dict(zip(COLUMNS, values, strict=True))
+        yield row | dict(zip(COLUMNS, values, strict=True)) | detail_cells(verdict, details)
+
+
+def _unsure_rows(labelled: Report, cases: CaseFile) -> Report:
+    """Failed rows too, and a column for people's labels."""
+    columns = [*labelled.columns, *([] if cases.table.find("label") else ["label"])]
+    return replace(
+        labelled, columns=columns, rows=lambda: (r for r in labelled.rows() if r["moot_unsure"] is not False)
+    )

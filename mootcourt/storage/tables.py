@@ -105,7 +105,7 @@ class ResultRow(Row, table=True):
     score: float | None = None
     gold: str | None = None
     overridden: bool
-    contested: bool  # its votes, or its two orders, disagree
+    contested: bool
     verdict: Any = Field(sa_type=Json)
 
 
