@@ -83,7 +83,7 @@ def _one_case_a_row(table: Table, layout: Layout, reader: RowReader, limit: int 
             layout.columns.get(role): from_text(cell(row, layout.columns.get(role))) for role in ("label", "score")
         }
         parts = []
-        for at, key in enumerate(listed if isinstance(listed, dict) else range(len(listed))):
+        for at, key in enumerate(listed):
             part = row
             for column, values in (*beside.items(), (layout.columns["responses"], listed)):
                 if column and isinstance(values, (list, dict)):
@@ -102,4 +102,4 @@ def _one_case_a_row(table: Table, layout: Layout, reader: RowReader, limit: int 
 
 def _with(row: Row, column: Column, value: Any) -> Row:
     key, *inner = column
-    return {**row, key: _with(row[key], tuple(inner), value) if inner else value}
+    return {**row, key: _with(from_text(row[key]), tuple(inner), value) if inner else value}

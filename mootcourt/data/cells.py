@@ -13,6 +13,8 @@ import orjson
 
 from mootcourt.data.limits import RowProblem, check_depth
 
+_MOST_LITERAL_COMMAS = 50_000  # Python's parser takes about a kilobyte for each item
+
 
 def is_blank(value: Any) -> bool:
     if isinstance(value, str):
@@ -53,6 +55,8 @@ def from_text(value: Any) -> Any:
 
 
 def _python_literal(text: str) -> Any:
+    if text.count(",") > _MOST_LITERAL_COMMAS:
+        return None
     if re.match(r"""\[('([^'\\]|\\.)*+'|"([^"\\]|\\.)*+")\s+['"]""", text):
         return None  # NumPy prints a list without commas, which Python would read as one joined string
     with warnings.catch_warnings(action="ignore"):

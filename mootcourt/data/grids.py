@@ -2,12 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from itertools import chain, islice
 from typing import Any
 
 from mootcourt.data.cells import is_blank, to_text
-from mootcourt.data.names import count_known, listing, plain
+from mootcourt.data.names import ESSENTIAL, count_known, listing, plain
 from mootcourt.errors import InputError
 from mootcourt.specs.columns import ColumnSpec
 
@@ -27,16 +26,15 @@ def filled(lines: Iterable[Line]) -> Iterator[Line]:
 
 
 def header_index(head: list[Line], spec: ColumnSpec) -> int:
-    """Titles and notes may stand above the header. They name no columns, and are narrower than the table."""
+    """Titles and notes may stand above the header. They name no columns, or are narrower than the table."""
     known = [count_known(cells, spec.column.values()) for _, cells in head]
+    for index, (_, cells) in enumerate(head):
+        if known[index] >= 2 and count_known(cells, spec.column.values(), among=ESSENTIAL):
+            return index
     widths = [max(at for at, cell in enumerate(cells) if not is_blank(cell)) for _, cells in head]
     counts = Counter(widths)
     usual = max(counts, key=lambda width: (counts[width], width))
     first_full = next(index for index, width in enumerate(widths) if width >= usual)
-    with suppress(StopIteration):
-        named = next(index for index, count in enumerate(known) if count >= 2)
-        if known[first_full] == 0 or widths[named] > widths[first_full]:
-            return named
     return max(range(first_full + 1), key=lambda index: (known[index], index))
 
 

@@ -95,8 +95,8 @@ class Layout:
         for role, kind in (("response", Kind.SINGLE), ("responses", Kind.LIST)):
             if role in given:
                 return kind
-        if "messages" not in given and (kind := self._find_compared()):
-            return kind
+        if "messages" not in given and (compared := self._find_compared()):
+            return compared
         if self._candidates("responses") != ["responses"] and self._find("response"):
             return Kind.SINGLE
         if self._find("responses"):

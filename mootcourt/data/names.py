@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from itertools import chain
 
 
 def plain(name: object) -> str:
@@ -45,20 +46,21 @@ _RANKS = {
         "expected_response 参考答案 标准答案",
         "ideal",
     ],
-    "label": ["label", "labels gold_label human_label gold 标签", "winner preference"],
+    "label": ["label", "labels gold_label human_label kto_tag gold 标签", "winner preference"],
     "score": ["score scores", "overall_score human_score gold_score rating ratings 评分 分数", "reward rewards"],
     "note": ["note", "notes 备注", "comment", "comments"],
     "group": ["group", "group_id", "prompt_id question_id query_id"],
     "name": ["name names", "response_id", "model models model_name"],
 }
 RANKS = {role: [set(map(plain, rank.split())) for rank in ranks] for role, ranks in _RANKS.items()}
-_KNOWN = {name for ranks in RANKS.values() for rank in ranks for name in rank}
+_KNOWN = set[str]().union(*chain(*RANKS.values()))
+ESSENTIAL = set[str]().union(*RANKS["prompt"], *RANKS["messages"], *RANKS["chosen"], *RANKS["label"])  # not in a title
 
 
-def count_known(names: Iterable[object], mapped: Iterable[str] = ()) -> int:
+def count_known(names: Iterable[object], mapped: Iterable[str] = (), among: set[str] = _KNOWN) -> int:
     """How many of `names` look like a column that we read."""
     found = {plain(name) for name in names if isinstance(name, str) and len(name) < 100} - {""}
-    return len(found & _KNOWN | found & set(map(plain, mapped)))
+    return len(found & among | found & set(map(plain, mapped)))
 
 
 def listing(names: Iterable[object], most: int = 40) -> str:

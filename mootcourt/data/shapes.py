@@ -104,7 +104,7 @@ class RowReader:
     def _present(self, row: Row, role: str) -> Any:
         """An empty response is something to judge. One that is not there at all is a fault in the file."""
         *parents, key = self._columns[role]
-        holder = cell(row, tuple(parents)) if parents else row
+        holder = from_text(cell(row, tuple(parents))) if parents else row
         if not isinstance(holder, dict) or key not in holder:
             raise RowProblem(f"{self._name(role)} is missing. The row has {listing(row) or 'nothing'}")
         return holder[key]

@@ -27,7 +27,7 @@ _ENCODINGS = {"utf_8": -100, "utf_16": -50, "utf_32": -60, "cp1252": 0, "gb18030
 )
 _GARBLED = 0.4  # on charset-normalizer's scale, where clean text is near 0
 _SAMPLE_BYTES = 1 << 16
-_BATCH_ROWS = 512
+_BATCH_ROWS = 2_048
 
 
 @dataclass
@@ -145,10 +145,17 @@ def _read_object(source: Any) -> Reading:
 
 
 def _frame_rows(frame: Any, columns: list[str]) -> Iterator[dict[str, Any]]:
-    for start in range(0, len(frame), 8 * _BATCH_ROWS):
-        part = frame.iloc[start : start + 8 * _BATCH_ROWS].astype(object)
-        for values in part.where(part.notna(), None).to_numpy().tolist():
-            yield dict(zip(columns, map(_builtin, values), strict=True))
+    for start in range(0, len(frame), _BATCH_ROWS):
+        part = frame.iloc[start : start + _BATCH_ROWS]
+        for values in zip(*(series_values(series) for _, series in part.items()), strict=True):
+            yield dict(zip(columns, values, strict=True))
+
+
+def series_values(series: Any) -> list[Any]:
+    """A DataFrame's column as plain Python values, with None for every kind of gap."""
+    return [
+        None if gap else _builtin(value) for value, gap in zip(series.tolist(), series.isna().tolist(), strict=True)
+    ]
 
 
 def _builtin(value: Any, depth: int = 64) -> Any:

@@ -8,19 +8,24 @@ from array import array
 from collections.abc import Iterator
 from typing import Any
 
+from mootcourt.errors import Stopped
+
 
 class Spool:
     """Filled once, then read in any order from any thread. Its file has no name, so even kill -9 leaves nothing."""
 
     def __init__(self) -> None:
-        self._file = tempfile.TemporaryFile(buffering=1 << 16)  # noqa: SIM115 (lives as long as the spool)
-        weakref.finalize(self, self._file.raw.close)
+        self._file: Any = tempfile.TemporaryFile(buffering=1 << 16)  # noqa: SIM115 (lives as long as the spool)
+        weakref.finalize(self, self._file.raw.close)  # what is still buffered is no longer wanted
         self._offsets = array("Q", [0])
         self._lock = threading.Lock()
 
     def append(self, item: Any) -> int:
         """Returns the item's size in bytes."""
-        size = self._file.write(pickle.dumps(item, pickle.HIGHEST_PROTOCOL))
+        try:
+            size = self._file.write(pickle.dumps(item, pickle.HIGHEST_PROTOCOL))
+        except OSError as error:
+            raise _no_room(error) from None
         self._offsets.append(self._offsets[-1] + size)
         return size
 
@@ -30,8 +35,15 @@ class Spool:
     def __getitem__(self, index: int) -> Any:
         start, end = self._offsets[index], self._offsets[index + 1]
         with self._lock:
-            self._file.seek(start)
+            try:
+                self._file.seek(start)  # the first one writes out the last items
+            except OSError as error:
+                raise _no_room(error) from None
             return pickle.loads(self._file.read(end - start))
 
     def __iter__(self) -> Iterator[Any]:
         return map(self.__getitem__, range(len(self)))
+
+
+def _no_room(error: OSError) -> Stopped:
+    return Stopped(f"Cannot keep the rows in {tempfile.gettempdir()}: {error.strerror}. Set TMPDIR to another folder.")

@@ -8,6 +8,7 @@ from itertools import islice
 from typing import Any
 
 from mootcourt.data import sources
+from mootcourt.data.cells import from_text
 from mootcourt.data.limits import MAX_COLUMNS, MAX_ROW_BYTES, TOO_LARGE, RowProblem, check_depth
 from mootcourt.data.names import listing, plain, quoted
 from mootcourt.data.spool import Spool
@@ -20,8 +21,9 @@ Column = tuple[str, ...]  # a column's name, then the keys that lead into its ob
 
 
 def open_table(source: Source, spec: ColumnSpec) -> "Table":
+    """`source` may itself be a Table, which lets a job read standard input in more than one way."""
     if isinstance(source, Table):
-        return source if len(source) <= (spec.limit or len(source)) else source.derive(_head(source, spec))
+        return source.derive(islice(enumerate(source.rows()), spec.limit)) if spec.limit else source
     with sources.read(source, spec) as reading:
         table = Table(replace(reading, rows=islice(reading.rows, spec.limit)))
     if not len(table):
@@ -29,16 +31,13 @@ def open_table(source: Source, spec: ColumnSpec) -> "Table":
     return table
 
 
-def _head(table: "Table", spec: ColumnSpec) -> Iterator[tuple[int, Row]]:
-    return islice(enumerate(table.rows()), spec.limit)
-
-
 def cell(row: Row, column: Column | None) -> Any:
     if column is None:
         return None
-    value: Any = row
-    for key in column:
-        value = value.get(key) if isinstance(value, dict) else None
+    value = row.get(column[0])
+    for key in column[1:]:
+        holder = from_text(value)
+        value = holder.get(key) if isinstance(holder, dict) else None
     return value
 
 
@@ -98,7 +97,7 @@ class Table:
             return (matches[0],)
         outer, *keys = name.split(".")
         if keys and (found := self.find(outer)):
-            parents = (cell(row, (*found, *keys[:-1])) for row in self.rows())
+            parents = (from_text(cell(row, (*found, *keys[:-1]))) for row in self.rows())
             if any(isinstance(parent, dict) and keys[-1] in parent for parent in parents):
                 return (*found, *keys)
         return None

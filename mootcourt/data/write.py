@@ -13,6 +13,7 @@ from typing import IO, TYPE_CHECKING, Any
 
 from mootcourt.data.cells import to_json
 from mootcourt.data.delimited import write_delimited
+from mootcourt.data.sources import series_values
 from mootcourt.data.table import Row, Table
 from mootcourt.errors import InputError, Stopped
 
@@ -148,6 +149,6 @@ def to_frame(columns: Sequence[str], rows: Iterable[Row], *, like: Table | None 
     source = like.frame.iloc[list(like.places)]
     frame.index = source.index
     for label in source.columns:
-        if (name := str(label)) in cells and cells[name] == like.column(name):
+        if (name := str(label)) in cells and cells[name] == series_values(source[label]):
             frame[name] = source[label].array
     return frame.rename(columns={str(label): label for label in source.columns})
