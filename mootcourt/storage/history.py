@@ -1,10 +1,11 @@
 """Prompt versions and their aliases."""
 
+import re
 import time
 from dataclasses import replace
 from typing import Any
 
-from sqlalchemy import func, insert, select
+from sqlalchemy import func, insert, select, update
 from sqlalchemy.exc import IntegrityError
 from tenacity import retry, retry_if_exception_type, stop_after_attempt
 
@@ -14,6 +15,17 @@ from mootcourt.storage.store import Store
 from mootcourt.storage.tables import aliases, versions
 
 BEST, LATEST = "best", "latest"
+_NAME = re.compile(r"\w[\w.-]{0,79}")
+_NUMBER = re.compile(r"[0-9]{1,9}")
+
+
+def check_name(name: str, what: str = "name") -> str:
+    """A name or alias goes into references, file names and addresses, so it is kept plain."""
+    if not _NAME.fullmatch(name):
+        raise InputError(
+            f"The {what} {name[:100]!r} must be up to 80 letters, digits, '-', '_' and '.', as in my-judge."
+        )
+    return name
 
 
 # Two jobs can reach for the same number; the primary key lets one through, and the other looks again.
@@ -27,20 +39,38 @@ def add_version(
     accepted: bool = True,
     run_id: str | None = None,
 ) -> PromptVersion:
-    """Give `prompt` its number. Content that the name already holds keeps the number that it has."""
+    """Give `prompt` its number. Content that the name already holds keeps the number that it has.
+
+    A candidate that was rejected, and now beats a parent, takes on its new lineage.
+    """
     of_name = versions.c.name == prompt.name
     same_content = func.min(versions.c.number).filter(versions.c.hash == prompt.hash)
     with store.write() as connection:
         known, last = connection.execute(select(same_content, func.max(versions.c.number)).where(of_name)).one()
         stored = replace(prompt, number=known or (last or 0) + 1)
+        lineage = {"parent": parent, "accepted": accepted, "run_id": run_id, "origin": origin}
         if not known:
             content = {"name": stored.name, "number": stored.number, "hash": stored.hash, "body": stored}
-            lineage = {"parent": parent, "accepted": accepted, "run_id": run_id, "origin": origin}
             connection.execute(insert(versions), {**content, **lineage, "created": time.time()})
+        elif accepted and run_id:
+            connection.execute(
+                update(versions).where(of_name, versions.c.number == known, ~versions.c.accepted), lineage
+            )
     return stored
 
 
+def note_accuracy(store: Store, version: PromptVersion, accuracy: float) -> None:
+    """For a version that no run made, such as the one that a run starts from. The first measurement stays."""
+    this = (versions.c.name == version.name, versions.c.number == version.number)
+    with store.write() as connection:
+        origin = connection.execute(select(versions.c.origin).where(*this)).scalar_one()
+        if origin.get("accuracy") is None:
+            connection.execute(update(versions).where(*this), {"origin": {**origin, "accuracy": accuracy}})
+
+
 def set_alias(store: Store, version: PromptVersion, alias: str) -> None:
+    if check_name(alias, "alias") == LATEST or alias.isdecimal():
+        raise InputError(f"The alias '{alias}' would hide {version.name}@{alias}. Choose a word, such as best or prod.")
     store.upsert({aliases: [{"name": version.name, "alias": alias, "number": version.number}]})
 
 
@@ -49,7 +79,7 @@ def find_version(store: Store, name: str, tag: str) -> PromptVersion | None:
     of_name = select(versions.c.body).where(versions.c.name == name)
     if tag == LATEST:
         query = of_name.where(versions.c.accepted).order_by(versions.c.number.desc()).limit(1)
-    elif tag.isdecimal():
+    elif _NUMBER.fullmatch(tag):
         query = of_name.where(versions.c.number == int(tag))
     else:
         aliased = select(aliases.c.number).where(aliases.c.name == name, aliases.c.alias == tag)
@@ -58,10 +88,22 @@ def find_version(store: Store, name: str, tag: str) -> PromptVersion | None:
     return PromptVersion.from_json(found[0].body) if found else None
 
 
+def find_content(store: Store, prompt: PromptVersion) -> PromptVersion | None:
+    """The stored version with this name and content. The hash is computed again, so an altered row is not found."""
+    found = store.read(select(versions.c.body).where(versions.c.name == prompt.name, versions.c.hash == prompt.hash))
+    stored = (PromptVersion.from_json(row.body) for row in found)
+    return next((version for version in stored if version.hash == prompt.hash), None)
+
+
+def find_current(store: Store, name: str) -> PromptVersion | None:
+    """What a bare name means: its best version, or failing that its latest."""
+    return find_version(store, name, BEST) or find_version(store, name, LATEST)
+
+
 def resolve_version(store: Store, ref: str) -> PromptVersion:
-    """NAME, NAME@3 or NAME@ALIAS. A bare name is its best version, or failing that its latest."""
-    name, _, tag = ref.partition("@")
-    found = find_version(store, name, tag or BEST) or (None if tag else find_version(store, name, LATEST))
+    """NAME, NAME@3 or NAME@ALIAS."""
+    name, _, tag = ref.rpartition("@")
+    found = (find_version(store, name, tag) if name else None) or find_current(store, ref)
     if found is None:
         raise InputError(f"There is no prompt version '{ref}' in {store.name}. `moot prompts list` shows the names.")
     return found

@@ -1,0 +1,1 @@
+"""The agents of the adversarial loop, and what they share."""

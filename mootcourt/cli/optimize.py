@@ -1,0 +1,64 @@
+"""`moot optimize`."""
+
+from typing import Any
+
+import click
+
+from mootcourt.cli.job import job_command, perform
+from mootcourt.cli.output import percent, say, show_facts
+from mootcourt.cli.prompt_views import show_trajectory
+
+_ENDINGS = {
+    "rounds": "as many as --rounds allows",
+    "patience": "ended by --patience",
+    "budget": "ended by the budget",
+}
+
+
+@job_command("optimize")
+@click.argument("data")
+def command(data: str, **options: Any) -> None:
+    """Tune a judge's rules on the gold rows in DATA, and test the result on rows that it never saw.
+
+    The same command with more --rounds or --max-calls reuses the calls already made, and goes further.
+
+    \b
+    Example:
+      moot optimize gold.csv --name support --judge rules.md --model gpt-5-mini
+    """
+    perform("optimize", data, present, **options)
+
+
+def present(summary: dict[str, Any]) -> None:
+    if summary["trajectory"]:
+        show_trajectory(summary["trajectory"])
+        say()
+    test, name = summary.get("test"), summary["name"]
+    edits = ", ".join(f"{summary[outcome]} {outcome}" for outcome in ("accepted", "rejected", "refused"))
+    tested = {summary[which]: test[which] for which in ("first", "best")} if test else {}
+    show_facts(
+        [
+            ("Rows", ", ".join(f"{rows:,} {split}" for split, rows in summary["splits"].items())),
+            ("Rounds", "ended" in summary and f"{summary['rounds']}, {_ENDINGS[summary['ended']]}"),
+            ("Edits", edits),
+            ("Bank", summary["bank"] and f"{summary['bank']:,} checked negatives"),
+            *(("Failure", f"{count:,} x {error}") for error, count in summary["errors"].items()),
+            *(
+                ("Test", f"{ref}: {percent(each['accuracy'], each['accuracy_interval'])}")
+                for ref, each in tested.items()
+            ),
+            (
+                "Baselines",
+                ", ".join(f"{kind} {percent(share)}" for kind, share in summary.get("baselines", {}).items()),
+            ),
+            ("Result", summary.get("conclusion")),
+            *(("Limit", limit) for limit in summary.get("limits", ())),
+            ("Judge", "judge" in summary and _standing(name, summary["judge"], summary["best"])),
+        ]
+    )
+
+
+def _standing(name: str, judge: str, best: str) -> str:
+    if judge == best:
+        return f"--judge {name} means {judge}. See `moot prompts log {name}`."
+    return f"--judge {name} stays {judge}, as {best} was not shown to match it. See `moot prompts promote`."

@@ -1,0 +1,182 @@
+"""`moot prompts`."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from mootcourt.cli.job import open_store
+from mootcourt.cli.options import db_option, json_option
+from mootcourt.cli.output import say, show_json
+from mootcourt.cli.prompt_views import show_blame, show_diff, show_log, show_names, show_trajectory, show_version
+
+if TYPE_CHECKING:
+    from mootcourt.jobs.prompt_history import PromptHistory
+
+
+@click.group()
+def command() -> None:
+    """Follow a judge's versions. REF is NAME (its best version), NAME@3 or NAME@ALIAS.
+
+    \b
+    Example:
+      moot prompts log support
+    """
+
+
+@command.command("list")
+@db_option
+@json_option
+def list_command(db: str | None, as_json: bool) -> None:
+    """List the stored names.
+
+    \b
+    Example:
+      moot prompts list
+    """
+    from mootcourt.storage.lineage import list_names
+
+    _present(list_names(open_store(db)), show_names, as_json)
+
+
+@command.command()
+@click.argument("name")
+@click.option("--rounds", is_flag=True, help="Show the latest optimisation round by round instead.")
+@click.option("--chart", metavar="FILE", help="Also draw those rounds, as .png, .svg or .pdf.")
+@db_option
+@json_option
+def log(name: str, rounds: bool, chart: str | None, db: str | None, as_json: bool) -> None:
+    """Show NAME's lineage with validation accuracy, rejected candidates included.
+
+    \b
+    Example:
+      moot prompts log support --chart support.png
+    """
+    from mootcourt.storage.lineage import trajectory, version_log
+
+    if chart is not None:
+        _history(db).chart(name, chart)
+    find, show = (trajectory, show_trajectory) if rounds else (version_log, show_log)
+    _present(find(open_store(db), name), show, as_json)
+
+
+@command.command()
+@click.argument("ref")
+@db_option
+@json_option
+def show(ref: str, db: str | None, as_json: bool) -> None:
+    """Show a version's rules, and why it was made.
+
+    \b
+    Example:
+      moot prompts show support@3
+    """
+    from mootcourt.storage.lineage import describe_version
+
+    _present(describe_version(open_store(db), ref), show_version, as_json)
+
+
+@command.command()
+@click.argument("old", metavar="REF")
+@click.argument("new", metavar="REF")
+@db_option
+@json_option
+def diff(old: str, new: str, db: str | None, as_json: bool) -> None:
+    """Show the rules that changed, and the rows whose verdict flipped.
+
+    \b
+    Example:
+      moot prompts diff support@1 support
+    """
+    from mootcourt.storage import changes
+
+    _present(changes.diff(open_store(db), old, new), show_diff, as_json)
+
+
+@command.command()
+@click.argument("ref")
+@db_option
+@json_option
+def blame(ref: str, db: str | None, as_json: bool) -> None:
+    """Show each rule's round, and the mistakes that caused it.
+
+    \b
+    Example:
+      moot prompts blame support
+    """
+    from mootcourt.storage import lineage
+
+    _present(lineage.blame(open_store(db), ref), show_blame, as_json)
+
+
+@command.command()
+@click.argument("ref")
+@click.argument("alias", default="best")
+@db_option
+@json_option
+def promote(ref: str, alias: str, db: str | None, as_json: bool) -> None:
+    """Point ALIAS at a version. A bare name means its alias `best`, so promoting an older version is the rollback.
+
+    \b
+    Example:
+      moot prompts promote support@1 best
+    """
+    version = _history(db).promote(ref, alias)
+    _report({"ref": version.ref, "alias": alias}, f"{version.name}@{alias} is now {version.ref}.", as_json)
+
+
+@command.command()
+@click.argument("ref")
+@click.option("--out", metavar="FILE", help="Write .json, or .md for the rules alone. [default: print the JSON]")
+@click.option("--bank", is_flag=True, help="Write the name's checked negatives instead, as labelled rows.")
+@db_option
+def export(ref: str, out: str | None, bank: bool, db: str | None) -> None:
+    """Write a version, or the regression bank, to a file.
+
+    \b
+    Example:
+      moot prompts export support --out support.json
+      moot prompts export support --bank --out negatives.jsonl
+    """
+    from mootcourt.jobs.prompt_files import as_json
+    from mootcourt.storage.history import resolve_version
+
+    if bank:
+        click.echo(f"Wrote {_history(db).export_bank(ref, out or '-'):,} negatives.", err=True)
+    elif out in (None, "-"):
+        click.echo(as_json(resolve_version(open_store(db), ref)), nl=False)
+    else:
+        say(f"Wrote {_history(db).export(ref, out).ref} to {out}.")
+
+
+@command.command("import")
+@click.argument("file")
+@click.option("--name", metavar="NAME", help="Store it under this name, not the file's own.")
+@db_option
+@json_option
+def import_command(file: str, name: str | None, db: str | None, as_json: bool) -> None:
+    """Store an exported version, or a list of rules, as a name's next version.
+
+    \b
+    Example:
+      moot prompts import rules.md --name support
+    """
+    history = _history(db)
+    version = history.import_(file, name)
+    best = history.show(version.name)["ref"]
+    hint = "" if best == version.ref else f" {version.name} means {best} until `moot prompts promote {version.ref}`."
+    _report({"ref": version.ref, "hash": version.hash, "best": best}, f"Stored as {version.ref}.{hint}", as_json)
+
+
+def _history(db: str | None) -> "PromptHistory":
+    from mootcourt.jobs.prompt_history import PromptHistory
+
+    return PromptHistory(open_store(db))
+
+
+def _present(found: Any, show: Callable[[Any], None], as_json: bool) -> None:
+    (show_json if as_json else show)(found)
+
+
+def _report(facts: dict[str, Any], sentence: str, as_json: bool) -> None:
+    _present(facts, lambda _: say(sentence), as_json)

@@ -1,0 +1,50 @@
+"""Settings of `moot optimize`."""
+
+from typing import ClassVar, Literal
+
+from pydantic import field_validator
+
+from mootcourt.specs.base import Source, file_option, option
+from mootcourt.specs.columns import ColumnSpec
+from mootcourt.specs.judging import JudgeSpec
+
+TUNING_ROLES = ("generator", "checker", "reflector", "editor", "coach")
+
+
+class OptimizeSpec(JudgeSpec, ColumnSpec):
+    name: str | None = option(
+        None, "Store the versions under this name. Without --judge, its best one is the start.", metavar="NAME"
+    )
+    rounds: int = option(10, "At most N rounds.", metavar="N", ge=1, le=1000)
+    patience: int = option(3, "End after N rounds in a row with no accepted edit.", metavar="N", ge=1)
+    # Unlike other jobs' budgets these steer: the search ends in time to pay for the sealed test.
+    max_calls: int | None = option(None, "Finish within N calls, the sealed test included.", metavar="N", ge=0)
+    max_cost: float | None = option(None, "Finish within this many dollars; needs prices.", ge=0)
+    max_rules: int = option(10, "Add no rule to a list that has N.", metavar="N", ge=1, le=100)
+    max_rule_length: int = option(240, "Refuse a rule of more than N characters.", metavar="N", ge=20)
+    confidence: float = option(0.8, "How sure it must be that an edit helps.", metavar="P", ge=0.5, lt=1)
+    ablate: list[Literal["generator", "reflector", "referee"]] = option(
+        [], "Switch an agent off. Without the referee, every edit is accepted unmeasured."
+    )
+    split_by: Literal["prompt", "context", "response"] = option("prompt", "Rows that share this stay in one split.")
+    validation_rows: int = option(150, "Compare candidates on at most N rows.", metavar="N", ge=3)
+    test_rows: int = option(500, "Seal at most N rows for the test.", metavar="N", ge=3)
+    reviews: bool = option(False, "Use the labels and notes given in `moot ui` in place of the file's.")
+    chart: Source = file_option("Draw the run's trajectory, as .png, .svg or .pdf.")
+    method: Literal["single", "vote", "jury", "debate"] = option("single", "How the detector reaches a verdict.")
+
+    # Not options here: the data is the gold, and thresholds and cascades are no part of a prompt version.
+    gold: ClassVar[None] = None  # type: ignore[misc]
+    first_model: ClassVar[None] = None  # type: ignore[misc]
+    first_judge: ClassVar[None] = None  # type: ignore[misc]
+    max_error: ClassVar[None] = None  # type: ignore[misc]
+
+    @field_validator("ablate")
+    @classmethod
+    def _leave_a_teacher(cls, ablate: list[str]) -> list[str]:
+        if {"generator", "reflector"} <= set(ablate):
+            raise ValueError("the generator or the reflector must stay, or nothing suggests an edit")
+        return sorted(set(ablate))
+
+    def roles(self) -> tuple[str, ...]:
+        return (*super().roles(), *TUNING_ROLES)
