@@ -36,7 +36,7 @@ def prompts() -> tuple[list[dict], list[dict]]:
 
 
 def labelled_samples(rows: list[dict]) -> list[dict]:
-    """The untrained policy's replies, labelled by a sentiment classifier: one that it is very sure is positive is good."""
+    """The untrained policy's replies, labelled good where a sentiment classifier is very sure they are positive."""
     from transformers import pipeline, set_seed
 
     set_seed(0)

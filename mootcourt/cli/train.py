@@ -77,20 +77,26 @@ def present(summary: dict[str, Any]) -> None:
             ("Model", summary.get("folder")),
             ("Accuracy", percent(summary.get("accuracy"), summary.get("accuracy_interval"))),
             ("Baselines", ", ".join(f"{name} {percent(share)}" for name, share in baselines.items())),
+            ("Rewards", "rewards" in summary and _rewards(summary["rewards"])),
             *(_before_and_after(summary["held_out"]) if "held_out" in summary else ()),
             ("Ungraded", summary.get("failed") and f"{summary['failed']:,} prompts, on which the grader failed"),
         ]
     )
     if summary.get("converged") is False:
-        say("It has not been shown to converge.", "yellow")
+        say("This run did not converge, or cannot show that it did:", "yellow")
     for warning in summary.get("warnings", ()):
         say(warning, "yellow", indent=2)
+
+
+def _rewards(rewards: dict[str, Any]) -> str:
+    cycles = "" if rewards["cdr"] is None else f"; CDR {percent(rewards['cdr'], rewards['cdr_interval'])}"
+    return f"{rewards['reward']}, from {rewards['judgments']:,} judgments, {rewards['failed']:,} failed{cycles}"
 
 
 def _before_and_after(result: dict[str, Any]) -> list[tuple[str, str]]:
     points = (100 * value for value in (result["change"], *result["change_interval"]))
     gain = "{:+.1f} points ({:+.1f} to {:+.1f})".format(*points)
-    growth = "{:+.0f} ({:+.0f} to {:+.0f})".format(result["length_change"], *result["length_change_interval"])
+    growth = "{:+z.0f} ({:+z.0f} to {:+z.0f})".format(result["length_change"], *result["length_change_interval"])
     return [
         ("Grader", f"{result['grader']}, on {result['prompts']:,} held-out prompts"),
         ("Pass rate", f"{percent(result['before'])} before, {percent(result['after'])} after: {gain}"),

@@ -78,7 +78,7 @@ def _prepare(workspace: Workspace, data: Source, spec: PairsSpec) -> Plan:
         largest, sampling = max(largest, len(group.responses) + samples), sampling or samples > 0
     if largest < (1 if spec.kind != "preference" and spec.reward == "binary" else 2):
         raise InputError(f"No prompt has more than {largest} candidate. Sample some with --samples N.")
-    plan = plan_judging("pairs", spec, prompt, {"data": groups})
+    plan = plan_judging("pairs", spec, prompt, {"data": groups}, workspace.store)
     return replace(plan, calls_models=plan.calls_models or sampling)
 
 

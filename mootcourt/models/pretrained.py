@@ -1,6 +1,7 @@
 """Loading a Hugging Face model and its tokenizer, quietly and without running any code of its own."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -31,19 +32,26 @@ def load_pretrained(
         return _load(source, kind, options, download=True)
 
 
+@contextmanager
+def quietly(*, bars: bool = False) -> Iterator[None]:
+    """Hold back transformers' advice, and its progress bars, which would draw over the job's own."""
+    verbosity, had_bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    if not bars:
+        logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(verbosity)
+        if had_bars:
+            logging.enable_progress_bar()
+
+
 def _load(source: str, kind: Any, options: dict[str, Any], *, download: bool) -> tuple[Any, Any, set[str]]:
     files = {"local_files_only": not download, "trust_remote_code": False}
     dtype = torch.float32 if best_device().type == "cpu" else "auto"  # most CPUs emulate half precision, slowly
-    verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
-    logging.set_verbosity_error()
-    if not download:
-        logging.disable_progress_bar()  # it would draw over the job's own
-    try:
+    with quietly(bars=download):
         # The weights come last, so that having them on disk shows that a download finished.
         tokenizer = AutoTokenizer.from_pretrained(source, **files)
         network, report = kind.from_pretrained(source, output_loading_info=True, **files, **{"dtype": dtype, **options})
         return network, tokenizer, set(report["missing_keys"])
-    finally:
-        logging.set_verbosity(verbosity)
-        if bars:
-            logging.enable_progress_bar()

@@ -1,20 +1,21 @@
-"""A reward that is linear in a response's character n-grams, so it reads any language and needs no torch."""
+"""A reward that is linear in a response's character n-grams, so it reads any language and needs only NumPy."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
-from scipy import sparse
-from sklearn.feature_extraction.text import HashingVectorizer
-from sklearn.preprocessing import normalize
 
 from mootcourt.data.training_rows import policy_turns
 from mootcourt.records import Case, prompt_text
 
 # Stored weights are laid out by these, so a change here breaks every stored model.
-_NGRAMS = HashingVectorizer(analyzer="char", ngram_range=(1, 4), n_features=2**18, alternate_sign=False, norm=None)
+_BITS = 18
+_COUNTED_UP_TO = 4
 _OVERLAP_SIZES = (2, 4, 8)
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
+_LAST_COLUMNS = np.arange(2 * len(_OVERLAP_SIZES) + 1, dtype=np.int32) + 2**_BITS
+COLUMNS = int(_LAST_COLUMNS[-1]) + 1
 
 
 @dataclass(frozen=True)
@@ -23,32 +24,37 @@ class LinearReward:
     exact: ClassVar[bool] = True
 
     def rewards(self, cases: Sequence[Case]) -> list[float]:
-        return (features(cases) @ self.weights).tolist()
+        return [float(values @ self.weights[columns]) for columns, values in map(features, cases)]
 
     def arrays(self) -> dict[str, Any]:
         return {"weights": self.weights}
 
 
-def features(cases: Sequence[Case]) -> sparse.csr_matrix:
-    """The response's n-grams, how much of it repeats the prompt and the reference, and a constant."""
-    counts = _NGRAMS.transform(case.response for case in cases)
-    np.log1p(counts.data, out=counts.data)
-    others = [
-        [*_overlap(case.response, prompt_text(policy_turns(case))), *_overlap(case.response, case.reference or ""), 1]
-        for case in cases
-    ]
-    return sparse.hstack([normalize(counts, copy=False), sparse.csr_matrix(others, dtype=float)], format="csr")
+def features(case: Case) -> tuple[np.ndarray, np.ndarray]:
+    """Columns and values: the response's n-grams, how much of it repeats the prompt and the reference, and a 1."""
+    said = _ngrams(case.response)
+    hashed = np.concatenate(said[:_COUNTED_UP_TO]) >> (64 - _BITS)
+    columns, counts = np.unique(hashed.astype(np.int32), return_counts=True)
+    damped = np.log1p(counts)
+    others = [*_overlap(said, prompt_text(policy_turns(case))), *_overlap(said, case.reference or ""), 1.0]
+    return np.concatenate([columns, _LAST_COLUMNS]), np.concatenate([damped / np.linalg.norm(damped), others])
 
 
-def _overlap(response: str, source: str) -> list[float]:
+def _ngrams(text: str) -> list[np.ndarray]:
+    """A hash of every piece of one character, of two, and so on. scikit-learn's takes ten times as long."""
+    characters = np.frombuffer(" ".join(text.casefold().split()).encode("utf-32-le"), "<u4").astype(np.uint64)
+    hashes = [characters * _MIXER]
+    for before in range(1, _OVERLAP_SIZES[-1]):
+        hashes.append((hashes[-1][:-1] ^ characters[before:]) * _MIXER)
+    return hashes
+
+
+def _overlap(said: list[np.ndarray], source: str) -> list[float]:
     if not source:
         return [0.0] * len(_OVERLAP_SIZES)
-    shares = []
+    given, shares = _ngrams(source), []
     for size in _OVERLAP_SIZES:
-        said = _pieces(response.casefold(), size)
-        shares.append(len(said & _pieces(source.casefold(), size)) / max(len(said), 1))
+        pieces, known = said[size - 1], np.sort(given[size - 1])
+        found = known.searchsorted(pieces, "right") > known.searchsorted(pieces)
+        shares.append(np.count_nonzero(found) / max(len(pieces), 1))
     return shares
-
-
-def _pieces(text: str, size: int) -> set[str]:
-    return {text[start : start + size] for start in range(len(text) - size + 1)}

@@ -16,7 +16,7 @@ from peft import LoraConfig
 from transformers import PrinterCallback, TrainerCallback, set_seed
 
 from mootcourt.errors import InputError, Stopped
-from mootcourt.models.pretrained import best_device, load_pretrained
+from mootcourt.models.pretrained import best_device, load_pretrained, quietly
 from mootcourt.run import Progress, Run
 from mootcourt.specs.train import TrainSpec
 from mootcourt.storage.runs import read_entries
@@ -100,6 +100,7 @@ async def fit(run: Run, folder: Path, build: Callable[[], Any]) -> tuple[Any, li
     """Train from the last checkpoint, and save the whole model in `folder`. Returns it with the curves."""
     watcher = _Watcher(run)
 
+    @quietly()
     def train() -> Any:
         set_seed(run.spec.seed)  # adapters are drawn at random
         trainer = build()

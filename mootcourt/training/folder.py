@@ -39,7 +39,7 @@ def last_checkpoint(folder: Path, run_id: str) -> str | None:
 def _refuse_if_taken(folder: Path, owners: list[str]) -> None:
     if not folder.exists() or any(checkpoints(folder, owner).is_dir() for owner in owners):
         return
-    if not folder.is_dir() or any(folder.iterdir()):
+    if not folder.is_dir() or any(path.is_file() for path in folder.rglob("*")):
         raise InputError(
             f"--out: {folder} is not an empty folder, nor one that this same command left unfinished. Choose another."
         )

@@ -29,6 +29,7 @@ from mootcourt.training.policy import CHAT_SETTINGS, Policy, find_grader, held_o
 from mootcourt.training.rows import Selection, evaluation_groups, prompt_key
 from mootcourt.workspace import Workspace
 
+TOLERATED_FAILURES = 0.1
 # Sequence ratios stay close to 1, so GSPO (arXiv:2507.18071) clips them far more tightly than GRPO clips a token's.
 GSPO = {"importance_sampling_level": "sequence", "loss_type": "grpo", "epsilon": 3e-4, "epsilon_high": 4e-4}
 
@@ -67,7 +68,9 @@ async def perform(workspace: Workspace, data: Source, spec: GrpoSpec) -> Report:
             curves, held_out_problem = await policy.train(run, build)
         finally:
             rewards.summarise()
-        run.summary |= conclusion(_curve_problem(spec, curves), held_out_problem)
+        run.summary |= conclusion(
+            _judge_problem(run.summary["rewards"]), _curve_problem(spec, curves), held_out_problem
+        )
     return Report(run.summary)
 
 
@@ -82,9 +85,8 @@ def _prepare(store: Store, data: Source, spec: GrpoSpec) -> tuple[Plan, Selectio
     selection.drop("too_long", policy.has_no_room)
     if len(selection.rows) < (step := spec.batch_size * spec.accumulate):
         raise InputError(f"A step takes {step} prompts, and there are {len(selection.rows)}. Lower --batch-size.")
-    plan = plan_judging(
-        "train grpo", spec, judge, {"training": selection.rows, **({"held out": held_out} if held_out else {})}
-    )
+    inputs = {"training": selection.rows, **({"held out": held_out} if held_out else {})}
+    plan = plan_judging("train grpo", spec, judge, inputs, store)
     prompts: dict[str, PromptVersion] = {**plan.prompts, **grader}
     calls_models = plan.calls_models or any(prompt.kind != "reward" for prompt in prompts.values())
     return replace(plan, prompts=prompts, calls_models=calls_models, retries_failures="always"), selection, policy
@@ -119,10 +121,17 @@ def _reward_function(rewards: LiveRewards, groups: Sequence[Group]) -> Callable[
     return moot
 
 
+def _judge_problem(rewards: dict[str, Any]) -> str | None:
+    if rewards["failed"] <= TOLERATED_FAILURES * rewards["judgments"]:
+        return None
+    cause = next(iter(rewards["errors"]), "")
+    return f"{rewards['failed']:,} of {rewards['judgments']:,} judgments failed, and taught nothing. {cause}"
+
+
 def _curve_problem(spec: GrpoSpec, curves: list[dict[str, float]]) -> str | None:
     """A group's rewards always have the same mean, so there the sign of progress is the distance from the start."""
     name = "reward" if spec.reward in LONE_REWARDS else "kl"
-    if name not in curves[0]:
+    if name == "kl" and not spec.kl:
         return "With a group reward and --kl 0, no curve shows whether training had settled."
-    values = [point[name] for point in curves if point[name] is not None]
+    values = [point[name] for point in curves if point.get(name) is not None]
     return curve_problem("reward" if name == "reward" else "KL divergence", values)

@@ -17,7 +17,7 @@ from mootcourt.specs.base import Source
 from mootcourt.specs.train import RewardModelSpec
 from mootcourt.stats.scorecard import Scorecard
 from mootcourt.storage.artifacts import add_artifact
-from mootcourt.storage.history import LATEST, add_version, find_version
+from mootcourt.storage.history import LATEST, add_version, check_name, find_version
 from mootcourt.storage.store import Store
 from mootcourt.training.convergence import conclusion
 from mootcourt.training.folder import check_folder
@@ -82,7 +82,7 @@ def _prepare(
 
 
 def _check_name(store: Store, name: str) -> None:
-    known = find_version(store, name, LATEST)
+    known = find_version(store, check_name(name), LATEST)
     if name in BUILTIN_JUDGES or (known and known.kind != "reward"):
         raise InputError(f"--name: '{name}' is a judge's prompt. Give the reward model a name of its own.")
 
