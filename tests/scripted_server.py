@@ -18,6 +18,7 @@ import time
 import zlib
 from collections import Counter
 from dataclasses import dataclass, field
+from itertools import chain, repeat
 
 import orjson
 from aiohttp import web
@@ -66,6 +67,7 @@ class Quirks:
     reasoning: str | None = None  # "inline" for <think> in the content, else its key in the message
     context: int | None = None  # in tokens of four bytes
     truncates: bool = False  # as Ollama does: an overlong prompt is cut, not refused
+    fingerprint: str | None = None  # Ollama's is fp_ollama
     key: str | None = None  # any other gets a 401 that repeats it
     models: tuple | None = None  # any other gets a 404
     azure: bool = False  # deployment URLs with api-version, and the key in api-key
@@ -86,6 +88,12 @@ def fields_of(body):
     plain = {"a string": {"type": "string"}, "a list of strings": {"type": "array"}}
     asked = re.findall(r'^- "([^"]+)" \((a string|a list of strings|".*?)\): ', body["messages"][0]["content"], re.M)
     return {name: plain.get(kind) or {"enum": re.findall(r'"([^"]+)"', kind)} for name, kind in asked}
+
+
+def in_turn(*outcomes):
+    """A `reply` that gives these one after another, and then the last for ever."""
+    remaining = chain(outcomes, repeat(outcomes[-1]))
+    return lambda body: next(remaining)
 
 
 def chaos(seed=0, limited=0.2, broken=0.05, garbled=0.05, dropped=0.01):
@@ -110,7 +118,7 @@ class ScriptedServer:
         self.batch_polls = 1  # looks at a batch before it has ended
         self.batch_expires_after = None  # rows that the next batch finishes before it expires
         self._keep = keep
-        self._files = {}
+        self.files = {}
         self._allowance, self._allowance_at = math.inf, time.monotonic()
 
     @property
@@ -179,8 +187,8 @@ class ScriptedServer:
                 form = await request.clone(client_max_size=2**28).post()
                 with form["file"].file as upload:
                     return _response(200, {"id": self._store(upload.read())})
-            case "GET", ["files", name, "content"] if name in self._files:
-                return web.Response(body=self._files[name])
+            case "GET", ["files", name, "content"] if name in self.files:
+                return web.Response(body=self.files[name])
             case "POST", ["batches"]:
                 name = f"batch-{len(self.batches)}"
                 self.batches[name] = await request.json() | {"id": name, "status": "in_progress", "polls": 0}
@@ -255,20 +263,18 @@ class ScriptedServer:
         if quirks.truncates:
             read = min(read, quirks.context)
         usage = {"prompt_tokens": read, "completion_tokens": written, "total_tokens": read + written}
-        return {"id": "scripted", "object": "chat.completion", "created": 0, "model": body["model"]} | {
-            "choices": [choice],
-            "usage": usage,
-        }
+        about = {"id": "scripted", "object": "chat.completion", "created": 0, "model": body["model"]}
+        return about | {"choices": [choice], "usage": usage, "system_fingerprint": quirks.fingerprint}
 
     def _store(self, content):
-        name = f"file-{len(self._files)}"
-        self._files[name] = content
+        name = f"file-{len(self.files)}"
+        self.files[name] = content
         return name
 
     def _poll(self, batch):
         batch["polls"] += 1
         if batch["status"] == "in_progress" and batch["polls"] >= self.batch_polls:
-            lines = self._files[batch["input_file_id"]].splitlines()
+            lines = self.files[batch["input_file_id"]].splitlines()
             done = len(lines) if self.batch_expires_after is None else self.batch_expires_after
             self.batch_expires_after = None
             results = self.run_batch(lines[:done])

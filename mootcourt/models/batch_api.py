@@ -1,4 +1,4 @@
-"""Carry a batch's file to the OpenAI Batch API, and its results back. Any step can be interrupted and taken up again."""
+"""Carry a batch's file to the OpenAI Batch API, and its results back. Any step can be taken up again."""
 
 import asyncio
 from collections.abc import Awaitable, Callable

@@ -9,9 +9,10 @@ from langsmith import tracing_context
 from pydantic import SecretStr
 
 from mootcourt.errors import CallFailed, MootError
-from mootcourt.models.completion import choice_probabilities, problem_with
+from mootcourt.models.completion import problem_with
 from mootcourt.models.dispatch import Dispatcher
 from mootcourt.models.failures import Transient, Unreachable, failure, one_line, redact
+from mootcourt.models.logprobs import choice_probabilities
 from mootcourt.models.reply_format import final_messages
 from mootcourt.records import Notify, Reply, Request, content_hash
 from mootcourt.specs.endpoint import Endpoint, public_url
@@ -54,7 +55,7 @@ class LangChainModel:
             text = redact(str(message.text), self._secrets)
             finish = facts.get("finish_reason") or facts.get("stop_reason") or facts.get("done_reason")
             flaw, cut_off = problem_with(text, finish, message.additional_kwargs.get("refusal"))
-            odds = {} if flaw else choice_probabilities(facts.get("logprobs"), request.shape)
+            odds = {} if flaw else choice_probabilities(facts.get("logprobs"), text, request)
             cached = usage.get("input_token_details", {}).get("cache_read") or 0
             return Reply(text, odds, usage.get("input_tokens", 0), usage.get("output_tokens", 0), cached, flaw, cut_off)
         raise problem  # out here it has no context, which may hold the key

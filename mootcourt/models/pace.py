@@ -53,6 +53,9 @@ class Pace:
     def pause(self, now: float, seconds: float) -> None:
         self._paused_until = max(self._paused_until, now + seconds)
 
+    def paused_for(self, now: float) -> float:
+        return max(0.0, self._paused_until - now)
+
     def limited(self, now: float, sent_at: float) -> None:
         """The request that was admitted at `sent_at` got a 429."""
         if self._span_start is not None and sent_at < self._span_start:

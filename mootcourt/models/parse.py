@@ -2,20 +2,21 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import orjson
 
 from mootcourt.records import Field, Message, Shape
 
-MOST_BROKEN_OBJECTS = 100  # each costs a pass over the text
+MOST_OBJECTS = 100  # whole or broken; each costs a pass over the text
 
 _TAG = "(?:think|thinking|reasoning)"
 _REASONING_START = re.compile(rf"\s*<{_TAG}>")
 _REASONING_END = re.compile(rf"</{_TAG}>")
 _LANDMARK = re.compile(rf'\{{\s*["}}]|</{_TAG}>')
 _FENCE = re.compile(r"```(?:json)?", re.IGNORECASE)
+_COPIED = "the JSON object was copied from the input; send your own answer, and nothing else"
 _decode = json.JSONDecoder(strict=False).raw_decode  # models put raw line breaks in strings
 
 
@@ -31,9 +32,25 @@ def parse_reply(text: str, shape: Shape | None, shown: Sequence[Message] = ()) -
         answer = orjson.loads(text)
     except orjson.JSONDecodeError:
         answer = None
+    copied = _copy_test(shape, shown)
     if not isinstance(answer, dict):
-        answer = _final_object(_after_reasoning(text), shape, shown)
+        answer = _final_object(_after_reasoning(text), shape, copied)
+    elif copied(text) and not _only_choices(shape):
+        raise Unparsable(_COPIED)
     return _fields(answer, shape)
+
+
+def _copy_test(shape: Shape, shown: Sequence[Message]) -> Callable[[str], bool]:
+    """Tells whether an object's source was in the input, where whoever wrote the judged text could plant it."""
+    if not any(field.choices for field in shape.fields):
+        return lambda source: False  # no verdict is at stake
+    inputs = [_squeeze(turn["content"]) for turn in shown if turn["role"] != "assistant" and "{" in turn["content"]]
+    return lambda source: any(_squeeze(source) in content for content in inputs)
+
+
+def _only_choices(shape: Shape) -> bool:
+    """An honest answer of this shape may well equal a planted one."""
+    return all(field.choices for field in shape.fields)
 
 
 def _after_reasoning(text: str) -> str:
@@ -53,23 +70,23 @@ def _free_text(text: str) -> str:
     return answer
 
 
-def _final_object(text: str, shape: Shape, shown: Sequence[Message]) -> dict[str, Any]:
+def _final_object(text: str, shape: Shape, copied: Callable[[str], bool]) -> dict[str, Any]:
     begin, objects = _objects(text)
-    if len(objects) == 1 and _blank(text[begin : objects[0][0]] + text[objects[0][1] :]):
-        return objects[0][2]
     names = {field.name.casefold() for field in shape.fields}
-    sent = _squeeze(" ".join(turn["content"] for turn in shown if turn["role"] != "assistant"))
     answers = [found for found in objects if names.intersection(map(str.casefold, found[2]))]
     if not answers:
         raise Unparsable("the reply held no complete JSON object with the keys asked for")
     start, end, last = answers[-1]
-    if _squeeze(text[start:end]) in sent:
-        raise Unparsable("the reply's last JSON object was quoted from the input; send your own, and nothing else")
-    if _blank(text[end:]):
-        return last
+    if _only_choices(shape):
+        if not _blank(text[begin:start] + text[end:]) and copied(text[start:end]):
+            raise Unparsable(_COPIED)
+    elif answers := [found for found in answers if not copied(text[found[0] : found[1]])]:
+        start, end, last = answers[-1]
+    else:
+        raise Unparsable(_COPIED)
     # With words after it, an object is the answer only if it is set apart from them and has no rival.
     line = text[max(begin, text.rfind("\n", 0, start)) : start] + text[end:].partition("\n")[0]
-    if len(answers) > 1 or not _blank(line):
+    if not _blank(text[end:]) and (len(answers) > 1 or not _blank(line)):
         raise Unparsable("it was unclear which part of the reply was the answer; send only the JSON object")
     return last
 
@@ -77,20 +94,19 @@ def _final_object(text: str, shape: Shape, shown: Sequence[Message]) -> dict[str
 def _objects(text: str) -> tuple[int, list[tuple[int, int, dict[str, Any]]]]:
     """Where the reasoning ends, and the outermost JSON objects after that, with their spans."""
     objects: list[tuple[int, int, dict[str, Any]]] = []
-    begin = position = broken = 0
+    begin = position = seen = 0
     while mark := _LANDMARK.search(text, position):
         if mark[0].startswith("<"):
             objects.clear()
             begin = position = mark.end()
             continue
+        if (seen := seen + 1) > MOST_OBJECTS:
+            raise Unparsable("the reply held many JSON objects; send only one")
         try:
             found, position = _decode(text, mark.start())
         except json.JSONDecodeError as error:
             objects.clear()  # what came before a broken answer was a draft
             position = max(error.pos, mark.end())
-            broken += 1
-            if broken > MOST_BROKEN_OBJECTS:
-                raise Unparsable("the reply was not valid JSON") from None
         except (RecursionError, ValueError):
             raise Unparsable("the reply's JSON was nested too deeply, or held too long a number") from None
         else:
