@@ -4,6 +4,7 @@ import time
 
 import click
 
+from mootcourt.cli.db_copy import copy
 from mootcourt.cli.job import open_store
 from mootcourt.cli.options import db_option, json_option
 from mootcourt.cli.output import say, show_json
@@ -21,6 +22,9 @@ def command() -> None:
     Example:
       moot db prune --older-than 7
     """
+
+
+command.add_command(copy)
 
 
 @command.command()

@@ -1,8 +1,9 @@
 """`moot serve`."""
 
 import signal
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -40,6 +41,7 @@ async def _serve(court: "AsyncCourt", options: dict[str, Any]) -> dict[str, Any]
     spec = court.workspace.spec(ServeSpec, options)
     token = token_for(spec.host)
     listener, url = listen(spec.host, spec.port)
+    _allow_many_connections()
     with listener:
         async with live_rewards(court.workspace, "serve", spec) as rewards:
             server = http_server(reward_service(rewards, token))
@@ -47,6 +49,15 @@ async def _serve(court: "AsyncCourt", options: dict[str, Any]) -> dict[str, Any]
                 click.echo(plain(f"Serving {rewards.judge.ref} as run {rewards.run.id}. See {url}/docs"), err=True)
                 await server.serve([listener])
     return rewards.run.summary
+
+
+def _allow_many_connections() -> None:
+    """Each waiting rollout holds one, and the usual limit on open files is 1,024."""
+    if sys.platform != "win32":
+        import resource
+
+        with suppress(ValueError, OSError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
 
 
 @contextmanager

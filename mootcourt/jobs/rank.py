@@ -10,6 +10,7 @@ from mootcourt.data.groups import load_groups
 from mootcourt.data.recorded import RecordedGroup, RecordedGroups
 from mootcourt.data.write import check_output
 from mootcourt.errors import InputError
+from mootcourt.jobs.conduct import conduct
 from mootcourt.jobs.judge_plan import plan_judging, resolve_judge
 from mootcourt.jobs.rank_group import Ranker, check_group, rank_off_the_loop
 from mootcourt.jobs.rank_summary import Consistency, GoldAgreement
@@ -30,8 +31,7 @@ GROUPS_PER_WRITE = 500
 
 async def perform(workspace: Workspace, data: Source, spec: RankSpec) -> Report:
     plan, columns = await asyncio.to_thread(_prepare, workspace, data, spec)
-    async with workspace.start(plan) as run:
-        await execute(run)
+    run = await conduct(workspace, plan, execute)
     report = Report(run.summary, columns, lambda: _rewarded_rows(run))
     if spec.out is not None:
         await asyncio.to_thread(report.write, spec.out)
@@ -42,11 +42,7 @@ async def execute(run: Run) -> None:
     part, totals = _main_part(run.plan), Totals()
     with run.within_budget():
         work = GroupWork(run, await Ranker.of(run) if part == "data" else None)
-
-        async def rank_row(position: int, row: Any) -> None:
-            totals.add(await work(position, row))
-
-        await run.each(part, run.plan.inputs[part], rank_row)
+        await run.spread(part, run.plan.inputs[part], work, lambda _, entry: totals.add(entry))
     settings = {"reward": run.spec.reward}
     if part == "data":
         settings["judge"] = run.plan.prompts["judge"].ref
@@ -129,7 +125,8 @@ def _prepare(workspace: Workspace, data: Source, spec: RankSpec) -> tuple[Plan, 
         for group in groups:
             check_group(group, spec.reward, prompt)
             named |= group.names is not None
-        plan, naming = plan_judging("rank", spec, prompt, {"data": groups}), ["name"] if named else []
+        plan = plan_judging("rank", spec, prompt, {"data": groups}, workspace.store)
+        naming = ["name"] if named else []
     elif spec.reward in GRAPH_REWARDS:
         recorded = RecordedGroups(spec.verdicts, spec)
         plan = Plan("rank", spec, {"verdicts": recorded}, calls_models=False)

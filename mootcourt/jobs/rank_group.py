@@ -13,7 +13,21 @@ from mootcourt.ranking.gold import Gold, agreement
 from mootcourt.ranking.graph import Comparison
 from mootcourt.ranking.group import QUICK_UP_TO, Ranking, rank_comparisons, rank_scores
 from mootcourt.ranking.schedules import SCHEDULES
-from mootcourt.records import GOOD, TIE, A, B, Case, Field, Group, Judge, PromptVersion, Shape, Verdict, content_hash
+from mootcourt.records import (
+    GOOD,
+    TIE,
+    A,
+    B,
+    Case,
+    Field,
+    Group,
+    Judge,
+    PromptVersion,
+    Rubric,
+    Shape,
+    Verdict,
+    content_hash,
+)
 from mootcourt.run import Run
 from mootcourt.specs.rank import LONE_REWARDS, MAX_RANKED
 
@@ -67,7 +81,8 @@ class Ranker:
 
     async def _one_by_one(self, lineup: Lineup, reward: str) -> Ranking:
         verdicts = await self._judge_all([lineup.case(number) for number in range(len(lineup.texts))])
-        rewards = [_score(verdicts[number], reward) for number in lineup.copy_of]
+        rubric = self.run.plan.prompts["judge"].rubric
+        rewards = [_score(verdicts[number], reward, rubric) for number in lineup.copy_of]
         ranking = rank_scores(rewards, judged=len(verdicts), errors=[each.error for each in verdicts if each.error])
         ranking.reasons = [verdicts[number].error or verdicts[number].reason for number in lineup.copy_of]
         return ranking
@@ -108,8 +123,7 @@ class Ranker:
             for at, case in queue:
                 verdicts[at] = await self._judge(case)
 
-        width = max((model.concurrency for model in self.run.pinned.values()), default=MAX_RANKED)
-        await asyncio.gather(*(take_cases() for _ in range(min(width, len(cases)))))
+        await asyncio.gather(*(take_cases() for _ in range(min(self.run.rows_at_once(), len(cases)))))
         return [verdicts[at] for at in range(len(cases))]
 
 
@@ -133,9 +147,12 @@ def check_group(group: Group, reward: str, prompt: PromptVersion) -> None:
             raise InputError(f"The judge {prompt.ref} needs a '{need}' with each prompt.")
 
 
-def _score(verdict: Verdict, reward: str) -> float | None:
+def _score(verdict: Verdict, reward: str, rubric: Rubric | None) -> float | None:
+    """From 0 to 1."""
     if verdict.decision is None:
         return None
+    if reward == "pointwise" and rubric and "rubric_score" in verdict.details:
+        return (verdict.details["rubric_score"] - rubric.lowest) / (rubric.highest - rubric.lowest)
     return verdict.score if reward == "pointwise" and verdict.score is not None else float(verdict.decision == GOOD)
 
 

@@ -39,12 +39,13 @@ class LiveRewards:
     async def on(cls, run: Run) -> Self:
         return cls(run, await Ranker.of(run))
 
-    async def rank(self, group: Group, *, reward: str | None = None, schedule: str | None = None) -> Ranking:
-        ranking = await self._ranker(group, reward=reward, schedule=schedule)
+    async def rank(self, group: Group, *, reward: str | None = None) -> Ranking:
+        ranking = await self._ranker(group, reward=reward)
         if ranking.error and not self._consistency.errors:
             self.run.notify(f"A response got no reward; the run's summary counts any more. {ranking.error}")
         self._consistency.add(ranking)
-        self.run.progress.done += 1
+        if not self.run.progress.total:  # a job with steps of its own shows those
+            self.run.progress.done += 1
         if self._summary_due is None:
             self._summary_due = self.loop.call_later(SUMMARY_SECONDS, self.summarise)
         await self._prune()
@@ -109,4 +110,5 @@ async def live_rewards(workspace: Workspace, kind: str, spec: TrainerRewardSpec)
 
 
 def _plan(workspace: Workspace, kind: str, spec: TrainerRewardSpec) -> Plan:
-    return replace(plan_judging(kind, spec, resolve_judge(workspace.store, spec), {}), retries_failures="always")
+    plan = plan_judging(kind, spec, resolve_judge(workspace.store, spec), {}, workspace.store)
+    return replace(plan, retries_failures="always")

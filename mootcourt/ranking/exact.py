@@ -24,8 +24,9 @@ def count_best_orderings(beats: Sequence[int]) -> tuple[int, Contradicted]:
     least_lead = np.maximum(edges.sum(1) - edges.sum(0), 0).astype(np.uint8)
 
     everyone = (1 << size) - 1
-    cost = np.full(everyone + 1, 255, np.uint8)  # these three are indexed by the set of unplaced responses
-    ways_to, ways_from = np.zeros((2, everyone + 1), np.int64)
+    # These are indexed by the set of unplaced responses. No path that costs more than a greedy one is followed.
+    cost = np.full(everyone + 1, _greedy_cost(beats, losses.tolist()), np.uint8)
+    ways_to, ways_from, last_step = np.zeros((3, everyone + 1), np.int64)
     cost[everyone], ways_to[everyone], ways_from[0] = 0, 1, 1
     layer, steps = np.array([everyone], np.uint32), []
     for _ in range(size):
@@ -39,7 +40,8 @@ def count_best_orderings(beats: Sequence[int]) -> tuple[int, Contradicted]:
         before, after = before[best], after[best]
         np.add.at(ways_to, after, ways_to[before])
         steps.append((before, after, placed[best]))
-        layer = np.unique(after)
+        last_step[after] = taken = np.arange(len(after))  # each set once, several times faster than np.unique
+        layer = after[last_step[after] == taken]
 
     for before, after, _ in reversed(steps):
         np.add.at(ways_from, before, ways_from[after])
@@ -50,6 +52,18 @@ def count_best_orderings(beats: Sequence[int]) -> tuple[int, Contradicted]:
     ahead = np.zeros((size, size), np.int64)  # [one, other]: the orderings that put one ahead of the other
     np.add.at(ahead, placed, through[:, None] * (after[:, None] & bits > 0))
     return int(ways_to[0]), contradictions(edges, ahead)
+
+
+def _greedy_cost(beats: Sequence[int], beaten_by: Sequence[int]) -> int:
+    """The edges contradicted by always placing the response with the fewest losses to the unplaced."""
+    left, unplaced, cost = set(range(len(beats))), (1 << len(beats)) - 1, 0
+    while left:
+        lost, _, response = min(
+            ((beaten_by[at] & unplaced).bit_count(), -(beats[at] & unplaced).bit_count(), at) for at in left
+        )
+        left.remove(response)
+        unplaced, cost = unplaced ^ 1 << response, cost + lost
+    return cost
 
 
 def contradictions(edges: np.ndarray, ahead: np.ndarray) -> Contradicted:

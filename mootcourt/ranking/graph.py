@@ -1,8 +1,6 @@
 """A group's preferences as a directed graph. A set of responses is an integer, with one bit for each."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
 from typing import Self
 
 FIRST, SECOND, TIE = "first", "second", "tie"
@@ -19,12 +17,17 @@ def members(responses: int) -> Iterator[int]:
         responses ^= lowest
 
 
-@dataclass(frozen=True)
 class Graph:
-    """For each response, those that it beats and those on which it has a verdict. Met but unbeaten is a tie."""
+    """For each response: those that it beats, those that beat it, and those that it met, ties included."""
 
-    beats: tuple[int, ...]
-    met: tuple[int, ...]
+    def __init__(self, beats: Sequence[int], beaten_by: Sequence[int], met: Sequence[int]) -> None:
+        self.beats, self.beaten_by, self.met = beats, beaten_by, met
+        self.net_wins = [won.bit_count() - lost.bit_count() for won, lost in zip(beats, beaten_by, strict=True)]
+        components: dict[int, list[int]] = {}  # responses on cycles are connected if they reach the same ones
+        for response, reached in enumerate(_closure(beats)):
+            if reached >> response & 1:
+                components.setdefault(reached, []).append(response)
+        self.cycles = list(components.values())  # the strongly connected components of more than one response
 
     @classmethod
     def of(cls, size: int, comparisons: Iterable[Comparison]) -> Self:
@@ -34,15 +37,15 @@ class Graph:
             if winner is not None:
                 pair, lean = ((first, second), LEAN[winner]) if first < second else ((second, first), -LEAN[winner])
                 margins[pair] = margins.get(pair, 0) + lean
-        beats, met = [0] * size, [0] * size
+        beats, beaten_by, met = [0] * size, [0] * size, [0] * size
         for (one, other), margin in margins.items():
             met[one] |= 1 << other
             met[other] |= 1 << one
-            if margin > 0:
-                beats[one] |= 1 << other
-            elif margin < 0:
-                beats[other] |= 1 << one
-        return cls(tuple(beats), tuple(met))
+            if margin:
+                better, worse = (one, other) if margin > 0 else (other, one)
+                beats[better] |= 1 << worse
+                beaten_by[worse] |= 1 << better
+        return cls(beats, beaten_by, met)
 
     def __len__(self) -> int:
         return len(self.beats)
@@ -53,33 +56,25 @@ class Graph:
 
     def among(self, responses: Sequence[int]) -> "Graph":
         """The graph of these responses, in this order. One that is named twice is a copy, with the same edges."""
-        return Graph(narrowed(self.beats, responses), narrowed(self.met, responses))
+        return Graph(*(narrowed(rows, responses) for rows in (self.beats, self.beaten_by, self.met)))
 
-    @cached_property
-    def net_wins(self) -> list[int]:
-        net = [beaten.bit_count() for beaten in self.beats]
-        for _, loser in self.edges():
-            net[loser] -= 1
-        return net
-
-    @cached_property
-    def cycles(self) -> list[list[int]]:
-        """The strongly connected components of more than one response."""
-        reach = _closure(self.beats)
-        components: dict[int, list[int]] = {}  # responses on cycles are connected if they reach the same ones
-        for response, reached in enumerate(reach):
-            if reached >> response & 1:
-                components.setdefault(reached, []).append(response)
-        return list(components.values())
-
-    def largest_linked(self) -> list[int]:
-        """The most responses that chains of verdicts, ties included, join to one another."""
-        linked = _closure([met | 1 << response for response, met in enumerate(self.met)])
-        return list(members(max(linked, key=int.bit_count)))
+    def linked(self) -> list[int]:
+        """For each response, itself and all that chains of verdicts, ties included, join it to."""
+        size = len(self.met)
+        if self.met[0].bit_count() == size - 1:  # as is usual
+            return [(1 << size) - 1] * size
+        return _closure([met | 1 << response for response, met in enumerate(self.met)])
 
 
 def narrowed(rows: Sequence[int], responses: Sequence[int]) -> tuple[int, ...]:
-    return tuple(sum([1 << at for at, other in enumerate(responses) if rows[one] >> other & 1]) for one in responses)
+    """The rows of these responses, with their bits renumbered to match."""
+    kept = []
+    for one in responses:
+        row, bits = rows[one], 0
+        for other in reversed(responses):
+            bits = bits << 1 | row >> other & 1
+        kept.append(bits)
+    return tuple(kept)
 
 
 def _closure(rows: Sequence[int]) -> list[int]:
@@ -87,5 +82,7 @@ def _closure(rows: Sequence[int]) -> list[int]:
     reach = list(rows)
     for via in range(len(reach)):
         bit, onward = 1 << via, reach[via]
-        reach = [reached | onward if reached & bit else reached for reached in reach]
+        for response, reached in enumerate(reach):
+            if reached & bit:
+                reach[response] = reached | onward
     return reach

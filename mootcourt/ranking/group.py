@@ -49,15 +49,15 @@ def rank_comparisons(
     unknown: list[float | None] = [None] * len(copy_of)
     ranking = Ranking(unknown, unknown, None, len(comparisons), failed, comparisons=comparisons)
     graph = Graph.of(size, comparisons)
-    linked = graph.largest_linked()
+    linked = max(graph.linked(), key=int.bit_count)
     if 2 * failed > len(comparisons):
         ranking.error = "Too little evidence to rank the group: most of its comparisons failed."
-    elif 2 * len(linked) <= size:
+    elif 2 * linked.bit_count() <= size:
         ranking.error = "Too little evidence to rank the group: its comparisons do not link most of its responses."
     else:
-        if len(linked) < size:
+        if linked.bit_count() < size:
             ranking.error = "No comparison links the response to the rest of its group."
-        _Linked(graph, set(linked), copy_of).reward(ranking, reward, seed, gold)
+        _Linked(graph, linked, copy_of).reward(ranking, reward, seed, gold)
     return ranking
 
 
@@ -68,12 +68,12 @@ def mean_of(values: Sequence[float]) -> float:
 class _Linked:
     """The responses that can be ranked, copies included, and their graph."""
 
-    def __init__(self, graph: Graph, linked: set[int], copy_of: Sequence[int]) -> None:
+    def __init__(self, graph: Graph, linked: int, copy_of: Sequence[int]) -> None:
         self.size, self.has_copies = len(copy_of), len(copy_of) > len(graph)
         # In the order of the distinct responses, so that a seeded reward ignores the order of the group too.
-        self.places = sorted((at for at, one in enumerate(copy_of) if one in linked), key=copy_of.__getitem__)
+        self.places = sorted([at for at, one in enumerate(copy_of) if linked >> one & 1], key=copy_of.__getitem__)
         self.originals = [copy_of[at] for at in self.places]
-        self.graph = graph.among(self.originals) if self.has_copies or len(linked) < len(graph) else graph
+        self.graph = graph if self.originals == list(range(len(graph))) else graph.among(self.originals)
 
     def reward(self, ranking: Ranking, reward: str, seed: str, gold: Gold | None) -> None:
         graph, places, known = self.graph, self.places, {}
@@ -98,4 +98,7 @@ class _Linked:
             for original, value in zip(self.originals, values, strict=True):
                 copies.setdefault(original, []).append(value)
             values = [mean_of(copies[original]) for original in self.originals]
-        return list(map(dict(zip(self.places, values, strict=True)).get, range(self.size)))
+        rewards: list[float | None] = [None] * self.size
+        for at, place in enumerate(self.places):
+            rewards[place] = values[at]
+        return rewards

@@ -39,19 +39,24 @@ def elo(graph: Graph, seed: str) -> list[float]:
 
 
 def bradley_terry(graph: Graph, seed: str) -> list[float]:
-    """The most probable log-strengths under a normal prior, by Newton's method."""
+    return fit_strengths(graph)[0].tolist()
+
+
+def fit_strengths(graph: Graph) -> tuple[np.ndarray, np.ndarray]:
+    """The most probable Bradley-Terry log-strengths under a normal prior, by Newton's method, and their precision."""
     games, points = _games_and_points(graph)
     strengths = np.zeros(len(graph))
     for _ in range(100):
         chances = 1 / (1 + np.exp(strengths - strengths[:, None]))
         spread = games * chances * (1 - chances)
         slope = points - (games * chances).sum(1) - PRIOR_PRECISION * strengths
-        step = np.linalg.solve(np.diag(spread.sum(1) + PRIOR_PRECISION) - spread, slope)
+        precision = np.diag(spread.sum(1) + PRIOR_PRECISION) - spread
+        step = np.linalg.solve(precision, slope)
         longest = np.abs(step).max()
         strengths += step / max(longest, 1)
         if longest < 1e-8:
             break
-    return (strengths.round(DIGITS) + 0.0).tolist()
+    return strengths.round(DIGITS) + 0.0, precision
 
 
 def random_deletion(graph: Graph, seed: str) -> list[float]:

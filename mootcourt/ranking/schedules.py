@@ -3,8 +3,10 @@
 from collections.abc import Callable, Sequence
 from itertools import combinations, permutations
 
+import numpy as np
+
 from mootcourt.ranking.graph import Comparison, Graph
-from mootcourt.ranking.rewards import bradley_terry
+from mootcourt.ranking.rewards import fit_strengths
 
 Round = list[tuple[int, int]]  # (shown first, shown second)
 
@@ -19,31 +21,38 @@ def both_orders(size: int, made: Sequence[Comparison]) -> Round:
 
 
 def sparse(size: int, made: Sequence[Comparison]) -> Round:
-    """A Swiss tournament of 2(G - 1) comparisons: a ring that links everyone, then rounds between near equals."""
+    """A Swiss tournament of 2(G - 1) comparisons. Each round pairs the responses whose order is most in doubt."""
     if size <= 4:
         return all_pairs(size, made)
-    if not made:
-        return [(response, (response + 1) % size) for response in range(size)]
     if not (left := 2 * (size - 1) - len(made)):
         return []
-    strengths = bradley_terry(Graph.of(size, made), "")
-    games, times_first = [0] * size, [0] * size
+    graph, times_first = Graph.of(size, made), [0] * size
     for first, second, _ in made:
-        games[first] += 1
-        games[second] += 1
         times_first[first] += 1
         times_first[second] -= 1
+    asked = {frozenset(comparison[:2]) for comparison in made}
+    candidates = [pair for pair in _most_in_doubt(graph) if frozenset(pair) not in asked]
+    linked, free, pairs = graph.linked(), set(range(size)), []
+    # Rewards mean nothing between parts that no verdict links, so after two rounds linking them comes first.
+    for must_link in (len(made) >= size - 1, False):
+        for one, other in candidates:
+            if one in free and other in free and not (must_link and linked[one] == linked[other]):
+                free -= {one, other}
+                joined = linked[one] | linked[other]
+                linked = [joined if part & joined else part for part in linked]
+                pairs.append((one, other) if times_first[one] <= times_first[other] else (other, one))
+    return pairs[:left]
 
-    def dullness(pair: tuple[int, int]) -> float:
-        return abs(strengths[pair[0]] - strengths[pair[1]]) + 0.3 * (games[pair[0]] + games[pair[1]])
 
-    asked = {(min(first, second), max(first, second)) for first, second, _ in made}
-    pairs, busy = [], set[int]()
-    for one, other in sorted((pair for pair in combinations(range(size), 2) if pair not in asked), key=dullness):
-        if busy.isdisjoint((one, other)):
-            busy |= {one, other}
-            pairs.append((one, other) if times_first[one] <= times_first[other] else (other, one))
-    return pairs[: min(left, (size - 1) // 2)]
+def _most_in_doubt(graph: Graph) -> Round:
+    """All pairs. First come those whose difference in strength is both uncertain and likely to be near zero."""
+    strengths, precision = fit_strengths(graph)
+    covariance = np.linalg.inv(precision)
+    ones, others = np.triu_indices(len(graph), 1)
+    variance = covariance[ones, ones] + covariance[others, others] - 2 * covariance[ones, others]
+    doubt = variance * np.exp(-((strengths[ones] - strengths[others]) ** 2) / (2 * variance))
+    order = np.argsort(-doubt.round(6), kind="stable")  # rounded, so that every processor breaks ties alike
+    return list(zip(ones[order].tolist(), others[order].tolist(), strict=True))
 
 
 SCHEDULES: dict[str, Callable[[int, Sequence[Comparison]], Round]] = {

@@ -6,6 +6,7 @@ from typing import Any, Literal, Self, get_args
 from pydantic import model_validator
 
 from mootcourt.specs.base import Source, Spec, file_option, option
+from mootcourt.specs.cluster import ClusterSpec
 from mootcourt.specs.columns import ColumnSpec
 from mootcourt.specs.judging import JudgeSpec
 
@@ -32,12 +33,13 @@ class RewardOptions(Spec):
 
     @model_validator(mode="after")
     def _calibrate_only_verdicts(self) -> Self:
-        if getattr(self, "gold", None) is not None and self.reward != "binary":
+        settings = dict(self)
+        if settings["gold"] is not None and self.reward != "binary" and settings["method"] != "cascade":
             raise ValueError("--gold calibrates --reward binary alone. To check rewards, give rank --preferences")
         return self
 
 
-class RankSpec(RewardOptions, JudgeSpec, ColumnSpec):
+class RankSpec(RewardOptions, JudgeSpec, ColumnSpec, ClusterSpec):
     out: Source = file_option("Where to write the rewards; the extension picks the format.")
     verdicts: Source = file_option("Rank from recorded verdicts, with no model: group, first, second, winner[, judge].")
     preferences: Source = file_option("Gold preferences to check the rewards against: group, first, second, winner.")

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from sqlalchemy import delete, exists, select, text
+from sqlalchemy import delete, exists, select
 
 from mootcourt.storage.store import Store
 from mootcourt.storage.tables import calls, reuses, runs
@@ -32,6 +32,5 @@ def delete_calls(store: Store, call_ids: list[str]) -> None:
 
 def give_space_back(store: Store) -> None:
     """Without this the file keeps its size, and new rows fill the gaps."""
-    with store.write() as connection:
-        connection.execute(text("VACUUM"))
-        connection.execute(text("PRAGMA wal_checkpoint(TRUNCATE)"))
+    with store.engine.connect() as connection:
+        store.database.give_space_back(connection)

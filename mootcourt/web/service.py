@@ -50,7 +50,7 @@ class Service:
         """Rank a whole group. The rewards are those that `moot rank` gives."""
         self._judgments.check()
         group = group_of("1", asked.prompt, asked.responses, asked.context, asked.reference)
-        ranking = await self._rank(group, asked.reward, asked.schedule)
+        ranking = await self._rank(group, asked.reward)
         return wire.RankReply.model_validate(ranking, from_attributes=True)
 
     async def rollout(self, asked: wire.RolloutRequest) -> wire.RolloutReply:
@@ -87,10 +87,10 @@ class Service:
         run, judge = self._rewards.run.id, self._rewards.judge.ref
         return wire.Health(run=run, judge=judge, waiting=self._judgments.taken, model_failing=self._model_failing)
 
-    async def _rank(self, group: Group, reward: str | None = None, schedule: str | None = None) -> Ranking:
+    async def _rank(self, group: Group, reward: str | None = None) -> Ranking:
         size = len(group.responses)
         with self._working_on(size if (reward or self._spec.reward) in LONE_REWARDS else comb(size, 2)):
-            return await self._rewards.rank(group, reward=reward, schedule=schedule)
+            return await self._rewards.rank(group, reward=reward)
 
     @contextmanager
     def _working_on(self, judgments: int) -> Iterator[None]:

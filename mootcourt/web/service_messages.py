@@ -2,18 +2,25 @@
 
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, with_config
+from typing_extensions import TypedDict
 
-from mootcourt.specs.rank import MAX_RANKED, Reward, Schedule
+from mootcourt.specs.rank import MAX_RANKED, Reward
 
 MAX_SAMPLES = 1024
 _RIVER = "Name a river."
 
 
+@with_config(ConfigDict(extra="allow"))
+class Turn(TypedDict):
+    role: str
+    content: Any
+
+
 class Asked(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
-    prompt: str | list[dict[str, Any]] = Field(description="Text, or a list of chat messages.", examples=[_RIVER])
+    prompt: str | list[Turn] = Field(description="Text, or a list of chat messages.", examples=[_RIVER])
     context: str | list[str] | None = Field(None, description="For a judge that needs it, such as groundedness.")
     reference: str | None = Field(None, description="For a judge that needs it, such as correctness.")
 
@@ -26,7 +33,6 @@ class RankRequest(Asked):
         examples=[["The Nile.", "Paris.", "The Danube, in Europe."]],
     )
     reward: Reward | None = Field(None, description="In place of the server's.")
-    schedule: Schedule | None = Field(None, description="In place of the server's.")
 
 
 class RankReply(BaseModel):

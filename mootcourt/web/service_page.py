@@ -36,4 +36,4 @@ def _type_of(schema: Schema) -> str:
         return " or ".join(map(_type_of, schema["anyOf"]))
     if "enum" in schema:
         return ", ".join(schema["enum"])
-    return f"[{_type_of(schema['items'])}]" if "items" in schema else schema.get("type", "any")
+    return f"[{_type_of(schema['items'])}]" if "items" in schema else schema.get("type", "object")

@@ -1,0 +1,102 @@
+import asyncio
+import random
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from mootcourt import InputError, MootError
+from mootcourt.integrations import verl as adapter
+from tests.ranked import UNJUDGEABLE, prefers_higher, replies, serving
+from tests.scripted_server import prompt_of
+
+OUR_FUNCTION = {"path": "pkg://mootcourt.integrations.verl", "name": "compute_score"}
+OUR_MANAGER = {"source": "importlib", "name": "GroupRewardManager"}
+OUR_MANAGER["module"] = {"path": "pkg://mootcourt.integrations.verl_groups"}
+
+
+@pytest.fixture(autouse=True)
+def own_run(server):
+    server.reply = prefers_higher
+    yield
+    while adapter._standing:
+        adapter._standing.popitem()[1].close()
+
+
+def score(response, truth="", **options):
+    known = {"data_source": "any", "ground_truth": truth, "extra_info": {"question": "Say something."}}
+    return adapter.compute_score(solution_str=response, **known, **options)
+
+
+def test_every_rollout_gets_the_same_keys_and_a_failed_one_its_siblings_mean():
+    results = [score(response) for response in replies(1, 4, 5, 6, 666)]
+    assert [(result["score"], result["failed"]) for result in results] == [(0, 0), (1, 0), (1, 0), (1, 0), (0.75, 1)]
+    assert all(result.keys() == {"score", "failed"} for result in results)
+    with pytest.raises(MootError, match="context"):
+        score(UNJUDGEABLE, on_failure="raise")
+
+
+def test_the_ground_truth_is_the_reference(server):
+    score("reply 4", "It is forty-two.", judge="correctness")
+    assert "It is forty-two." in prompt_of(server.requests[0])
+
+
+def test_a_missing_prompt_or_a_group_reward_is_explained():
+    with pytest.raises(InputError, match="extra_info"):
+        adapter.compute_score("any", "reply 4", "", {})
+    with pytest.raises(InputError, match="GroupRewardManager"):
+        score("reply 4", reward="dgr")
+
+
+@pytest.fixture
+def verl_worker():
+    """verl's own RewardLoopWorker, from verl's own default configuration. It runs without Ray's actors."""
+    verl = pytest.importorskip("verl", reason="verl is not installed; see docs/trainers.md")
+    import torch
+    from omegaconf import OmegaConf
+    from verl.experimental.reward_loop.reward_loop import RewardLoopWorker
+
+    from tests.tiny_models import tiny_tokenizer
+
+    tokenizer = tiny_tokenizer()
+    tokenizer.save_pretrained("tokenizer")
+    defaults = OmegaConf.load(Path(verl.__file__).parent / "trainer/config/_generated_ppo_trainer.yaml")
+
+    def worker(**reward):
+        policy = {"model": {"path": "tokenizer"}, "rollout": {"n": 4}}
+        return RewardLoopWorker(OmegaConf.merge(defaults, {"actor_rollout_ref": policy, "reward": reward}))
+
+    def rollout(uid, response, **extra_info):
+        tokens = torch.tensor([tokenizer.encode(response + "<end>")])
+        chat = [{"role": "user", "content": "Say something."}]
+        known = {"uid": uid, "raw_prompt": chat, "data_source": "any", "reward_model": {"ground_truth": ""}}
+        columns = {name: np.array([value]) for name, value in {**known, "extra_info": extra_info}.items()}
+        return verl.DataProto.from_dict({"responses": tokens, "attention_mask": torch.ones_like(tokens)}, columns)
+
+    return worker, rollout
+
+
+@pytest.mark.parametrize("manager", ["naive", "dapo"])
+async def test_verls_own_managers_load_and_call_compute_score(verl_worker, manager):
+    worker, rollout = verl_worker
+    function = {**OUR_FUNCTION, "reward_kwargs": {"judge": "helpfulness"}}
+    scorer = worker(custom_reward_function=function, reward_manager={"name": manager})
+    results = [await scorer.compute_score(rollout("a", text, prompt="Hello.")) for text in replies(1, 4, 666)]
+    assert [result["reward_score"] for result in results] == [0, 1, 0.5]
+    assert [result["reward_extra_info"]["failed"] for result in results] == [0, 0, 1]
+
+
+async def test_rollouts_dealt_to_several_workers_get_their_groups_rewards(verl_worker, monkeypatch):
+    worker, rollout = verl_worker
+    monkeypatch.setenv("MOOT_TOKEN", token := "a-secret-of-some-length")
+    async with serving(token=token) as url:
+        workers = [worker(reward_manager=OUR_MANAGER, moot_url=url) for _ in range(2)]
+        sent = [rollout("a", text) for text in replies(0, 1, 2, 3)] + [rollout("b", t) for t in replies(4, 5, 6, 666)]
+        sent.append(rollout("c", "reply 9", split="test"))
+        order = random.Random(0).sample(range(9), 9)
+        results = await asyncio.gather(*(workers[at % 2].compute_score(sent[at]) for at in order))
+    by_place = dict(zip(order, results, strict=True))
+    assert [by_place[at]["reward_score"] for at in range(9)] == [-3, 1, 1, 1, -2, 0, 2, 0, 1]
+    assert {tuple(result["reward_extra_info"]) for result in results} == {("score", "failed", "cyclic")}
+    with pytest.raises(InputError, match="num_workers=5"):
+        worker(reward_manager=OUR_MANAGER, num_workers=1)
