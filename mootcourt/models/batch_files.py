@@ -12,7 +12,7 @@ from typing import Any
 import orjson
 
 from mootcourt.errors import Stopped
-from mootcourt.models.completion import read_completion
+from mootcourt.models.completion import load_json, read_completion
 from mootcourt.models.dialect import Dialect
 from mootcourt.models.failures import RateLimited, Refused, Transient, failure
 from mootcourt.models.http import HttpModel
@@ -154,8 +154,8 @@ def write_whole(path: Path, content: bytes) -> None:
 
 def _result(line: bytes) -> dict[str, Any]:
     try:
-        result = orjson.loads(line.removeprefix(b"\xef\xbb\xbf"))
-    except orjson.JSONDecodeError:
+        result = load_json(line)
+    except ValueError:
         return {}  # a crash leaves half a line
     return result if isinstance(result, dict) else {}
 

@@ -1,7 +1,10 @@
 """Turn a chat completion into a Reply: its text, what is wrong with it, and the odds of each choice."""
 
+import json
 import re
 from typing import Any
+
+import orjson
 
 from mootcourt.models.failures import Transient, failure, one_line
 from mootcourt.models.logprobs import choice_probabilities
@@ -13,6 +16,19 @@ SMALLEST_CONTEXT = 512  # a lower count of prompt tokens is a server's poor book
 _FINISHED = {"stop", "eos", "eos_token", "end_turn", "stop_sequence", "complete", ""}
 _CUT_OFF = {"length", "max_tokens", "max_output_tokens"}
 _HAN = re.compile(r"[\u3040-\u9fff\uac00-\ud7af]")
+
+
+def load_json(text: str | bytes) -> Any:
+    try:
+        return orjson.loads(text)
+    except orjson.JSONDecodeError:
+        pass
+    # Servers written in Python may send -Infinity as a logprob, or half a surrogate pair. The reply is still paid for.
+    try:
+        lenient = json.loads(text, parse_constant=lambda _: -9999.0)
+        return orjson.loads(json.dumps(lenient, ensure_ascii=False).encode(errors="replace"))
+    except RecursionError:
+        raise ValueError("nested too deeply") from None
 
 
 def read_completion(completion: Any, request: Request, where: str) -> Reply:

@@ -5,17 +5,10 @@ from dataclasses import dataclass
 from itertools import product
 from typing import Any
 
+from mootcourt.models.failures import settings_named_in
 from mootcourt.models.reply_format import final_messages, json_schema
 from mootcourt.records import Request
 from mootcourt.specs.endpoint import Endpoint
-
-# For each setting, what a refusal of it sounds like.
-_MENTIONS = {
-    "top_logprobs": r"log.?probs",
-    "temperature": r"temperature",
-    "cap": r"max_(completion_|output_)?tokens",
-    "format": r"response.?format|json.?(schema|object|mode)|structured.output|grammar",
-}
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,7 +53,7 @@ class Dialect:
 
     def blamed(self, refusal: str) -> dict[str, Any]:
         """The settings that a refusal names, with the values that it refused."""
-        return {name: getattr(self, name) for name, words in _MENTIONS.items() if re.search(words, refusal, re.I)}
+        return {name: getattr(self, name) for name in settings_named_in(refusal)}
 
     def has(self, settings: dict[str, Any]) -> bool:
         return all(getattr(self, name) == value for name, value in settings.items())

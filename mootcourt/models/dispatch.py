@@ -1,9 +1,12 @@
 """Send one model's requests: so many at once, at the provider's pace, and again while another try can help."""
 
 import asyncio
+import math
 from collections import Counter
 from collections.abc import Awaitable, Callable
+from functools import partial
 from time import monotonic
+from typing import Any
 
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, wait_random_exponential
 
@@ -20,9 +23,10 @@ LONGEST_PAUSE = 900.0
 HOPELESS = 8  # requests given up on, with no answer to any request meanwhile, that stop the job
 BACKOFF = wait_random_exponential(multiplier=0.25, max=10)
 
+Call = Callable[[], Awaitable[Reply]]
 
-def estimate_tokens(request: Request) -> int:
-    return sum(len(turn["content"].encode()) for turn in request.messages) // 4 + (request.max_tokens or 200)
+# Tasks that wait for a turn or a retry. They have nothing under way, so to cancel them loses nothing that is paid for.
+waiting: set[asyncio.Task[Any] | None] = set()
 
 
 class Dispatcher:
@@ -33,22 +37,60 @@ class Dispatcher:
         self._notify = notify
         self._slots = asyncio.Semaphore(endpoint.concurrency)
         self._queue = asyncio.Lock()  # only the first in line watches the clock
-        self._answers = 0
-        self._given_up = 0
+        self._answers = self._given_up = 0
+        self._stop, self._stopped_at = "", -math.inf
 
-    async def send(self, request: Request, call: Callable[[], Awaitable[Reply]]) -> Reply:
-        tokens = estimate_tokens(request) if self._counts_tokens else 0
-        answers_before = self._answers
+    async def send(self, request: Request, call: Call) -> Reply:
+        tokens = _estimate_tokens(request) if self._counts_tokens else 0
+        attempt, answers_before = partial(self._attempt, call, tokens, monotonic()), self._answers
+        waiting.add(task := asyncio.current_task())
         try:
-            return await self._once(call, tokens)  # most requests end here, and skip the cost of setting up retries
-        except Transient as error:
-            earlier = [error]
+            try:
+                return await attempt()  # most requests end here, and skip the cost of setting up retries
+            except Transient as error:
+                return await self._retry(attempt, error, answers_before)
+        except Stopped as stop:
+            self._stop, self._stopped_at = str(stop), monotonic()
+            raise
+        finally:
+            waiting.discard(task)
+
+    async def _attempt(self, call: Call, tokens: int, asked_at: float) -> Reply:
+        async with self._slots:
+            sent_at = await self._turn(tokens, asked_at)
+            waiting.discard(task := asyncio.current_task())
+            try:
+                async with asyncio.timeout(self._timeout):
+                    reply = await call()
+            except TimeoutError:
+                raise TimedOut(f"No answer came in {self._timeout:g} s; --timeout allows longer") from None
+            except Transient as error:
+                self._slow_down(error, sent_at, tokens)
+                raise
+            finally:
+                waiting.add(task)
+        self._answers += 1
+        self._given_up = 0
+        if tokens and reply.input_tokens:
+            self.pace.correct(reply.input_tokens + reply.output_tokens - tokens)
+        return reply
+
+    async def _turn(self, tokens: int, asked_at: float) -> float:
+        async with self._queue:
+            # Those already in line share a stop. A later request is tried, since a service outlives the cause.
+            while self._stopped_at <= asked_at:
+                if not (wait := self.pace.admit(now := monotonic(), tokens)):
+                    return now
+                await asyncio.sleep(min(max(wait, 0.001), 1))
+        raise Stopped(self._stop)
+
+    async def _retry(self, attempt: Call, first: Transient, answers_before: int) -> Reply:
         tries: Counter[type] = Counter()
 
-        async def attempt() -> Reply:
-            if earlier:
-                raise earlier.pop()
-            return await self._once(call, tokens)
+        async def next_attempt() -> Reply:
+            if not tries:
+                raise first
+            return await attempt()
 
         def give_up(state: RetryCallState) -> bool:
             kind = type(state.outcome and state.outcome.exception())
@@ -59,28 +101,9 @@ class Dispatcher:
 
         retrying = AsyncRetrying(retry=retry_if_exception_type(Transient), stop=give_up, wait=BACKOFF, reraise=True)
         try:
-            return await retrying(attempt)
+            return await retrying(next_attempt)
         except Transient as error:
             raise self._final(error, tries.total(), silent=self._answers == answers_before) from None
-
-    async def _once(self, call: Callable[[], Awaitable[Reply]], tokens: int) -> Reply:
-        async with self._slots:
-            async with self._queue:
-                while wait := self.pace.admit(sent_at := monotonic(), tokens):
-                    await asyncio.sleep(max(wait, 0.001))
-            try:
-                async with asyncio.timeout(self._timeout):
-                    reply = await call()
-            except TimeoutError:
-                raise TimedOut(f"No answer came in {self._timeout:g} s; --timeout allows longer") from None
-            except Transient as error:
-                self._slow_down(error, sent_at, tokens)
-                raise
-        self._answers += 1
-        self._given_up = 0
-        if tokens and reply.input_tokens:
-            self.pace.correct(reply.input_tokens + reply.output_tokens - tokens)
-        return reply
 
     def _slow_down(self, error: Transient, sent_at: float, tokens: int) -> None:
         if isinstance(error, RateLimited):
@@ -102,3 +125,7 @@ class Dispatcher:
         if self._given_up >= HOPELESS or (silent and isinstance(error, RateLimited)):
             return Stopped(f"{error}. No request is being answered.")
         return CallFailed(f"{error} (tried {tries} times)")
+
+
+def _estimate_tokens(request: Request) -> int:
+    return sum(len(turn["content"].encode()) for turn in request.messages) // 4 + (request.max_tokens or 200)

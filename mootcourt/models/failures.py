@@ -18,6 +18,13 @@ _NO_CREDIT = re.compile(
 )
 _NO_MODEL = re.compile(r"\bmodel.{0,80}not.(found|exist)|(invalid|unknown|not a valid) model", re.IGNORECASE)
 _BAD_KEY = re.compile(r"api.key not valid|(invalid|incorrect).api.key", re.IGNORECASE)
+_UNSUPPORTED = re.compile(r"not supported|unsupported|validation error", re.IGNORECASE)
+_SETTINGS = {  # those of a Dialect
+    "top_logprobs": r"log.?probs",
+    "temperature": r"temperature",
+    "cap": r"max_(completion_|output_)?tokens",
+    "format": r"response.?format|json.?(schema|object|mode)|structured.output|grammar",
+}
 
 
 class Transient(CallFailed):
@@ -64,6 +71,8 @@ def failure(status: int, body: Any, headers: Mapping[str, str], where: str) -> M
         return CallFailed(f"The provider's content filter refused the row. {said}")
     if status in (401, 403, 407) or _BAD_KEY.search(evidence):
         return Stopped(f"{said}. Check the key (OPENAI_API_KEY, or the variable named by api_key_env).")
+    if settings_named_in(words) and (status == 400 or _UNSUPPORTED.search(words)):
+        return Refused(said)
     if status in (404, 405) or (status == 400 and _NO_MODEL.search(evidence)):
         return Stopped(f"{said}. Check --model, and the base URL, which usually ends in /v1.")
     if 300 <= status < 400:
@@ -71,6 +80,10 @@ def failure(status: int, body: Any, headers: Mapping[str, str], where: str) -> M
     if status >= 500 or status in (408, 409, 425):
         return Transient(said, _retry_after(headers))
     return Refused(said)
+
+
+def settings_named_in(refusal: str) -> list[str]:
+    return [name for name, words in _SETTINGS.items() if re.search(words, refusal, re.IGNORECASE)]
 
 
 def redact(text: str, secrets: Iterable[str]) -> str:

@@ -4,11 +4,11 @@ import re
 from functools import partial
 from typing import Any
 
-from langchain_core.language_models import BaseChatModel
+from langchain_core.language_models import BaseChatModel, BaseLanguageModel
 from langsmith import tracing_context
 from pydantic import SecretStr
 
-from mootcourt.errors import CallFailed, MootError
+from mootcourt.errors import CallFailed, InputError, MootError
 from mootcourt.models.completion import problem_with
 from mootcourt.models.dispatch import Dispatcher
 from mootcourt.models.failures import Transient, Unreachable, failure, one_line, redact
@@ -24,14 +24,15 @@ _PACE = re.compile(r"timeout|retries|verbose|stream|^tags$|^metadata$|^cache$|^p
 
 class LangChainModel:
     def __init__(self, chat_model: BaseChatModel, endpoint: Endpoint, notify: Notify) -> None:
+        if not isinstance(chat_model, BaseChatModel):
+            raise InputError(f"Pass a LangChain chat model itself, not a {type(chat_model).__name__}.")
         # LangChain's cache would turn several samples of one prompt into one.
         self._model = chat_model.model_copy(update={"cache": False})
         self._cap = endpoint.max_reply_tokens
         fields = dict(chat_model)
         self.name = str(fields.get("model_name") or fields.get("model") or type(chat_model).__name__)
         self._secrets = _secrets(fields)
-        settings = {name: _plain(value) for name, value in fields.items() if not _PACE.search(name)}
-        settings = {name: value for name, value in settings.items() if not _SECRET.search(name)}
+        settings = _plain(chat_model)
         self.identity = (
             f"{self.name} through {type(chat_model).__name__} with {content_hash([settings, self._cap])[:12]}"
         )
@@ -76,7 +77,7 @@ class LangChainModel:
         if isinstance(status, int):
             return failure(status, said, getattr(response, "headers", {}), self.name)
         message = f"{self.name} raised {kind}: {one_line(said)}"
-        if isinstance(error, ConnectionRefusedError) or kind == "ConnectError":
+        if isinstance(error, ConnectionRefusedError) or "ConnectError" in (kind, type(error.__cause__).__name__):
             return Unreachable(message)
         return Transient(message) if re.search("Connection|Timeout", kind) else CallFailed(message)
 
@@ -89,6 +90,8 @@ def _secrets(fields: dict[str, Any]) -> list[str]:
 
 def _plain(value: Any) -> Any:
     """What of a setting is stable between processes: data, but no client object and no credential."""
+    if isinstance(value, BaseLanguageModel):
+        value = {name: item for name, item in value if not _PACE.search(name)}
     if isinstance(value, dict):
         return {str(name): _plain(item) for name, item in value.items() if not _SECRET.search(str(name))}
     if isinstance(value, list | tuple):

@@ -14,6 +14,7 @@ import orjson
 from openai._models import FinalRequestOptions
 
 from mootcourt.errors import Stopped
+from mootcourt.models.completion import load_json
 from mootcourt.models.failures import Transient, Unreachable, failure, one_line, redact
 from mootcourt.specs.endpoint import OPENAI_URL, public_url
 
@@ -61,8 +62,8 @@ class Server:
     async def json(self, path: str, body: Any = None, files: Any = None) -> Any:
         text = await self.text(path, body, files)
         try:
-            return orjson.loads(text)
-        except orjson.JSONDecodeError:
+            return load_json(text)
+        except ValueError:
             raise Transient(f"{self.where} answered with something other than JSON: {self._quote(text)}") from None
 
     async def text(self, path: str, body: Any = None, files: Any = None) -> str:
@@ -140,6 +141,6 @@ class _Aiohttp(httpx2.AsyncClient):
 
 def _json_or_text(text: str) -> Any:
     try:
-        return orjson.loads(text)
-    except orjson.JSONDecodeError:
+        return load_json(text)
+    except ValueError:
         return text

@@ -3,7 +3,7 @@ import math
 import pytest
 
 from benchmarks.fuzz_replies import SHAPE
-from mootcourt.models.completion import read_completion
+from mootcourt.models.completion import load_json, read_completion
 from mootcourt.models.failures import Transient
 from mootcourt.records import Field, Request, Shape
 
@@ -65,6 +65,10 @@ def test_refusals_and_blanks_are_problems():
 def test_what_is_no_completion_is_tried_again(body):
     with pytest.raises(Transient):
         read_completion(body, Request([]), "server")
+
+
+def test_pythons_dialect_of_json_is_read():
+    assert load_json('{"logprob": -Infinity, "token": "\\ud83d"}') == {"logprob": -9999, "token": "?"}
 
 
 def test_cached_tokens_are_read_under_either_name():

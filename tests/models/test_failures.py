@@ -37,6 +37,8 @@ def error(message="", **fields):
         (403, error("Your input was flagged"), CallFailed),
         (400, error("Unsupported value", param="temperature"), Refused),
         (422, {"detail": [{"loc": ["body", "logprobs"]}]}, Refused),
+        (400, error("temperature is not allowed for an unknown model"), Refused),
+        (500, error("logprobs is not supported for this model"), Refused),
         (502, "<html>Bad Gateway</html>", Transient),
         (200, error("upstream failed"), Transient),
         (200, error(code=429), RateLimited),

@@ -6,6 +6,7 @@ import pytest
 
 from benchmarks.fuzz_replies import SHAPE
 from mootcourt.errors import CallFailed, InputError, Stopped
+from mootcourt.models import dispatch
 from mootcourt.models.connect import open_model
 from mootcourt.models.parse import parse_reply
 from mootcourt.models.reply_format import final_messages
@@ -139,6 +140,27 @@ async def test_retry_after_pauses_every_request_and_a_day_of_it_stops_the_job(se
     assert len(server.requests) <= 1
     with pytest.raises(Stopped, match="1440 minutes"):
         await connect(serve(lambda body: Fail(429, headers={"Retry-After": "86400"}))).complete(request())
+
+
+async def test_requests_in_line_share_a_stop_but_a_later_one_is_tried(serve, connect):
+    server = serve(in_turn(Fail(401), None))
+    model = connect(server, concurrency=1)
+    assert all(isinstance(error, Stopped) for error in await ask_many(model, 5))
+    assert not (await model.complete(request())).problem
+    assert len(server.requests) == 2
+
+
+async def test_only_requests_with_nothing_under_way_are_marked_as_waiting(serve, connect):
+    server = serve(lambda body: Hang())
+    model = connect(server, concurrency=1)
+    tasks = [asyncio.create_task(model.complete(request())) for _ in range(3)]
+    while not server.requests:
+        await asyncio.sleep(0.01)
+    assert [task in dispatch.waiting for task in tasks] == [False, True, True]
+    for task in tasks:
+        task.cancel()
+    await asyncio.wait(tasks)
+    assert dispatch.waiting.isdisjoint(tasks)
 
 
 async def test_requests_in_flight_are_limited(serve, connect):
