@@ -10,6 +10,7 @@ from typing import Any, Literal, TypeVar
 
 from mootcourt.budget import Budget, Usage
 from mootcourt.errors import BudgetSpent, CallFailed
+from mootcourt.models.dispatch import waiting
 from mootcourt.models.parse import Unparsable, parse_reply
 from mootcourt.prompts.templates import Templates, builtin_templates
 from mootcourt.records import (
@@ -32,6 +33,7 @@ from mootcourt.storage.journal import FAILED, RETRIED, USABLE, Journal, StoredCa
 ATTEMPTS = 3
 CAP_GROWTH = 4  # for a reply that was cut off
 ROWS_WITHOUT_A_MODEL = 256  # at once, for a judge that batches them itself
+DRAIN_LOOK_SECONDS = 0.05
 MAIN_MODEL = ""  # the name, among a run's models, of `--model`
 
 T = TypeVar("T")
@@ -179,9 +181,12 @@ class Run:
     async def drain(self) -> None:
         """Wait for the calls in flight: they are paid for, even if nobody wants their answers now."""
         self.budget = Budget(max_calls=0, max_cost=None)
-        if self._working:
-            self.notify(f"Waiting for {len(self._working)} calls in flight. Ctrl-C abandons them.")
-            await asyncio.gather(*self._working.values(), return_exceptions=True)
+        if under_way := sum(task not in waiting for task in self._working.values()):
+            self.notify(f"Waiting for {under_way} calls in flight. Ctrl-C abandons them.")
+        while tasks := [task for task in self._working.values() if not task.done()]:
+            for task in waiting.intersection(tasks):  # in line for its turn, so not yet paid for
+                task.cancel()
+            await asyncio.wait(tasks, timeout=DRAIN_LOOK_SECONDS)
 
     def rows_at_once(self) -> int:
         width = max((model.concurrency for model in self.pinned.values()), default=ROWS_WITHOUT_A_MODEL)

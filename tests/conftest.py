@@ -68,3 +68,9 @@ def moot():
         return json.loads(result.stdout) if "--json" in arguments and result.stdout else result.output
 
     return invoke
+
+
+@pytest.fixture
+def no_backoff(monkeypatch):
+    """Failed requests are tried again at once."""
+    monkeypatch.setattr("mootcourt.models.dispatch.BACKOFF", lambda state: 0)

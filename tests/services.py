@@ -7,7 +7,6 @@ import socket
 import subprocess
 import sys
 import tempfile
-import time
 from itertools import count
 from pathlib import Path
 
@@ -61,31 +60,32 @@ class PostgresServer:
         subprocess.run(command, cwd=self._folder, user=self._user, check=True, stdout=subprocess.DEVNULL)
 
 
+# Not `ray start`, which reports to Ray's makers even with usage statistics off.
+_RAY_HEAD = """
+import os, signal, ray
+small = {"num_cpus": 2, "object_store_memory": 80_000_000, "include_dashboard": False}
+print(ray.init("local", _temp_dir=os.environ["HOME"], log_to_driver=False, **small).address_info["address"], flush=True)
+signal.pause()
+"""
+
+
 class RayCluster:
     def __enter__(self):
-        self._home, port = Path(tempfile.mkdtemp()), free_port()
-        self.address = f"127.0.0.1:{port}"
+        self._home = Path(tempfile.mkdtemp())
         # Without this file Ray asks the clouds' metadata addresses where it is, even with usage statistics off.
         (self._home / "ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")
-        start = ["start", "--head", "--block", f"--port={port}", "--num-cpus=2", f"--temp-dir={self._home}"]
-        small = ["--include-dashboard=false", "--object-store-memory=80000000", "--node-ip-address=127.0.0.1"]
-        log = self._home / "log"
-        with log.open("w") as output:
-            self._head = subprocess.Popen(
-                [sys.executable, "-u", "-m", "ray.scripts.scripts", *start, *small],
-                env={**os.environ, **RAY_ON_LOOPBACK, "HOME": str(self._home)},
-                stdout=output,
-                stderr=output,
-                start_new_session=True,
-            )
-        while "Ray runtime started" not in log.read_text():
-            assert self._head.poll() is None, log.read_text()
-            time.sleep(0.2)
+        environment = {**os.environ, **RAY_ON_LOOPBACK, "HOME": str(self._home)}
+        command = [sys.executable, "-c", _RAY_HEAD]
+        self._head = subprocess.Popen(
+            command, env=environment, stdout=subprocess.PIPE, text=True, start_new_session=True
+        )
+        self.address = self._head.stdout.readline().strip()
+        assert self.address.startswith("127.0.0.1:"), self.address
         return self
 
     def __exit__(self, *_):
         os.killpg(self._head.pid, signal.SIGKILL)
-        self._head.wait()
+        self._head.communicate()
         shutil.rmtree(self._home, ignore_errors=True)
 
     def worker_pids(self):
