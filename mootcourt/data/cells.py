@@ -60,4 +60,4 @@ def _python_literal(text: str) -> Any:
     if re.match(r"""\[('([^'\\]|\\.)*+'|"([^"\\]|\\.)*+")\s+['"]""", text):
         return None  # NumPy prints a list without commas, which Python would read as one joined string
     with warnings.catch_warnings(action="ignore"):
-        return ast.literal_eval(text)
+        return orjson.loads(orjson.dumps(ast.literal_eval(text)))  # refuses sets, bytes and keys that are not text

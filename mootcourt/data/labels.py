@@ -1,6 +1,8 @@
 """Gold labels as people write them."""
 
 import math
+import re
+import unicodedata
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -32,6 +34,7 @@ _PAIR = _vocabulary(
         TIE: "tie draw equal same both neither tiebothbad bothbad 平局",
     }
 )
+_THOUSANDS_OR_DECIMAL = re.compile(r"[-+−]?[1-9]\d{0,2},\d{3}")  # 1,200 could be either, so it is not guessed
 _MISSING = {"na", "n/a", "#n/a", "<na>", "nan", "none", "null", "\\n", "-", "?"}
 
 
@@ -41,8 +44,12 @@ def is_missing(value: Any) -> bool:
 
 def number_of(value: Any) -> float | None:
     """A finite number, written with a decimal point or a decimal comma, or else None."""
+    if isinstance(value, str):
+        if _THOUSANDS_OR_DECIMAL.fullmatch(value := unicodedata.normalize("NFKC", value).strip()):
+            return None
+        value = value.replace(",", ".").replace("−", "-")
     try:
-        number = float(value.replace(",", ".") if isinstance(value, str) else value)
+        number = float(value)
     except (TypeError, ValueError, OverflowError):
         return None
     return number if math.isfinite(number) else None
@@ -73,7 +80,9 @@ class LabelParser:
                 return A if number == 1 else B
             raise RowProblem(f"the label {quoted(value)} does not name a winner. Use A, B or tie (or 1 and 2)")
         if number is None:
-            raise RowProblem(f"the label {quoted(value)} is not understood. Use good/bad, 1/0, yes/no or pass/fail")
+            raise RowProblem(
+                f"the label {quoted(value)} is not understood. Use good/bad, yes/no, pass/fail or a plain number"
+            )
         return self._from_number(number)
 
     def _from_number(self, number: float) -> str:
@@ -119,4 +128,4 @@ def score_of(value: Any) -> float | None:
         return number
     if label := _SINGLE.get(str(value).strip().lower()):
         return float(label == GOOD)
-    raise RowProblem(f"the score {quoted(value)} is neither a number nor good or bad")
+    raise RowProblem(f"the score {quoted(value)} is neither a plain number, such as 1200.5, nor good or bad")

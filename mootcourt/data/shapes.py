@@ -65,7 +65,7 @@ class RowReader:
 
     def __call__(self, row: Row) -> Entry:
         entry = self._read(row)
-        if "name" in self._columns and self._layout.kind in (Kind.SINGLE, Kind.CONVERSATION):
+        if "name" in self._columns and entry.responses and self._layout.kind in (Kind.SINGLE, Kind.CONVERSATION):
             entry.names = [text_of(self._cell(row, "name"))]
         if "context" in self._columns:
             entry.context = passages_of(self._passages(row))

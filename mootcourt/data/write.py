@@ -141,9 +141,7 @@ def to_frame(columns: Sequence[str], rows: Iterable[Row], *, like: Table | None 
     for row in rows:
         for column, values in cells.items():
             values.append(row.get(column))
-    # Left to itself, pandas turns whole numbers with gaps into floats, which rounds long ids.
-    gapped = {name for name, values in cells.items() if set(map(type, values)) == {int, type(None)}}
-    frame = pd.DataFrame({name: pd.array(values) if name in gapped else values for name, values in cells.items()})
+    frame = pd.DataFrame({name: _series(values) for name, values in cells.items()})
     if like is None or like.frame is None or len(frame) != len(like):
         return frame
     source = like.frame.iloc[list(like.places)]
@@ -152,3 +150,14 @@ def to_frame(columns: Sequence[str], rows: Iterable[Row], *, like: Table | None 
         if (name := str(label)) in cells and cells[name] == series_values(source[label]):
             frame[name] = source[label].array
     return frame.rename(columns={str(label): label for label in source.columns})
+
+
+def _series(values: list[Any]) -> "pd.Series[Any]":
+    import pandas as pd
+
+    # Left to itself, pandas turns whole numbers with gaps into floats, which rounds long ids.
+    gapped = set(map(type, values)) == {int, type(None)}
+    try:
+        return pd.Series(pd.array(values) if gapped else values)
+    except (UnicodeEncodeError, OverflowError, TypeError):  # half of a surrogate pair, or an integer beyond 64 bits
+        return pd.Series(values, dtype=object)

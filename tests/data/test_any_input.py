@@ -4,7 +4,7 @@ import json
 from contextlib import suppress
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from mootcourt.data.cases import load_cases
@@ -62,6 +62,8 @@ def check_readers(source, threshold=None):
 
 @quick
 @given(rows=tables(), threshold=st.sampled_from([None, 4]))
+@example(rows=[{"prompt": "q", "chosen": ["a"], "rejected": "{(1, 2): 3}", "num_correct": 1}], threshold=None)
+@example(rows=[{"messages": [{"role": "user", "content": "q"}], "name": "x"}], threshold=None)
 def test_any_rows_give_cases_or_a_message(rows, threshold):
     check_readers(rows, threshold)
 
@@ -107,6 +109,8 @@ def test_any_bytes_give_cases_or_a_message(folder, content, suffix):
 
 @quick
 @given(column=st.lists(values, min_size=1, max_size=3), suffix=st.sampled_from(["jsonl", "csv", "parquet", "xlsx"]))
+@example(column=["\ud800"], suffix="csv")
+@example(column=[10**30, None], suffix="parquet")
 def test_any_column_that_was_read_can_be_written(folder, column, suffix):
     table = open_table([{"prompt": "q", "response": "a", "extra": value} for value in column], ColumnSpec())
     write_rows(out := folder / f"out.{suffix}", table.columns, table.rows(), like=table)

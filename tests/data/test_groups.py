@@ -96,7 +96,7 @@ def test_groups_are_read_up_to_the_stated_size():
             "position 1: group '1' has another prompt",
         ),
         (long_form("group prompt response", (1, "p", "a"), ("", "p", "b")), [], "position 1: the group .* is empty"),
-        (long_form("prompt response score", ("p", "a", "high")), [], "'high' is neither a number"),
+        (long_form("prompt response score", ("p", "a", "high")), [], "'high' is neither a plain number"),
         (long_form("prompt response", ("p", "a")), ["label"], "no label column"),
         (long_form("prompt responses", ("p", [])), [], "holds no response"),
     ],

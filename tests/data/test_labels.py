@@ -1,6 +1,6 @@
 import pytest
 
-from mootcourt.data.labels import parse_labels, read_labels
+from mootcourt.data.labels import number_of, parse_labels, read_labels
 from mootcourt.data.table import open_table
 from mootcourt.errors import InputError
 from mootcourt.specs.columns import ColumnSpec
@@ -57,3 +57,8 @@ def test_a_winner_that_could_mean_either_side_is_refused(value):
     table = open_table([{"theirs": "A"}, {"theirs": value}], ColumnSpec())
     with pytest.raises(InputError, match=r"position 1, column 'theirs'.*does not name a winner"):
         read_labels(table, "theirs", ColumnSpec(), pair=True)
+
+
+def test_numbers_are_read_as_typed_unless_that_is_ambiguous():
+    typed = ["4,5", "0,125", "４．５", "−2", "1,200", "inf"]
+    assert [number_of(text) for text in typed] == [4.5, 0.125, 4.5, -2, None, None]
