@@ -6,7 +6,7 @@ import threading
 import weakref
 from array import array
 from collections.abc import Iterator
-from typing import Any
+from typing import IO, Any
 
 from mootcourt.errors import Stopped
 
@@ -15,8 +15,9 @@ class Spool:
     """Filled once, then read in any order from any thread. Its file has no name, so even kill -9 leaves nothing."""
 
     def __init__(self) -> None:
-        self._file: Any = tempfile.TemporaryFile(buffering=1 << 16)  # noqa: SIM115 (lives as long as the spool)
-        weakref.finalize(self, self._file.raw.close)  # what is still buffered is no longer wanted
+        file: Any = tempfile.TemporaryFile(buffering=1 << 16)  # noqa: SIM115 (lives as long as the spool)
+        self._file: IO[bytes] = file
+        weakref.finalize(self, file.raw.close)  # what is still buffered is no longer wanted
         self._offsets = array("Q", [0])
         self._lock = threading.Lock()
 
