@@ -28,7 +28,9 @@ def llama_server(program, model):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     options = f"--host 127.0.0.1 --port {port} --parallel {SLOTS} --ctx-size {SLOTS * SLOT_TOKENS} --threads 1"
-    command = [program, "--model", model, *options.split(), "--log-disable"]
+    # Decoding greedily, a tiny model can repeat itself inside a JSON string until the context is full.
+    options += " --dry-multiplier 0.8 --n-predict 300 --log-disable"
+    command = [program, "--model", model, *options.split()]
     with subprocess.Popen(command) as server:
         try:
             retry(stop=stop_after_delay(120), wait=wait_fixed(0.5))(urlopen)(f"http://127.0.0.1:{port}/health").close()

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from mootcourt.data.leaks import fingerprint
 from mootcourt.records import Case, prompt_text
 
 # Thai, Lao, Myanmar, Khmer, kana and Han are written without spaces, and Hangul joins endings to its words.
@@ -19,17 +20,13 @@ _POSTINGS_READ = 20_000
 _SHORTLIST = 200
 
 
-def _folded(text: str) -> str:
-    return unicodedata.normalize("NFKC", text).casefold()
-
-
 def _terms(prompt: str) -> list[str]:
-    text = _folded(prompt)
+    text = unicodedata.normalize("NFKC", prompt).casefold()
     return _WORD.findall(text) + _CHARACTER.findall(text) + _CHARACTER_PAIR.findall(text)
 
 
-def _responses(case: Case) -> set[str]:
-    return {"".join(_folded(text).split()) for text in (case.response, case.rival) if text is not None}
+def _responses(case: Case) -> set[bytes]:
+    return {fingerprint(text) for text in (case.response, case.rival) if text is not None}
 
 
 def _best(scores: NDArray, k: int) -> NDArray:
@@ -46,7 +43,7 @@ def _best(scores: NDArray, k: int) -> NDArray:
 class _Index:
     def __init__(self, exemplars: Sequence[Case]) -> None:
         self._size = len(exemplars)
-        self._by_response: dict[str, list[int]] = defaultdict(list)
+        self._by_response: dict[bytes, list[int]] = defaultdict(list)
         for position, exemplar in enumerate(exemplars):
             for response in _responses(exemplar):
                 self._by_response[response].append(position)

@@ -5,6 +5,7 @@ import hashlib
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -27,9 +28,10 @@ _THREAD = ThreadPoolExecutor(1, thread_name_prefix="embedded")
 class EmbeddedModel:
     """`source` is a Hugging Face id or a folder; None is the default model. Concurrent requests share batches."""
 
-    def __init__(self, source: str | None, notify: Notify) -> None:
+    def __init__(self, source: str | None, notify: Notify, max_tokens: int | None = None) -> None:
         self._source = source or DEFAULT_MODEL
         self._notify = notify
+        self._max_tokens = max_tokens  # for requests that set no cap of their own
         self.name = f"local:{self._source}"
         self._answerer: Answerer | None = None
         self._load_error: Exception | None = None
@@ -41,9 +43,11 @@ class EmbeddedModel:
     def identity(self) -> str:
         """A folder is known by its content, so retraining into it changes the identity and moving it does not."""
         folder = Path(self._source).expanduser()
-        return f"local/{_METHOD}:{folder_hash(folder) if folder.is_dir() else self._source}"
+        capped = f" up to {self._max_tokens}" if self._max_tokens else ""
+        return f"local/{_METHOD}:{folder_hash(folder) if folder.is_dir() else self._source}{capped}"
 
     async def complete(self, request: Request) -> Reply:
+        request = replace(request, max_tokens=request.max_tokens or self._max_tokens)
         reply: asyncio.Future[Reply] = asyncio.get_running_loop().create_future()
         self._waiting.setdefault(request.shape, []).append((request, reply))
         if self._worker is None or self._worker.done():

@@ -26,6 +26,7 @@ from mootcourt.records import Field, Reply, Request
 
 _BATCH_ROWS = 32
 _BATCH_TOKENS = 12_000
+_LAPTOP_BATCH_TOKENS = 4_000  # the default model keeps a quarter of a megabyte for each token
 _DEFAULT_CAP = 512
 _LEAST_ROOM = 16  # tokens of context that each field needs for its answer
 _UNSTATED_CONTEXT = 2048  # T5's relative positions have no hard limit, but it was tuned on no more than this
@@ -77,6 +78,7 @@ class Answerer(ABC):
         self._context = getattr(network.config.get_text_config(), "max_position_embeddings", _UNSTATED_CONTEXT)
         self._tiny = network.num_parameters() < _TINY_PARAMETERS
         self._batch_rows = _BATCH_ROWS
+        self._batch_tokens = _BATCH_TOKENS if self._tiny or network.device.type == "cuda" else _LAPTOP_BATCH_TOKENS
         stated = network.generation_config.eos_token_id
         self._ends = list({*(stated if isinstance(stated, list) else [stated]), tokenizer.eos_token_id} - {None})
 
@@ -101,7 +103,8 @@ class Answerer(ABC):
                 yield {position: failure}
         batch: list[_Row] = []
         for row in sorted(rows, key=lambda row: (len(row.prompt), row.prompt)):
-            if batch and (len(batch) == self._batch_rows or (len(batch) + 1) * len(row.prompt) > _BATCH_TOKENS):
+            longest = len(row.prompt) + sum(self._cap(row, part) for part in fields if part.kind != "choice")
+            if batch and (len(batch) == self._batch_rows or (len(batch) + 1) * longest > self._batch_tokens):
                 yield self._answer_batch(batch, fields)
                 batch = []
             batch.append(row)
@@ -118,6 +121,11 @@ class Answerer(ABC):
         except CallFailed as failure:
             cause = str(failure)
         return {row.position: CallFailed(cause) for row in rows}
+
+    def _cap(self, row: _Row, part: Field) -> int:
+        if caps := _COMMENTARY_CAPS.get(part.name):
+            return min(caps[0 if self._tiny else 1], row.room)
+        return min(row.request.max_tokens or _DEFAULT_CAP, row.room)
 
     def _check_fits(self, needed: int) -> None:
         if needed > self._context:
@@ -136,22 +144,20 @@ class Answerer(ABC):
 
     def _write(self, batch: Batch, rows: list[_Row], part: Field, openings: list[str], last: bool) -> None:
         """Write a text or list field. Each row's text goes on from its opening words."""
-        caps = _COMMENTARY_CAPS.get(part.name)
-        own_cap = caps[0 if self._tiny else 1] if caps else None
+        commentary = part.name in _COMMENTARY_CAPS
         drafts = [
-            Draft(row.sampler, min(own_cap or row.request.max_tokens or _DEFAULT_CAP, row.room), opening)
-            for row, opening in zip(rows, map(self._vocabulary.encode, openings), strict=True)
+            Draft(row.sampler, self._cap(row, part), self._vocabulary.encode(opening))
+            for row, opening in zip(rows, openings, strict=True)
         ]
-        one_sentence = self._tiny and caps is not None
 
         def is_enough(tokens: list[int]) -> bool:
-            return one_sentence and bool(SENTENCE_END.search(self._vocabulary.decode(tokens)))
+            return self._tiny and commentary and bool(SENTENCE_END.search(self._vocabulary.decode(tokens)))
 
         write(batch, drafts, self._ends, is_enough, last)
         for row, draft in zip(rows, drafts, strict=True):
             text = self._vocabulary.decode([*draft.opening, *draft.tokens]).strip()
             row.output_tokens += len(draft.tokens)
-            if not draft.finished and caps:
+            if not draft.finished and commentary:
                 whole_lines = text.rpartition("\n")[0] if part.kind == "list" else ""
                 text = whole_lines or text.rstrip("\ufffd") + "…"
             elif not draft.finished:

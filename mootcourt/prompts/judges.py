@@ -1,5 +1,6 @@
 """The judges that ship, and a user's own from a list of rules."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -9,6 +10,7 @@ from mootcourt.prompts.rule_lists import parse_rule_list
 from mootcourt.records import PromptVersion
 
 _LARGEST_FILE = 100_000  # bytes; every rule is sent with every call
+_NOT_PLAIN = re.compile(r"[\0\x1b]|\A\{\\rtf")
 _JUDGES = (
     PromptVersion(
         name="helpfulness",
@@ -93,8 +95,8 @@ def read_judge(path: str | Path) -> PromptVersion:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
     except UnicodeError:
         raise InputError(f"{path} is not UTF-8 text. Save it as plain text, in UTF-8.") from None
-    if "\0" in text or text.startswith("{\\rtf"):
+    if _NOT_PLAIN.search(text):
         raise InputError(f"{path} is not plain text. Save it as plain text, in UTF-8.")
-    found = parse_rule_list(text)
+    found = parse_rule_list(text.replace("\N{NO-BREAK SPACE}", " "))
     judge = judge_from_rules(found.rules, path.stem)
     return replace(judge, task=" ".join(found.prose) or judge.task, question=found.question or judge.question)

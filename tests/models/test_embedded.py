@@ -136,6 +136,12 @@ async def test_a_text_cut_off_by_the_cap_is_not_usable(model):
     assert "cut off" in reply.problem
 
 
+async def test_the_endpoints_cap_applies_where_a_request_has_none(folders):
+    capped = EmbeddedModel(str(folders["causal"]), pytest.fail, max_tokens=3)
+    assert (await capped.complete(asking("Hello", None))).output_tokens == 3
+    assert capped.identity != opened(folders["causal"]).identity
+
+
 async def test_a_model_stuck_in_a_loop_is_stopped_early(folders):
     reply = await opened(folders["seq2seq"]).complete(asking("Hello", None, max_tokens=1000))
     assert "repeating" in reply.problem

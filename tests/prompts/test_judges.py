@@ -25,7 +25,7 @@ def read(tmp_path):
         "Be polite.\nCite a source.",
         "\ufeffBe polite.  \r\n\r\nCite a source.\r\n",
         "- Be polite.\n- Cite a source.\n- \n",
-        "-Be polite.\n-Cite a source.",
+        "-Be\xa0polite.\n-Cite a source.",
         "  * Be polite.\n  * Cite a\n    source.",
         "1. Be polite.\n\n2. Cite a\nsource.",
         "1)Be polite.\n2)Cite a source.",
@@ -71,9 +71,10 @@ def test_a_number_that_starts_a_rule_is_kept(read):
         ("# Title\n", "no rules"),
         ("- 要有礼貌".encode("gbk"), "UTF-8"),
         ("- Be polite.".encode("utf-16-le"), "UTF-8"),
+        ("{\\rtf1 Be polite.}", "plain text"),
         ("x" * 100_001, "too long"),
     ],
-    ids=["empty", "title", "gbk", "utf-16", "long"],
+    ids=["empty", "title", "gbk", "utf-16", "rtf", "long"],
 )
 def test_an_unusable_file_is_refused_with_its_cause(read, content, cause):
     with pytest.raises(InputError, match=cause):
