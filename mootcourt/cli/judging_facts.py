@@ -1,8 +1,8 @@
-"""The lines that every judging command prints about calibration, the cascade and leaks."""
+"""What the judging and measuring commands all print: calibration, the cascade, baselines, leaks and findings."""
 
 from typing import Any
 
-from mootcourt.cli.output import percent
+from mootcourt.cli.output import percent, say, show_table
 
 _SOURCES = {"exemplars": "the exemplars", "gold": "the gold file", "training": "the judge's training data"}
 
@@ -22,12 +22,56 @@ def leak_facts(summary: dict[str, Any]) -> list[tuple[str, object]]:
     if not leaks["rows"]:
         return [("Leaks", "none from " + " or ".join(words for name, words in _SOURCES.items() if name in leaks))]
     where = ", ".join(f"{leaks[name]:,} in {words}" for name, words in _SOURCES.items() if leaks.get(name))
-    rest = summary["without_leaks"]
-    without = rest.get("accuracy") is not None and (
+    rest = summary.get("without_leaks", {})
+    without = "accuracy" in rest and (
         f"accuracy {percent(rest['accuracy'], rest['accuracy_interval'])} on {rest['labelled']['scored']:,} rows; "
-        + ", ".join(f"{name} {percent(share)}" for name, share in rest["baselines"].items())
+        + _baselines(rest)
     )
-    return [("Leaks", f"{leaks['rows']:,} rows have a response that is elsewhere too: {where}"), ("Without", without)]
+    return [("Leaks", f"{leaks['rows']:,} rows repeat a response: {where}"), ("Without them", without)]
+
+
+def baseline_facts(summary: dict[str, Any]) -> list[tuple[str, object]]:
+    return [("Baselines", _baselines(summary))]
+
+
+def failure_facts(summary: dict[str, Any]) -> list[tuple[str, object]]:
+    return [("Failure", f"{count:,} x {error}") for error, count in summary.get("errors", {}).items()]
+
+
+def share_of(figures: dict[str, Any], name: str) -> str:
+    return percent(figures.get(name), figures.get(f"{name}_interval"))
+
+
+def signed(figures: dict[str, Any], name: str) -> str:
+    """A figure that is not a share, such as a correlation, with its interval."""
+    if figures.get(name) is None:
+        return ""
+    low, high = figures[f"{name}_interval"]
+    return f"{figures[name]:.2f} ({low:.2f} to {high:.2f})"
+
+
+def points(figures: dict[str, Any], name: str) -> str:
+    """A difference between shares."""
+    if figures.get(name) is None:
+        return ""
+    low, high = figures[f"{name}_interval"]
+    return f"{100 * figures[name]:+.1f} ({100 * low:+.1f} to {100 * high:+.1f})"
+
+
+def show_used_columns(table: list[dict[str, Any]]) -> None:
+    used = [name for name in table[0] if any(row[name] for row in table)]
+    show_table(used, ([row[name] for name in used] for row in table))
+
+
+def show_findings(findings: list[str]) -> None:
+    say()
+    for finding in findings:
+        say(finding, "yellow")
+
+
+def _baselines(figures: dict[str, Any]) -> str:
+    baselines = figures.get("baselines", {})
+    return ", ".join(f"{name} {percent(share)}" for name, share in baselines.items() if share is not None)
 
 
 def _cascade_facts(cascade: dict[str, Any]) -> list[tuple[str, object]]:

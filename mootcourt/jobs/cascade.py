@@ -43,29 +43,25 @@ async def build_cascade(run: Run, spec: Any, gold_part: str) -> Judge:
     if first_gate.shut:
         run.notify(_why_shut(screened, spec.max_error))
 
-    answered = {FIRST: 0, DEBATE: 0, "unsure": 0}
     run.summary["cascade"] = {
         "max_error": spec.max_error,
         "confidence": CONFIDENCE,
         "stages": {FIRST: _on_gold(first_gate, screened), DEBATE: _on_gold(last_gate, debated)},
         "threshold": threshold,
-        "answered": answered,  # counted as rows are judged
+        "answered": {FIRST: 0, DEBATE: 0, "unsure": 0},  # counted as rows are judged
         "calibration": asdict(calibration),
     }
 
     async def cascade(case: Case) -> Verdict:
         glance = Verdict(error="Not asked.") if first_gate.shut else await first(case)
         if sure := sure_verdict(first_gate, case, glance):
-            answered[FIRST] += 1
             return replace(sure, details={**sure.details, "stage": FIRST})
         verdict = await debate(case)
         details = {**verdict.details, "stage": DEBATE}
         if "swapped_from" in details:
             details["swapped_from"] += len(glance.answers)
+        sure = sure_verdict(last_gate, case, verdict)
         if verdict.decision:
-            sure = sure_verdict(last_gate, case, verdict)
-            answered[DEBATE] += 1
-            answered["unsure"] += sure is None
             details["unsure"] = sure is None
         return replace(sure or verdict, answers=glance.answers + verdict.answers, details=details)
 
@@ -100,9 +96,8 @@ def _on_gold(gate: Gate, judged: Judged) -> dict[str, Any]:
 
 
 def _why_shut(screened: Judged, max_error: float) -> str:
-    pair = screened[0][0].is_pair
     return (
         f"The cascade's first stage answers nothing: {len(screened):,} gold rows do not show that it can stay within "
-        f"--max-error {max_error:g}. That takes at least {fewest_rows(max_error, pair=pair):,} "
-        f"{'pairs' if pair else 'rows of one label'}, with different prompts, that it gets right."
+        f"--max-error {max_error:g}. That takes at least {fewest_rows(max_error):,} rows with different prompts "
+        "that it is sure of and gets right."
     )

@@ -1,6 +1,7 @@
 """Before a judging job starts: find its prompt version, and read and check its files."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
@@ -8,8 +9,10 @@ from typing import Any
 
 from mootcourt.data.cases import load_cases
 from mootcourt.data.leaks import Seen
+from mootcourt.data.table import Table
 from mootcourt.errors import InputError
-from mootcourt.prompts.judges import BUILTIN_JUDGES, judge_from_rules, read_judge
+from mootcourt.jobs.prompt_files import read_version
+from mootcourt.prompts.judges import BUILTIN_JUDGES, judge_from_rules
 from mootcourt.prompts.rubrics import read_rubric
 from mootcourt.prompts.templates import builtin_templates
 from mootcourt.records import BAD, GOOD, TIE, A, Case, PromptVersion, Rows
@@ -44,7 +47,7 @@ def find_judge(store: Store, judge: Any) -> PromptVersion:
         return judge_from_rules(judge)
     ref = str(judge)
     if Path(ref).is_file():
-        return read_rubric(Path(ref)) if ref.lower().endswith(".toml") else read_judge(Path(ref))
+        return read_rubric(Path(ref)) if ref.lower().endswith(".toml") else read_version(Path(ref))
     if ref in BUILTIN_JUDGES:
         return find_version(store, ref, BEST) or BUILTIN_JUDGES[ref]
     try:
@@ -54,6 +57,14 @@ def find_judge(store: Store, judge: Any) -> PromptVersion:
             f"--judge: '{ref}' is not a file, a version stored in {store.name} (see `moot prompts list`), "
             f"or a built-in judge ({', '.join(BUILTIN_JUDGES)})."
         ) from None
+
+
+def named_judge(store: Store, table: Table, predictions: str) -> PromptVersion | None:
+    """The judge whose name `moot label` wrote beside these verdicts, if this database has it."""
+    if predictions.startswith("moot_") and isinstance(ref := table.row(0).get("moot_judge"), str):
+        with suppress(InputError):
+            return resolve_version(store, ref)
+    return None
 
 
 def plan_judging(
@@ -98,7 +109,7 @@ def _gold_parts(spec: Any, prompts: Mapping[str, PromptVersion], data: Rows, tra
             raise InputError(f"The data is pairs, so the cascade needs gold pairs, and {file.name} has none.")
     elif file.is_pair:
         gold = [single for pair in gold for single in _winner_and_loser(pair)]
-    if spec.method != "cascade" and len({case.label for case in gold}) < 2:
+    if not gold or (not gold[0].is_pair and len({case.label for case in gold}) < 2):
         raise InputError(f"--gold needs both good and bad rows to set a threshold, and {file.name} lacks one kind.")
     overlap = Seen(gold).shared_with(chain(data, *trained_on))
     kept, left_out = (

@@ -9,7 +9,7 @@ from mootcourt.agents.role import Sitting
 from mootcourt.agents.verdicts import across_orders, majority
 from mootcourt.graphs.debate import SPEAKERS, Hearing, Retrieve, debate
 from mootcourt.jobs.spending import Spending
-from mootcourt.records import BAD, GOOD, Case, Judge, Verdict
+from mootcourt.records import BAD, GOOD, Case, Judge, Rows, Verdict
 from mootcourt.run import Run
 
 VOTE_TEMPERATURE = 0.7
@@ -71,14 +71,36 @@ def in_both_orders(judge: Judge) -> Judge:
 
 
 async def judge_part(run: Run, part: str, judge: Judge, collect: Callable[[Case, Verdict], None]) -> None:
-    """Judge and save each of a part's cases. `collect` gets them in the order in which they finish."""
-    await _judge_rows(run, part, judge, lambda _, case, verdict: collect(case, verdict))
+    """Judge and save each of a part's cases, on a cluster if the run has one. `collect` gets them as they finish."""
+
+    async def judge_row(position: int, case: Case) -> Verdict:
+        verdict = await judge(case)
+        run.save(part, position, case, verdict)
+        return verdict
+
+    def count_and_collect(case: Case, verdict: Verdict) -> None:
+        _count_stage(run, verdict)
+        collect(case, verdict)
+
+    await run.spread(part, _rows_of(run, part), judge_row, count_and_collect)
+
+
+async def judge_rows(run: Run, part: str, judge: Judge, collect: Callable[[int, Case, Verdict], None]) -> None:
+    """The same on this machine, where `collect` also gets each case's position."""
+
+    async def judge_row(position: int, case: Case) -> None:
+        verdict = await judge(case)
+        run.save(part, position, case, verdict)
+        _count_stage(run, verdict)
+        collect(position, case, verdict)
+
+    await run.each(part, _rows_of(run, part), judge_row)
 
 
 async def judge_all(run: Run, part: str, judge: Judge) -> Judged:
     """The same, for a part small enough to hold: its cases with their verdicts, in order."""
     judged: dict[int, tuple[Case, Verdict]] = {}
-    await _judge_rows(run, part, judge, lambda position, case, verdict: judged.update({position: (case, verdict)}))
+    await judge_rows(run, part, judge, lambda position, case, verdict: judged.update({position: (case, verdict)}))
     return [judged[position] for position in sorted(judged)]
 
 
@@ -154,10 +176,12 @@ def _graph_judge(sitting: Sitting, spec: Any, retrieve: Retrieve | None) -> Judg
     return vote
 
 
-async def _judge_rows(run: Run, part: str, judge: Judge, collect: Callable[[int, Case, Verdict], None]) -> None:
-    async def judge_row(position: int, case: Case) -> None:
-        verdict = await judge(case)
-        run.save(part, position, case, verdict)
-        collect(position, case, verdict)
+def _count_stage(run: Run, verdict: Verdict) -> None:
+    if verdict.decision and "stage" in verdict.details:
+        answered = run.summary["cascade"]["answered"]
+        answered[verdict.details["stage"]] += 1
+        answered["unsure"] += verdict.details.get("unsure", False)
 
-    await run.each(part, run.plan.inputs.get(part) or run.parts[part], judge_row)
+
+def _rows_of(run: Run, part: str) -> Rows:
+    return run.plan.inputs.get(part) or run.parts[part]

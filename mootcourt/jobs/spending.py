@@ -15,7 +15,9 @@ class Spending:
 
     def add(self, verdict: Verdict) -> None:
         for answer in {answer.key: answer for answer in verdict.answers}.values():
-            self.calls += 1
-            self.tokens += answer.tokens
-            if not answer.error:
-                self.cost = None if self.cost is None or answer.cost is None else self.cost + answer.cost
+            self.include(Spending(1, answer.tokens, 0 if answer.error else answer.cost))
+
+    def include(self, other: "Spending") -> None:
+        self.calls += other.calls
+        self.tokens += other.tokens
+        self.cost = None if self.cost is None or other.cost is None else self.cost + other.cost

@@ -11,6 +11,8 @@ from mootcourt.stats.baselines import LEAN
 from mootcourt.stats.intervals import cluster_codes, effective_rows
 
 CONFIDENCE = 0.9  # that the bound holds, over the draw of the gold rows
+RISK = 1 - CONFIDENCE
+NEAREST_TO_SURE = 1e-12
 STARTS = 3
 CANDIDATES = 100
 
@@ -24,15 +26,19 @@ class Gate:
 
     @classmethod
     def fit(cls, scores: np.ndarray, labels: list[str], clusters: np.ndarray, max_error: float, *, pair: bool) -> Self:
-        """Of the rows that the gate calls good, at most `max_error` are not, and likewise for bad."""
-        gold, risk = np.array([LEAN[label] for label in labels]), _risk(pair)
-        if pair:  # the sides are arbitrary, so they share one threshold
-            margins, wrong = np.abs(scores - 0.5), np.sign(scores - 0.5) != gold
-            margin = certified_threshold(margins, wrong, clusters, max_error, risk, above=0)
-            return cls() if margin is None else cls(0.5 + margin, 0.5 - margin)
-        high = certified_threshold(scores, gold < 0, clusters, max_error, risk)
-        low = certified_threshold(-scores, gold > 0, clusters, max_error, risk, -np.inf if high is None else -high)
-        return cls(high, None if low is None else -low)
+        """Of the rows that the gate answers, at most `max_error` are wrong."""
+        gold = np.array([LEAN[label] for label in labels])
+        if len(gold) < fewest_rows(max_error):
+            return cls()
+        # A pair's sides are arbitrary. A single response's score may lean: some models call nearly everything good.
+        leans = scores - 0.5 if pair else _log_odds(scores, gold > 0)
+        margin = certified_threshold(np.abs(leans), np.sign(leans) != gold, clusters, max_error)
+        if margin is None:
+            return cls()
+        if pair:
+            return cls(0.5 + margin, 0.5 - margin)
+        high, low = scores[leans >= margin], scores[leans <= -margin]
+        return cls(float(high.min()) if len(high) else None, float(low.max()) if len(low) else None)
 
     @property
     def shut(self) -> bool:
@@ -46,20 +52,15 @@ class Gate:
         return None
 
 
-def fewest_rows(max_error: float, *, pair: bool) -> int:
-    """With fewer gold rows of a label than this, not even a perfect judge can be shown to meet the bound."""
-    return _fewest(max_error, _risk(pair))
+def fewest_rows(max_error: float) -> int:
+    """With fewer gold rows than this, not even a perfect judge can be shown to meet the bound."""
+    return ceil(log(RISK / STARTS) / log(1 - max_error))
 
 
 def certified_threshold(
-    confidence: np.ndarray,
-    wrong: np.ndarray,
-    clusters: np.ndarray,
-    max_error: float,
-    risk: float,
-    above: float = -np.inf,
+    confidence: np.ndarray, wrong: np.ndarray, clusters: np.ndarray, max_error: float
 ) -> float | None:
-    """A threshold from which the error rate is at most `max_error`, but for a chance of `risk`.
+    """A confidence above 0 from which the error rate is at most `max_error`, but for a chance of `RISK`.
 
     Thresholds are tested from the strictest down with an exact binomial test. One that passes hands its share of the
     risk to the next, and one that fails loses it (Wiens's fallback procedure). The risk enters at several places, so
@@ -67,16 +68,14 @@ def certified_threshold(
     """
     from scipy.special import betainc
 
-    fewest, order = _fewest(max_error, risk), np.argsort(-confidence, kind="stable")
-    if len(order) < fewest:
-        return None
+    fewest, order = fewest_rows(max_error), np.argsort(-confidence, kind="stable")
     confidence, wrong, clusters = confidence[order], wrong[order], clusters[order]
     starts = np.geomspace(fewest, max(fewest, len(order) / 3), STARTS).round().astype(int)
     wanted = np.union1d(starts, np.linspace(fewest, len(order), CANDIDATES).astype(int))
     threshold, best, level, entered = None, -np.inf, 0.0, 0
     for size in np.unique(np.searchsorted(-confidence, -confidence[wanted - 1], "right")):  # equal scores go together
         reached = int(np.sum(starts <= size))
-        level, entered = level + (reached - entered) * risk / STARTS, reached
+        level, entered = level + (reached - entered) * RISK / STARTS, reached
         if not level:
             continue
         groups, errors = cluster_codes(clusters[:size], size), int(wrong[:size].sum())
@@ -86,14 +85,18 @@ def certified_threshold(
             continue
         # A bound on the average would let very sure rows pay for guesses, so stop where twice the bound is wrong.
         worth = min(2 * max_error, 0.5) * size - errors
-        if worth > best and confidence[size - 1] > above:
+        if worth > best and confidence[size - 1] > 0:
             threshold, best = float(confidence[size - 1]), worth
     return threshold
 
 
-def _risk(pair: bool) -> float:
-    return (1 - CONFIDENCE) / (1 if pair else 2)
+def _log_odds(scores: np.ndarray, good: np.ndarray) -> np.ndarray:
+    """Of good, by Platt's scaling. They rise with the score, or are 0 where it says nothing."""
+    from scipy.special import logit
+    from sklearn.linear_model import LogisticRegression
 
-
-def _fewest(max_error: float, risk: float) -> int:
-    return ceil(log(risk / STARTS) / log(1 - max_error))
+    raw = logit(np.clip(scores, NEAREST_TO_SURE, 1 - NEAREST_TO_SURE))[:, None]
+    if good.all() or not good.any():
+        return np.zeros(len(good))
+    scaling = LogisticRegression().fit(raw, good)
+    return scaling.decision_function(raw) * (scaling.coef_[0, 0] > 0)
