@@ -13,12 +13,12 @@ from typing import Any
 
 from mootcourt.errors import BudgetSpent, InputError, Stopped
 from mootcourt.models.batch_api import Courier
-from mootcourt.models.batch_files import BatchFiles
+from mootcourt.models.batch_files import Batch, BatchFiles
 from mootcourt.models.http import HttpModel
-from mootcourt.records import Reply, Request, Rows
+from mootcourt.records import Answer, Reply, Request, Rows
 from mootcourt.run import PinnedModel, Run
 
-QUIET_TICKS = 25
+QUIET_TICKS = 25  # turns of the event loop; a graph takes about ten from one request to its next
 
 
 class Deferred(Stopped):
@@ -31,6 +31,7 @@ class BatchRun(Run):
         self._servers = {name: model for name, model in self._models.items() if isinstance(model, HttpModel)}
         self._files = BatchFiles(Path(self.spec.batch_folder), self.id, self._servers)
         self._spent: BudgetSpent | None = None
+        self._answered: set[str] = set()
         if self._files.open:  # rows that fail again and again would otherwise keep the batches coming for ever
             self.plan = replace(self.plan, retries_failures="never")
 
@@ -49,12 +50,13 @@ class BatchRun(Run):
 
         try:
             while True:
-                await self._await_results()
+                fetched = await self._fetch_results()
+                await asyncio.to_thread(self._files.read_results)
                 await super().each(stage, rows, advance)
                 self.progress.failed = failed = failed + self.progress.failed
                 if all(finished):
                     return
-                await self._next_batches()
+                await self._next_batches(fetched)
         except OSError as error:
             raise Stopped(f"Cannot use the batch folder {self._files.folder}: {error.strerror}.") from None
 
@@ -62,6 +64,13 @@ class BatchRun(Run):
         await super().drain()
         if not self.stopped:
             await self.journal.after_writes(self._files.retire)
+
+    async def _answer(self, role: str, request: Request, model: PinnedModel, key: str) -> Answer:
+        answer = await super()._answer(role, request, model, key)
+        if not answer.error:
+            self.usage.reused -= key in self._answered  # going over an earlier stage again saves the user nothing
+            self._answered.add(key)
+        return answer
 
     async def _complete(self, model: PinnedModel, sent: Request) -> Reply:
         if (server := self._servers.get(model.identity)) is None:
@@ -77,24 +86,23 @@ class BatchRun(Run):
             self._files.queue(server, sent)
         raise Deferred("This step cannot wait for a batch. Run the job without --batch.")
 
-    async def _await_results(self) -> None:
-        if self.spec.batch == "api":
-            due = [batch for batch in self._files.open if not batch.results.exists()]
-            couriers = [Courier(batch, self._servers[batch.identity], self.notify) for batch in due]
-            for courier in couriers:
-                await courier.submit()
-            for courier in couriers:
-                await courier.fetch_results()
-        await asyncio.to_thread(self._files.read_results)
+    async def _fetch_results(self) -> list[Batch]:
+        due = [batch for batch in self._files.open if self.spec.batch == "api" and not batch.results.exists()]
+        couriers = [Courier(batch, self._servers[batch.identity], self.notify) for batch in due]
+        for courier in couriers:
+            await courier.submit()
+        for courier in couriers:
+            await courier.fetch_results()
+        return due
 
-    async def _next_batches(self) -> None:
+    async def _next_batches(self, fetched: list[Batch]) -> None:
         await self._let_branches_end()
-        files, ended = self._files, self._files.open
+        files = self._files
         await self.journal.after_writes(files.retire)
         if files.fatal:
             raise files.fatal
-        if self.spec.batch == "api" and ended and not files.advanced:
-            raise Stopped(f"Batch {ended[0].remote.get('id')} answered nothing ({ended[0].remote.get('error')}).")
+        if fetched and not files.advanced:
+            raise Stopped(f"Batch {fetched[0].remote['id']} answered nothing ({fetched[0].remote['error']}).")
         files.seal()
         if not files.open:
             raise self._spent or Stopped("Rows wait for a batch, but no request is left to send.")
@@ -105,7 +113,8 @@ class BatchRun(Run):
                 f"--model {quote(self._servers[batch.identity].name)}\n"
                 for batch in files.open
             )
-            raise BudgetSpent(f"{sum(b.size for b in files.open):,} requests wait for:\n{''.join(commands)}")
+            self.notify(f"Next, run:\n{''.join(commands).rstrip()}")
+            raise BudgetSpent(f"The next stage's requests wait in {files.folder} for vllm run-batch.")
 
     async def _let_branches_end(self) -> None:
         """A row stops at its first deferred request, while its other votes or orders are still on their way."""

@@ -178,8 +178,8 @@ class ScriptedServer:
             self.statuses[401] += 1
             return _response(401, {"error": {"message": f"Incorrect API key provided: {key}"}})
         root = "/openai/deployments/judge" if quirks.azure and "api-version" in request.query else "/v1"
-        match request.method, request.path.removeprefix(root).split("/")[1:]:
-            case "POST", ["chat", "completions"] if request.path.startswith(root):
+        match request.method, request.path.partition(root)[2].split("/")[1:]:
+            case "POST", ["chat", "completions"]:
                 return await self._chat(request)
             case "GET", ["models"]:
                 return _response(200, {"data": [{"id": name} for name in quirks.models or ["scripted"]]})

@@ -31,7 +31,14 @@ def test_a_debate_takes_one_batch_a_stage_and_shares_the_journal(server, court, 
     live = court.label(rows)
     assert live.equals(batched)
     assert (live.attrs["usage"]["calls"], batched.attrs["usage"]["calls"]) == (0, sum(stages))
+    assert batched.attrs["usage"]["reused"] == 0
     assert list(Path("moot-batches").iterdir()) == [Path("moot-batches/done")]
+
+
+def test_gold_rows_and_exemplars_go_through_batches_too(server, court):
+    gold = [{"prompt": f"gold {n}", "response": "r", "label": n % 2} for n in range(4)]
+    assert court.label(ROWS, method="single", gold=gold, exemplars=gold, batch="api").moot_verdict.notna().all()
+    assert sizes(server) == [4, 5]
 
 
 def test_expired_failed_and_unreadable_rows_go_in_the_next_batch(server, court):

@@ -26,4 +26,4 @@ def open_model(endpoint: Endpoint, notify: Notify, chat_model: "BaseChatModel | 
         )
     from mootcourt.models.embedded import EmbeddedModel
 
-    return EmbeddedModel((endpoint.model or "").removeprefix("local:") or None, notify)
+    return EmbeddedModel((endpoint.model or "").removeprefix("local:") or None, notify, endpoint.max_reply_tokens)

@@ -1,9 +1,9 @@
 """The body of a chat request, in the terms that one server accepts."""
 
-import re
 from dataclasses import dataclass
 from itertools import product
 from typing import Any
+from urllib.parse import urlsplit
 
 from mootcourt.models.failures import settings_named_in
 from mootcourt.models.reply_format import final_messages, json_schema
@@ -17,11 +17,14 @@ class Dialect:
     top_logprobs: int | None = 10
     temperature: bool = True
     cap: str | None = "max_tokens"
+    openrouter: bool = False
 
     @classmethod
     def first_guess(cls, url: str) -> "Dialect":
         # Ollama ignores the newer name without a word, so it goes first only where the older is known to fail.
-        return cls(cap="max_completion_tokens") if re.search(r"//api\.openai\.com/|\.azure\.com/", url) else cls()
+        host = urlsplit(url).hostname or ""
+        newer = host.endswith(("api.openai.com", ".azure.com"))
+        return cls(cap="max_completion_tokens" if newer else "max_tokens", openrouter=host.endswith("openrouter.ai"))
 
     def body(self, request: Request, endpoint: Endpoint) -> dict[str, Any]:
         body: dict[str, Any] = {"model": endpoint.model, "messages": final_messages(request)}
@@ -37,6 +40,8 @@ class Dialect:
                 body["response_format"] = {"type": self.format}
             if self.top_logprobs and any(field.choices for field in shape.fields):
                 body["logprobs"], body["top_logprobs"] = True, self.top_logprobs
+        if self.openrouter:  # or it would cut the middle out of a long prompt, without a word
+            body["plugins"] = [{"id": "context-compression", "enabled": False}]
         return body | endpoint.extra_body
 
     def fallbacks(self, body: dict[str, Any]) -> list["Dialect"]:
@@ -47,6 +52,7 @@ class Dialect:
             _steps(self.top_logprobs, [10, 5, None], "logprobs" in body),
             _steps(self.temperature, [True, False], "temperature" in body),
             _steps(self.cap, [self.cap, other_cap, None], self.cap in body),
+            [self.openrouter],
         ]
         choices = sorted(product(*map(enumerate, ladders)), key=lambda choice: sum(depth for depth, _ in choice))
         return [Dialect(*(value for _, value in choice)) for choice in choices[1:]]

@@ -77,9 +77,16 @@ class LangChainModel:
         if isinstance(status, int):
             return failure(status, said, getattr(response, "headers", {}), self.name)
         message = f"{self.name} raised {kind}: {one_line(said)}"
-        if isinstance(error, ConnectionRefusedError) or "ConnectError" in (kind, type(error.__cause__).__name__):
+        if _never_connected(error):
             return Unreachable(message)
         return Transient(message) if re.search("Connection|Timeout", kind) else CallFailed(message)
+
+
+def _never_connected(error: BaseException | None) -> bool:
+    if error is None:
+        return False
+    refused = isinstance(error, ConnectionRefusedError) or type(error).__name__ == "ConnectError"
+    return refused or _never_connected(error.__cause__)
 
 
 def _secrets(fields: dict[str, Any]) -> list[str]:

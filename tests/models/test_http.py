@@ -8,10 +8,11 @@ from benchmarks.fuzz_replies import SHAPE
 from mootcourt.errors import CallFailed, InputError, Stopped
 from mootcourt.models import dispatch
 from mootcourt.models.connect import open_model
+from mootcourt.models.dialect import Dialect
 from mootcourt.models.parse import parse_reply
 from mootcourt.models.reply_format import final_messages
 from mootcourt.records import Request
-from mootcourt.specs.endpoint import Endpoint
+from mootcourt.specs.endpoint import OPENAI_URL, Endpoint
 from tests.scripted_server import Drop, Fail, Hang, Say, ScriptedServer, in_turn, prompt_of
 
 pytestmark = pytest.mark.usefixtures("no_backoff")
@@ -111,6 +112,14 @@ async def test_reasoning_and_prose_affect_neither_verdict_nor_score(serve, conne
 async def test_azure_gets_its_api_version_and_key_header(serve, connect, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     assert not (await connect(serve(azure=True, key=KEY)).complete(request())).problem
+
+
+def test_known_hosts_start_in_their_own_dialect():
+    def body(url):
+        return Dialect.first_guess(url).body(request(max_tokens=9), Endpoint())
+
+    assert body(OPENAI_URL)["max_completion_tokens"] == body("http://127.0.0.1/v1")["max_tokens"] == 9
+    assert body("https://openrouter.ai/api/v1")["plugins"] == [{"id": "context-compression", "enabled": False}]
 
 
 async def test_a_cap_that_leaves_no_room_is_dropped(serve, connect):

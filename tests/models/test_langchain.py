@@ -1,3 +1,5 @@
+import traceback
+
 import pytest
 from langchain_core.caches import InMemoryCache
 from langchain_core.language_models import BaseChatModel
@@ -70,7 +72,7 @@ async def test_errors_are_retried_or_stop_the_job_without_the_key():
 
     with pytest.raises(Stopped, match=r"401: refused \[hidden]") as stop:
         await opened(script=fail).complete(REQUEST)
-    assert stop.value.__context__ is None
+    assert KEY not in "".join(traceback.format_exception(stop.value))
 
 
 async def test_tracing_is_off_during_a_call():
