@@ -2,7 +2,7 @@
 
     python -m benchmarks.grpo FOLDER
 
-Everything is kept in FOLDER, and the same command goes on where it was. A run takes about three CPU minutes.
+Everything is kept in FOLDER, and the same command goes on where it was. A run takes about two CPU minutes.
 """
 
 import argparse
@@ -27,8 +27,8 @@ SETTINGS = {
     "held-out": "held_out.jsonl",
     "max-tokens": task.MAX_TOKENS,
     "temperature": task.TEMPERATURE,
-    "steps": 12,
-    "save-every": 4,
+    "steps": 6,
+    "trl": "lr_scheduler_type=constant",
     "learning-rate": 1e-3,
 }
 

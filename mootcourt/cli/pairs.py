@@ -31,12 +31,13 @@ def command(data: str, **options: Any) -> None:
 
 
 def present(summary: dict[str, Any]) -> None:
+    method = f", by {summary['method']}" if summary["method"] else ""
     ranked = "" if summary["reward"] == "binary" else f", ranked by {summary['reward']}"
     unreached = summary["prompts"] - summary["reached"]
     longer = percent(summary.get("longer_chosen"), summary.get("longer_chosen_interval"))
     show_facts(
         [
-            ("Judge", f"{summary['judge']}, by {summary['method']}{ranked}"),
+            ("Judge", summary["judge"] + method + ranked),
             ("Prompts", f"{summary['prompts']:,}" + (f", of which {unreached:,} not reached" if unreached else "")),
             ("Candidates", f"{summary['candidates']:,} distinct, {summary['failed']:,} failed"),
             *(("Failure", f"{count:,} x {error}") for error, count in summary["errors"].items()),

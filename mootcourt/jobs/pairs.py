@@ -4,6 +4,7 @@ import asyncio
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from mootcourt.data.groups import load_groups
 from mootcourt.data.training_rows import dataset_info, policy_turns, training_row
 from mootcourt.data.write import check_output
 from mootcourt.errors import InputError
+from mootcourt.jobs.conduct import conduct
 from mootcourt.jobs.judge_plan import plan_judging, resolve_judge
 from mootcourt.jobs.judges import build_judge
 from mootcourt.jobs.label import COMMONEST_ERRORS
@@ -29,8 +31,7 @@ ENTRY = "candidates"
 
 
 async def perform(workspace: Workspace, data: Source, spec: PairsSpec) -> Report:
-    async with workspace.start(await asyncio.to_thread(_prepare, workspace, data, spec)) as run:
-        await execute(run)
+    run = await conduct(workspace, await asyncio.to_thread(_prepare, workspace, data, spec), execute)
     blank = Candidate("", "", good=True)
     columns = list(_row(run, Group("", "", []), (blank,) * (2 if spec.kind == "preference" else 1)))
     report = Report(run.summary, columns, lambda: _rows(run))
@@ -44,7 +45,7 @@ async def perform(workspace: Workspace, data: Source, spec: PairsSpec) -> Report
 async def execute(run: Run) -> None:
     with run.within_budget():
         judge = await build_judge(run, both_orders=False)
-        await run.each("data", run.plan.inputs["data"], lambda at, group: judge_prompt(run, judge, at, group))
+        await run.spread("data", run.plan.inputs["data"], partial(judge_prompt, run, judge), lambda *_: None)
     run.summary |= await run.journal.after_writes(_summarise, run)
 
 
@@ -140,7 +141,8 @@ def _summarise(run: Run) -> dict[str, Any]:
             prompts.append(number)
     return {
         "judge": run.plan.prompts["judge"].ref,
-        **{name: getattr(run.spec, name) for name in ("method", "reward", "kind", "format")},
+        "method": None if run.plan.prompts["judge"].kind == "reward" else run.spec.method,
+        **{name: getattr(run.spec, name) for name in ("reward", "kind", "format")},
         "prompts": len(run.parts["data"]),
         **{name: counts[name] for name in ("reached", "candidates", "rows")},
         "skipped": dict(skipped),

@@ -5,6 +5,7 @@ from typing import Any, Literal, Self
 from pydantic import model_validator
 
 from mootcourt.specs.base import Source, file_option, option
+from mootcourt.specs.cluster import ClusterSpec
 from mootcourt.specs.columns import ColumnSpec
 from mootcourt.specs.judging import JudgeSpec, Method
 from mootcourt.specs.rank import Reward, RewardOptions
@@ -13,7 +14,7 @@ DEFAULT_SAMPLES = 4
 LENGTH_TOLERANCE = 0.2
 
 
-class PairsSpec(RewardOptions, JudgeSpec, ColumnSpec):
+class PairsSpec(RewardOptions, JudgeSpec, ColumnSpec, ClusterSpec):
     out: Source = file_option("Where to write the training rows; the extension picks the file type.")
     kind: Literal["preference", "kto", "sft"] = option(
         "preference", "Chosen and rejected pairs, each candidate with its label, or each prompt's best."

@@ -16,7 +16,8 @@ def check_folder(store: Store, out: Any) -> None:
 
 
 def claim_folder(run: Run) -> Path:
-    beside_database = run.store.path.with_name(f"{run.store.path.stem}-models") / run.id
+    database = run.store.path or Path("moot").absolute()
+    beside_database = database.with_name(f"{database.stem}-models") / run.id
     folder = beside_database if run.spec.out is None else Path(run.spec.out).expanduser().absolute()
     _refuse_if_taken(folder, [run.id])
     try:
