@@ -56,7 +56,7 @@ class AsyncCourt:
 
         return PromptHistory(self.workspace.store)
 
-    async def perform(self, job: str, data: Source = None, **options: Any) -> Report:
+    async def perform(self, job: str, data: Source = None, /, **options: Any) -> Report:
         """Any job by its name. The report makes its rows on demand, which suits a file too large for a DataFrame."""
         spec = self.workspace.spec(job_spec(job), options)
         return await job_module(job).perform(self.workspace, data, spec)

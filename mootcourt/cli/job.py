@@ -28,7 +28,7 @@ def job_command(job: str) -> Callable[[Callable[..., None]], click.Command]:
     )
 
 
-def perform(job: str, data: Any, present: Present, *, db: str | None, as_json: bool, **options: Any) -> None:
+def perform(job: str, data: Any, present: Present, /, *, db: str | None, as_json: bool, **options: Any) -> None:
     rows_on_stdout = options.get("out") == "-"
     if rows_on_stdout and as_json:
         raise InputError("--json and --out - both need standard output. Write the rows to a file.")

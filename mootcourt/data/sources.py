@@ -10,9 +10,12 @@ import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
-from itertools import chain
+from functools import partial
+from itertools import chain, filterfalse, islice
 from pathlib import Path
 from typing import IO, Any
+
+import chardet
 
 from mootcourt.data import delimited, grids, json_rows
 from mootcourt.data.limits import MAX_ROW_BYTES
@@ -21,12 +24,8 @@ from mootcourt.specs.base import Source
 from mootcourt.specs.columns import ColumnSpec
 
 FORMATS = "CSV, TSV, JSON, JSON Lines, Parquet or xlsx"
-# The encodings that are read, each with a handicap that is added to how garbled the text looks in it.
-_ENCODINGS = {"utf_8": -100, "utf_16": -50, "utf_32": -60, "cp1252": 0, "gb18030": 0.01} | dict.fromkeys(
-    ["cp932", "cp949", "big5", "cp1250", "cp1251"], 0.05
-)
-_GARBLED = 0.4  # on charset-normalizer's scale, where clean text is near 0
-_SAMPLE_BYTES = 1 << 16
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252", "gb18030", "big5", "cp932", "cp949", "cp1251")
+_SAMPLE_LINES = 8
 _BATCH_ROWS = 2_048
 
 
@@ -104,26 +103,19 @@ def _read_file(name: str, stream: IO[bytes], spec: ColumnSpec, stack: ExitStack)
 
 
 def _as_text(name: str, stream: IO[bytes]) -> IO[str]:
-    from charset_normalizer import from_bytes
-
-    matches = from_bytes(_sample(stream), cp_isolation=list(_ENCODINGS), threshold=10, preemptive_behaviour=False)
-    # With little text to go on, the library's own ranking can put a rare code page above valid UTF-8.
-    match = min(matches, key=lambda match: match.chaos + _ENCODINGS[match.encoding], default=None)
-    if match is None or (match.chaos > _GARBLED and not match.encoding.startswith("utf")):
-        raise InputError(f"{name} is not text, or not all in one known encoding. Save it as {FORMATS}, in UTF-8.")
+    encoding = chardet.detect(_sample(stream), include_encodings=_ENCODINGS, compat_names=False)["encoding"]
+    if encoding is None:
+        raise InputError(f"{name} is not text. Save it as {FORMATS}.")
     stream.seek(0)
-    return io.TextIOWrapper(stream, encoding=match.encoding, newline="")
+    return io.TextIOWrapper(stream, encoding=encoding, newline="")
 
 
 def _sample(stream: IO[bytes]) -> bytes:
-    """Whole lines that say something about the encoding, since a file may not fit in memory."""
+    """The first lines that say something about the encoding. A later one that contradicts them is an error."""
     if b"\0" in _start(stream):  # wide characters, which cutting at line ends would split
-        return stream.read(_SAMPLE_BYTES)
-    sample = bytearray()
-    while len(sample) < _SAMPLE_BYTES and (block := stream.read(_SAMPLE_BYTES) + stream.readline(MAX_ROW_BYTES)):
-        if not block.isascii():
-            sample += b"".join(line for line in block.splitlines(keepends=True) if not line.isascii())
-    return bytes(sample)
+        return stream.read(4096)
+    lines = iter(partial(stream.readline, MAX_ROW_BYTES), b"")
+    return b"".join(islice(filterfalse(bytes.isascii, lines), _SAMPLE_LINES))
 
 
 def _read_object(source: Any) -> Reading:
