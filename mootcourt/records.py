@@ -166,7 +166,10 @@ class Model(Protocol):
     """The seam to every back end. Making one is cheap: it connects, or loads weights, on its first request."""
 
     name: str  # for people
-    identity: str  # for the journal: all that decides its replies, and no secret
+
+    @property
+    def identity(self) -> str:
+        """For the journal: all that decides its replies, and no secret."""
 
     async def complete(self, request: Request) -> Reply:
         """Raises CallFailed when this request cannot be answered, and Stopped when none can."""
