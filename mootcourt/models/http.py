@@ -70,7 +70,7 @@ class HttpModel:
     async def _send(self, request: Request, dialect: Dialect) -> Reply:
         body = dialect.body(request, self.endpoint)
         try:
-            reply = await self.dispatcher.send(request, partial(self._post, request, body))
+            reply = await self.dispatcher.send(request, partial(self._post, self.servers, request, body))
         except TooLong:
             if dialect.cap not in body or dialect.cap in self.endpoint.extra_body:
                 raise
@@ -94,15 +94,15 @@ class HttpModel:
             try:
                 reply = await self._send(request, dialect)
             except Refused as again:
-                blames.append(dialect.blamed(str(again)))
+                refusal = str(again)  # the first may have been cured, and the row have a fault of its own
+                blames.append(dialect.blamed(refusal))
             else:
                 self.adopt(dialect)
                 return reply
         self._incurable.add(refusal)
         raise CallFailed(refusal)
 
-    async def _post(self, request: Request, body: dict[str, Any]) -> Reply:
-        servers = self.servers
+    async def _post(self, servers: list["Server"], request: Request, body: dict[str, Any]) -> Reply:
         if len(servers) > 1:
             now = monotonic()
             servers = sorted(servers, key=lambda server: (max(now, server.avoid_until), server.in_flight))

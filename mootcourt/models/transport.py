@@ -31,28 +31,9 @@ class Server:
         self.where = public_url(url).partition("?")[0]
         self.in_flight = 0
         self.avoid_until = 0.0
-        parts = urlsplit(url)
-        key = os.environ.get(key_variable, "").strip()
-        if not (key.isascii() and key.isprintable()):
-            raise Stopped(f"{key_variable} holds a character that no key has, such as a line break.")
-        if not key and self.where == OPENAI_URL:
-            raise Stopped(
-                f"Set {key_variable or 'api_key_env'} to use OpenAI. For another server pass --base-url; "
-                "for an embedded model, --model local:HUB_ID."
-            )
-        query = dict(parse_qsl(parts.query))
-        headers = {"Authorization": f"Bearer {key}"} if key else {}
-        if key and "api-version" in query:
-            headers["api-key"] = key
+        headers, query, secrets = _credentials(url, _key(key_variable, self.where))
         if self.where == OPENAI_URL:
             headers |= {name: os.environ[variable] for name, variable in _ACCOUNT.items() if os.environ.get(variable)}
-        secrets = {key, *(value for name, value in query.items() if name != "api-version")}
-        if parts.username or parts.password:
-            user, password = unquote(parts.username or ""), unquote(parts.password or "")
-            login = b64encode(f"{user}:{password}".encode()).decode()
-            headers["Authorization"] = f"Basic {login}"
-            secrets |= {login, password or user, parts.password or ""}
-        secrets |= {orjson.dumps(secret).decode()[1:-1].replace("/", "\\/") for secret in secrets}
         self._secrets = sorted((secret for secret in secrets if len(secret) >= 4), key=len, reverse=True)
         # A placeholder such as "not-needed" may be a word of an honest reply.
         self._unmistakable = [s for s in self._secrets if len(s) >= 16 or (len(s) >= 8 and any(map(str.isdigit, s)))]
@@ -137,6 +118,35 @@ class _Aiohttp(httpx2.AsyncClient):
 
     async def aclose(self) -> None:
         await self._session.close()
+
+
+def _key(variable: str, where: str) -> str:
+    key = os.environ.get(variable, "").strip()
+    if not (key.isascii() and key.isprintable()):
+        raise Stopped(f"{variable} holds a character that no key has, such as a line break.")
+    if not key and where == OPENAI_URL:
+        raise Stopped(
+            f"Set {variable or 'api_key_env'} to use OpenAI. For another server pass --base-url; "
+            "for an embedded model, --model local:HUB_ID."
+        )
+    return key
+
+
+def _credentials(url: str, key: str) -> tuple[dict[str, str], dict[str, str], set[str]]:
+    """The headers and query to send, and each secret in them as a server might repeat it."""
+    parts = urlsplit(url)
+    query = dict(parse_qsl(parts.query))
+    headers = {"Authorization": f"Bearer {key}"} if key else {}
+    if key and "api-version" in query:  # Azure
+        headers["api-key"] = key
+    secrets = {key, *(value for name, value in query.items() if name != "api-version")}
+    if parts.username or parts.password:
+        user, password = unquote(parts.username or ""), unquote(parts.password or "")
+        login = b64encode(f"{user}:{password}".encode()).decode()
+        headers["Authorization"] = f"Basic {login}"
+        secrets |= {login, password or user, parts.password or ""}
+    in_json = {orjson.dumps(secret).decode()[1:-1] for secret in secrets}
+    return headers, query, secrets | in_json | {secret.replace("/", "\\/") for secret in in_json}
 
 
 def _json_or_text(text: str) -> Any:

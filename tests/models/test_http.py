@@ -98,6 +98,12 @@ async def test_one_rows_refusal_changes_nothing_for_the_others(serve, connect, n
     assert (model.dialect.temperature, notices) == (True, [])
 
 
+async def test_a_bad_first_row_does_not_hide_a_cure_from_the_rest(serve, connect):
+    model = connect(serve(lambda body: Fail(400) if "row 0" in prompt_of(body) else None, refuses=["temperature"]))
+    assert isinstance((await ask_many(model, 1))[0], CallFailed)
+    assert not (await model.complete(request())).problem
+
+
 @pytest.mark.parametrize(
     "quirks",
     [{"reasoning": "inline"}, {"reasoning": "reasoning"}, {"reasoning": "reasoning_content"}, {"ignores_format": True}],
