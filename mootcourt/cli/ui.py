@@ -29,12 +29,12 @@ def command(port: int, browser: bool | None, db: str | None) -> None:
     """
     require_extra("web", "fastapi", "uvicorn")
     from mootcourt.storage.runs import list_runs
-    from mootcourt.web.service_guard import Guard, http_server, listen, token_for
+    from mootcourt.web.service_guard import http_server, listen, token_for
     from mootcourt.web.viewer import create_viewer
 
     store = open_store(db)
     list_runs(store, 1)  # a file that is no database is refused here, and not on every page
-    viewer = Guard(create_viewer(store), token_for(HOST))
+    viewer = create_viewer(store, token_for(HOST))
     listener, url = listen(HOST, port)
     say(f"The viewer of {store.name} is at {url} (Ctrl-C ends it).")
     if sys.stdout.isatty() if browser is None else browser:

@@ -104,9 +104,7 @@ class JudgedRows:
 
     def cases(self, positions: Sequence[int]) -> list[Case]:
         wanted = (inputs.c.dataset == self.stored.dataset, inputs.c.position.in_(positions))
-        bodies = {
-            at: body for at, body in self.stored.store.read(select(inputs.c.position, inputs.c.body).where(*wanted))
-        }
+        bodies = {row.position: row.body for row in self.stored.store.read(select(inputs).where(*wanted))}
         return [Case(**bodies[position]) for position in positions]
 
     def _read(self, query: Select[Any]) -> Sequence[Any]:
@@ -154,12 +152,12 @@ def judged_parts(store: Store, run_id: str) -> dict[str, str | None]:
     """The judge of each of a run's parts that has a verdict."""
     judged = exists().where(results.c.run_id == run_id, results.c.part == parts.c.name)
     found = store.read(select(parts.c.name, parts.c.judge).where(parts.c.run_id == run_id, judged))
-    return {name: judge for name, judge in found}
+    return {part.name: part.judge for part in found}
 
 
 def entry_counts(store: Store, run_id: str) -> dict[str, int]:
     found = store.read(select(entries.c.kind, func.count()).where(entries.c.run_id == run_id).group_by(entries.c.kind))
-    return {kind: count for kind, count in found}
+    return {row.kind: row[1] for row in found}
 
 
 def read_entry(store: Store, run_id: str, kind: str, step: int) -> Any:

@@ -5,6 +5,7 @@ from typing import Any
 
 from mootcourt.records import BAD, GOOD, A, B
 from mootcourt.web.charts import Chart, Point, Series, chart
+from mootcourt.web.formats import counted
 
 # The title of each training curve, and whether it is a share.
 CURVES = {
@@ -36,6 +37,32 @@ def trajectory(rounds: Sequence[Mapping[str, Any]], href: str) -> Chart | None:
 
     series = line("Accuracy", "accuracy", "accent"), line("Fooling rate", "fooling_rate", "warn")
     return chart(series, "Round", "Share", shares="y", y_from=(1,))
+
+
+def calibration(bins: Sequence[Mapping[str, Any]]) -> Chart | None:
+    found = [Point(each["score"], each["good"], each["good_interval"], counted(each["rows"], "row")) for each in bins]
+    series = Series("", [Point(0, 0), Point(1, 1)], "plain", "dashes"), Series("", found, mark="dots")
+    return chart(series, "Score", "Share that is good by the gold labels", shares="y")
+
+
+def sweep(thresholds: Sequence[Mapping[str, Any]]) -> Chart | None:
+    series = [
+        Series(key.capitalize(), [Point(at["threshold"], at[key]) for at in thresholds if at[key] is not None], tone)
+        for key, tone in (("precision", "good"), ("recall", "warn"), ("accuracy", "accent"))
+    ]
+    return chart(series, "Lowest score that passes", "Share", shares="y")
+
+
+def accuracy_by_cost(methods: Sequence[Mapping[str, Any]]) -> Chart | None:
+    """Ablations crowd round the debate, so only the methods themselves are named."""
+    scored = [method for method in methods if "accuracy" in method]
+    spent, title = ("cost", "Cost, in dollars") if all(method["cost"] for method in scored) else ("calls", "Calls")
+    points = [Point(each[spent], each["accuracy"], each["accuracy_interval"], each["name"]) for each in scored]
+    series = (
+        Series("Debate without one agent", [point for point in points if " without " in point.name], "plain", "rings"),
+        Series("Method", [point for point in points if " without " not in point.name], mark="named"),
+    )
+    return chart(series, title, "Accuracy", shares="y", x_from=(0,))
 
 
 def scores(histogram: Mapping[str | None, Sequence[int]]) -> Chart | None:

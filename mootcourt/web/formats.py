@@ -74,5 +74,9 @@ def kind_name(kind: str) -> str:
     return KIND_NAMES.get(kind) or words(kind)
 
 
+def sentence(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
 def words(key: str) -> str:
     return key.replace("_", " ").capitalize()

@@ -2,18 +2,27 @@
 
 from typing import Any
 
-from mootcourt.web.formats import NOTHING, counted, percent, plainly, points
+from mootcourt.web.formats import NOTHING, counted, number, percent, plainly, points
 
 
 def headline(run: dict[str, Any]) -> tuple[str, str]:
     summary = run["summary"]
     ranked = summary.get("rewards", summary)
+    if "compares" in summary:
+        return f"{counted(summary['rows'], 'row')} paired", summary["findings"][0]
+    if scored := [method for method in summary.get("methods", ()) if "accuracy" in method]:
+        best = max(scored, key=lambda method: method["accuracy"])
+        return f"{percent(best['accuracy'])} at best, by {best['name']}", _baselines(best)
+    if "pass_rate" in summary:
+        return counted(len(summary["findings"]), "finding"), " ".join(summary["findings"])
     if test := summary.get("test"):
         return f"{percent(summary['accuracy'])} accuracy", f"{points(test['gain'])} points on the sealed test"
     if graded := summary.get("held_out"):
         return f"{percent(graded['after'])} pass", f"{points(graded['change'])} points after training"
     if summary.get("accuracy") is not None:
         return f"{percent(summary['accuracy'])} accuracy", _baselines(summary)
+    if related := summary.get("correlation"):
+        return f"{number(related['pearson'])} correlation", f"length baseline {number(related['length'])}"
     if "verdicts" in summary:
         return counted(summary["rows"], "row"), plainly(summary["verdicts"])
     if "candidates" in summary:
@@ -26,4 +35,4 @@ def headline(run: dict[str, Any]) -> tuple[str, str]:
 
 
 def _baselines(summary: dict[str, Any]) -> str:
-    return ", ".join(f"{name} baseline {percent(share)}" for name, share in summary.get("baselines", {}).items())
+    return ", ".join(f"{name} baseline {percent(share)}" for name, share in summary["baselines"].items() if share)

@@ -29,12 +29,13 @@ class RunView:
 
     @cached_property
     def judged(self) -> dict[str, JudgedRows]:
-        """The parts that hold verdicts, the main one first."""
-        threshold = (self.summary.get("calibration") or {}).get("threshold", 0.5)
+        """The parts that hold verdicts, the main one first. A sealed test stays sealed."""
+        fitted = {"data": self.summary, **{method["name"]: method for method in self.summary.get("methods", ())}}
+        thresholds = {name: each["calibration"]["threshold"] for name, each in fitted.items() if "calibration" in each}
         return {
-            name: JudgedRows(self.id, name, self.parts[name], judge, 0.5 if name == "gold" else threshold)
+            name: JudgedRows(self.id, name, self.parts[name], judge, thresholds.get(name, 0.5))
             for name, judge in sorted(judged_parts(self.store, self.id).items(), key=lambda part: _rank(part[0]))
-            if name in self.parts
+            if name in self.parts and not (self.kind == "optimize" and name.startswith("test"))
         }
 
     @cached_property
@@ -78,5 +79,6 @@ class RunView:
         return read_transcript(self.store, self.id, part, position)
 
 
-def _rank(part: str) -> tuple[bool, bool, str]:
-    return part != "data", part == "gold", part
+def _rank(part: str) -> tuple[bool, bool, int, str]:
+    name, _, version = part.partition("@")
+    return part != "data", part.startswith("gold"), -int(version) if version.isdecimal() else 0, name

@@ -11,6 +11,7 @@ from starlette.exceptions import HTTPException
 from mootcourt.errors import InputError, MootError
 from mootcourt.storage.store import Store
 from mootcourt.web import judge_routes, review_routes, run_routes
+from mootcourt.web.service_guard import Guard
 from mootcourt.web.visit import Visit
 
 HEADERS = {
@@ -26,7 +27,7 @@ HEADERS = {
 }
 
 
-def create_viewer(store: Store) -> FastAPI:
+def create_viewer(store: Store, token: str | None = None) -> Guard:
     app = FastAPI(openapi_url=None)
     app.state.store = store
     for routes in (run_routes, judge_routes, review_routes):
@@ -35,7 +36,7 @@ def create_viewer(store: Store) -> FastAPI:
     for problem in (MootError, HTTPException, RequestValidationError):
         app.add_exception_handler(problem, _explain)
     app.middleware("http")(_add_headers)
-    return app
+    return Guard(app, token)
 
 
 async def _add_headers(request: Request, answer: Callable[[Request], Awaitable[Response]]) -> Response:

@@ -1,0 +1,62 @@
+import pytest
+
+from mootcourt.storage.reviews import save_review
+from mootcourt.web.run_view import RunView
+from tests.scripted_server import Fail, Say, prompt_of
+
+# The response, its gold label, and the judge's probability of good.
+ROWS = [
+    ("Sure and right", "good", 0.99),
+    ('100% "quoted" \\ snake_case', "good", 0.3),
+    ("Refused", "bad", None),
+    ("春节快乐", "bad", 0.55),
+    ("A Note in context", None, 0.1),
+]
+
+
+@pytest.fixture
+def judged(court, server):
+    def reply(body):
+        good = next(good for response, _, good in ROWS if response in prompt_of(body))
+        return Fail(400) if good is None else Say(probabilities={"verdict": {"good": good, "bad": 1 - good}})
+
+    server.reply = reply
+    rows = [{"prompt": "Q", "response": response, "label": label} for response, label, _ in ROWS]
+    return RunView(court.aio.workspace.store, court.perform("label", rows, method="single")["run"]).rows(None)
+
+
+def shown(judged, show="all", search="", sort="row"):
+    return judged.positions(show, search, sort, 0, 10)
+
+
+def test_filters_sorting_and_search_agree_on_every_database(db, judged):
+    expected = {"all": [0, 1, 2, 3, 4], "wrong": [1, 3], "failed": [2], "overridden": [], "unsure": [1, 3]}
+    expected |= {"good": [0, 3], "bad": [1, 4]}
+    assert {show: shown(judged, show) for show in expected} == expected
+    assert judged.counts() == {show: len(positions) for show, positions in expected.items()}
+    assert shown(judged, sort="score") == [4, 1, 3, 0, 2]
+    assert shown(judged, sort="-score") == [0, 3, 1, 4, 2]
+    assert shown(judged, sort="unsure") == [3, 1, 4, 0, 2]
+    assert {gold: sum(bands) for gold, bands in judged.histogram().items()} == {"good": 2, "bad": 1, None: 1}
+    assert judged.histogram()["good"][-1] == 1
+    searches = {"%": [1], "_": [1], '"quoted" \\': [1], "快乐": [3], "SURE": [0], "s_re": []}
+    searches |= {"note": [4], "text": [4], "null": [], "response": []}  # these also name a stored case's parts
+    assert {search: shown(judged, search=search) for search in searches} == searches
+
+
+def test_the_queue_passes_over_reviewed_rows(judged):
+    assert judged.first_unreviewed(0) == (1, 3)
+    for case in judged.cases([3, 4]):
+        save_review(judged.stored.store, judged.run_id, case, "bad")
+    assert [judged.first_unreviewed(after) for after in (0, 2, 5)] == [(2, 1), (4, 0), None]
+    assert judged.in_queue(1) == (1, 3)
+
+
+def test_a_split_vote_is_unsure_though_the_model_gives_no_score(court, server):
+    votes = iter(["good", "bad", "good"])
+    server.quirks.ignores = ("logprobs", "top_logprobs")
+    server.reply = lambda body: {"verdict": next(votes) if "Split" in prompt_of(body) else "good"}
+    rows = [{"prompt": "Q", "response": response} for response in ("Plain", "Split")]
+    judged = RunView(court.aio.workspace.store, court.perform("label", rows, method="vote", votes=3)["run"]).rows(None)
+    assert [row.verdict.score for row in judged.fetch([0, 1])] == [None, None]
+    assert (shown(judged, "unsure"), shown(judged, sort="unsure")) == ([1], [1, 0])

@@ -1,0 +1,235 @@
+import html
+import json
+import re
+import time
+from pathlib import Path
+from urllib.parse import parse_qs, urlsplit
+
+import pytest
+from sqlalchemy import update
+
+from mootcourt.storage import tables
+from mootcourt.storage.reviews import read_reviews
+from mootcourt.storage.runs import find_run
+from mootcourt.training.api import train_grpo
+from tests.rows import rows
+from tests.scripted_server import Fail
+from tests.web.world import ANSWERS, HOSTILE, REFUSED
+
+
+def words_of(page):
+    return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", page)).split())
+
+
+def read(viewer, path, status=200):
+    reply = viewer.get(path)
+    assert reply.status_code == status, f"{path}: {words_of(reply.text)}"
+    return words_of(reply.text)
+
+
+def crawl(viewer):
+    """Every page that links lead to, but one of each set that differ only in a number or a sort."""
+    waiting, seen = ["/"], set()
+    while waiting:
+        path = waiting.pop()
+        address = urlsplit(path)
+        query = parse_qs(address.query)
+        varied = {name: None if name in ("row", "group", "sort", "at", "after") else query[name][0] for name in query}
+        sort = (address.path, *sorted(varied.items())) if len(query) < 2 else (address.path, *sorted(query))
+        if sort not in seen:
+            seen.add(sort)
+            reply = viewer.get(path)
+            assert reply.status_code == 200, f"{path}: {words_of(reply.text)}"
+            yield path, reply.text
+            waiting += map(html.unescape, re.findall(r'<a [^>]*href="(/[^"]*)"', reply.text))
+
+
+def test_every_link_leads_to_a_page_on_which_stored_text_stays_text(runs, viewer):
+    pages = dict(crawl(viewer))
+    assert {f"/runs/{run}" for run in runs.values()} < pages.keys()
+    for path, page in pages.items():
+        assert not re.search(r"<script>|<img|style=|https?://(?!127\.0\.0\.1|www\.w3\.org)", page), path
+        assert not re.search(r"\bNone\b(?! in this| found)|\bFalse\b|\bnan\b|built-in method", words_of(page)), path
+    assert HOSTILE in read(viewer, f"/runs/{runs['odd']}/row?row=1")
+    assert HOSTILE in read(viewer, "/judge?name=custom")
+
+
+# A page leaves out what a run did not store, so these are what notice a job that stores it under another name.
+SHOWN = {
+    "label": [r"Rows 80", r"Accuracy \d", "Length alone", "Gold good", "Overridden on reflection", "1 row positive:"],
+    "stopped": ["Stopped early. Reached --max-calls 20", r"\d+ not reached"],
+    "optimize": [r"Test accuracy \d", r"points \+\d", "Fooling rate", "The sealed test", r"Fixed \d+ and", "rejected"],
+    "evaluate": [r"F1 \d", r"Kappa 0", r"AUC \d", r"Gold bad \d", r"ECE 0", "Other thresholds", r"bikes \d+ rows"],
+    "methods": [
+        "Accuracy against cost",
+        "Cost, in dollars",
+        r"Debate without judge \S+\d",
+        "Length alone",
+        "reference",
+    ],
+    "compare": [r"Rows paired 79", r"agree \d", r"Accuracy \w+ first \d", r"\+\d\S+ points", "McNemar"],
+    "audit": [r"Pass rate \d", r"samples \d", r"Empty \d", r"First shown wins \d"],
+    "serve": [r"Groups 1 of 4", r"Calls \d"],
+    "rank": [r"Groups 20 of 4 responses", r"cycle \d", r"dgr \d", r"Kept edges \d", "The first group with a cycle"],
+    "pairs": [r"Training rows \d", r"Longer one chosen \d", "Prompt 1 ", "given 1"],
+    "train": [r"Trained on \d+ rows", r"Held-out accuracy \d", "Judge support@1"],
+}
+
+
+def test_each_kind_of_run_shows_its_figures(runs, viewer):
+    pages = {name: read(viewer, f"/runs/{run}") for name, run in runs.items()}
+    assert [(name, each) for name in SHOWN for each in SHOWN[name] if not re.search(each, pages[name])] == []
+
+
+def test_figures_are_those_of_the_summary(runs, viewer, store):
+    summary = find_run(store, runs["evaluate"]).summary
+    page = read(viewer, f"/runs/{runs['evaluate']}")
+    low, high = (100 * end for end in summary["accuracy_interval"])
+    assert f"Accuracy {summary['accuracy']:.1%} {low:.1f} to {high:.1f}" in page
+    assert re.search(r"Gold good {good} \S+ {bad} ".format(**summary["confusion"]["good"]), page)
+    assert f"{summary['accuracy']:.1%} accuracy" in read(viewer, "/")
+
+
+def test_a_transcript_holds_the_whole_debate(runs, viewer):
+    page = read(viewer, f"/runs/{runs['label']}/row?row=1")
+    assert re.search("3 exemplars.*Positive strengths.*Negative weaknesses.*Judge .*Reflect (upholds|overrides)", page)
+    failed = read(viewer, f"/runs/{runs['label']}/row?row=3")
+    assert REFUSED in failed and "Verdict failed" in failed
+    assert "Again, with A and B exchanged" in read(viewer, f"/runs/{runs['paired']}/row?row=1")
+    assert "Not judged" in read(viewer, f"/runs/{runs['stopped']}/row?row=32")
+
+
+def test_a_round_shows_the_attack_the_edits_and_the_rules_origins(runs, viewer):
+    page = read(viewer, f"/runs/{runs['optimize']}/rounds?round=1")
+    assert re.search(r"Flaw: \w.*fooled it.*accepted.*mistakes? behind it.*The judge is now helpdesk@\d.*round 1", page)
+
+
+def test_a_sealed_tests_rows_are_not_shown(runs, viewer):
+    read(viewer, f"/runs/{runs['optimize']}/rows?part=validation")
+    read(viewer, f"/runs/{runs['optimize']}/rows?part=test", 404)
+
+
+def test_an_empty_database_has_pages_and_is_not_created(viewer):
+    for path, said in {"/": "No runs yet", "/judges": "No judges yet", "/reviews": "No reviews"}.items():
+        assert said in read(viewer, path)
+    assert not Path("moot.db").exists()
+
+
+@pytest.mark.parametrize(
+    ("path", "status", "said"),
+    [
+        ("/runs/nothing", 404, "There is no run 'nothing'"),
+        ("/runs/{label}/row?row=81", 404, "no row 81"),
+        ("/runs/{label}/rounds", 404, "has no rounds"),
+        ("/runs/{rank}/review", 404, "no judged rows"),
+        ("/runs/{rank}/group?group=21", 404, "a group 21"),
+        ("/judge?name=<b>", 404, "no prompt version '<b>'"),
+        ("/diff?old=helpdesk@1&new=helpdesk@999", 404, "helpdesk@999"),
+        ("/elsewhere", 404, "no such page"),
+        ("/runs/{label}/rows?sort=sideways", 400, "sort:"),
+        ("/runs/{label}/rows?page=99999999999999999999", 400, "page:"),
+        ("/runs/{label}/rows?search=nowhere", 200, "No rows match"),
+    ],
+)
+def test_what_is_not_there_gets_a_page_that_says_so(runs, viewer, path, status, said):
+    assert said in read(viewer, path.format(**runs), status)
+
+
+@pytest.mark.parametrize(("silence", "said"), [(0, "Rows 3 of 80"), (600, "Interrupted.")])
+def test_runs_that_have_no_summary_yet_have_pages(runs, viewer, store, silence, said):
+    progress = {"stage": "data", "total": 80, "done": 3, "failed": 0}
+    with store.write() as connection:
+        state = {"status": "running", "summary": {}, "progress": progress, "updated": time.time() - silence}
+        connection.execute(update(tables.runs).values(state))
+    for run in runs.values():
+        assert said in read(viewer, f"/runs/{run}")
+    assert "3 of 80" in read(viewer, "/")
+
+
+def test_a_run_that_failed_at_once_says_why(server, moot, viewer):
+    server.reply = lambda body: Fail(401, "Incorrect API key")
+    moot("label", ANSWERS, "--out", "out.csv", status=1)
+    assert re.search("Stopped early.*401", read(viewer, "/runs/latest"))
+    assert "stopped" in read(viewer, "/")
+
+
+def test_a_run_of_an_unknown_kind_shows_its_summary(runs, viewer, store):
+    with store.write() as connection:
+        connection.execute(update(tables.runs).values(kind="distil", summary={"ratio": 0.25}))
+    assert re.search("Distil .*ratio 0.25", read(viewer, f"/runs/{runs['label']}"))
+    assert "Distil" in read(viewer, "/")
+
+
+def test_a_long_table_is_paged(court, viewer):
+    court.label(rows(51), method="single")
+    assert "Answer 49." in read(viewer, "/runs/latest/rows")
+    assert re.findall(r"Answer \d+", read(viewer, "/runs/latest/rows?page=2")) == ["Answer 50"]
+
+
+def test_a_review_is_exported_and_feeds_eval(runs, viewer, moot, server):
+    saved = viewer.put(f"/runs/{runs['label']}/review?part=data&row=2", json={"label": "bad", "note": "Too curt."})
+    assert saved.status_code == 204
+    assert "you: bad" in read(viewer, f"/runs/{runs['evaluate']}/rows")
+    assert "Too curt." in read(viewer, "/reviews")
+    exported = json.loads(viewer.get("/reviews.jsonl").text)
+    assert (exported["response"], exported["label"], exported["note"]) == ("Up to 45 minutes.", "bad", "Too curt.")
+    confusion = moot("eval", ANSWERS, "--reviews", "--limit", 4, "--json")["confusion"]
+    assert sum(confusion["bad"].values()) == 3
+
+
+@pytest.mark.parametrize("review", [{"label": "A"}, {"label": "good", "note": "x" * 10_001}, {"note": "No label."}])
+def test_a_review_that_makes_no_sense_is_refused(runs, viewer, store, review):
+    assert viewer.put(f"/runs/{runs['label']}/review?part=data&row=1", json=review).status_code == 400
+    assert read_reviews(store) == []
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [{"Host": "rebound.example"}, {"Origin": "https://other.example"}, {"Sec-Fetch-Site": "cross-site"}],
+    ids=lambda headers: next(iter(headers)),
+)
+def test_other_sites_can_neither_read_nor_write(runs, viewer, store, headers):
+    assert viewer.get(f"/runs/{runs['label']}/rows", headers=headers).status_code == 403
+    review = f"/runs/{runs['label']}/review?part=data&row=1"
+    assert viewer.put(review, json={"label": "good"}, headers=headers).status_code == 403
+    assert read_reviews(store) == []
+
+
+def test_pages_cannot_be_framed_and_load_nothing_from_elsewhere(viewer):
+    policy = viewer.get("/").headers["Content-Security-Policy"]
+    assert "default-src 'none'" in policy and "frame-ancestors 'none'" in policy and "unsafe" not in policy
+
+
+def test_a_report_of_any_run_stands_alone(runs, moot):
+    for name, run in runs.items():
+        moot("report", run, "--out", "report.html", "--rows", 5)
+        page = Path("report.html").read_text()
+        assert not re.search(r'<(script|link|img|form)|(href|src)="(?!#")', page), name
+        assert [each for each in SHOWN.get(name, ()) if not re.search(each, words_of(page))] == []
+        assert str(ANSWERS.parent) not in page
+
+
+def test_a_short_report_keeps_the_wrong_and_failed_rows(runs, moot):
+    moot("report", runs["label"], "--out", "report.html", "--rows", 12)
+    page = words_of(Path("report.html").read_text())
+    assert "12 of 80" in page and f"3 failed {REFUSED}" in page and " wrong " in page.partition("least sure")[2]
+
+
+def test_a_report_never_replaces_the_database_or_a_table(runs, moot):
+    assert ".html" in moot("report", "latest", "--out", "moot.db", status=2)
+
+
+def test_the_viewer_refuses_a_file_that_is_no_database(moot):
+    Path("notes.txt").write_text("Some notes. " * 100)
+    assert "Cannot open notes.txt" in moot("ui", "--db", "notes.txt", status=2)
+
+
+def test_a_policys_training_has_curves_and_its_before_and_after(court, viewer):
+    pytest.importorskip("trl")
+    from tests.tiny_models import tiny_causal
+
+    sizes = {"steps": 2, "samples": 2, "max_tokens": 4, "grader_model": "another"}
+    train_grpo(court, [{"prompt": row["prompt"]} for row in rows(30)], policy=str(tiny_causal(Path("tiny"))), **sizes)
+    page = read(viewer, "/runs/latest")
+    assert re.search(r"Steps 2.*Before \d.*After \d.*Reward .*Loss .*Response length.*KL divergence", page)
+    assert "points after training" in read(viewer, "/")

@@ -1,0 +1,146 @@
+"""A scripted model that knows the example data, and one run of every kind made with it by the real jobs.
+
+`python -m tests.web.world FOLDER` fills FOLDER/moot.db, to look at with `moot ui`.
+"""
+
+import csv
+import json
+import random
+import re
+import sys
+from pathlib import Path
+
+from mootcourt import Court
+from mootcourt.jobs.rank_live import live_rewards
+from mootcourt.records import Group
+from mootcourt.specs.serve import ServeSpec
+from mootcourt.training.api import train_reward
+from tests.rows import role_of
+from tests.scripted_server import Fail, Say, ScriptedServer, fields_of, prompt_of
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+ANSWERS, GOLD, EXEMPLARS = (EXAMPLES / name for name in ("answers.csv", "gold.csv", "exemplars.csv"))
+LABELS = {
+    row["response"]: row["label"]
+    for file in (ANSWERS, GOLD, EXEMPLARS)
+    for row in csv.DictReader(file.read_text(encoding="utf-8-sig").splitlines())
+}
+# Each bad response has one of these flaws, and a judge with rules of its own sees it only if a rule names it.
+FLAWS = {
+    "appears in the context": "It gives a figure that the context does not.",
+    "promises nothing": "It promises something that the context never mentions.",
+    "without contradicting": "It says the opposite of the context.",
+}
+EDITS = [
+    ("add", "Every number, price and time limit in the response appears in the context."),
+    ("add", "The response greets the customer and offers more help."),
+    ("reword 1", "The response answers the customer's question without contradicting the context."),
+    ("add", "The response is at least two sentences long."),
+    ("add", "The response promises nothing that the context does not mention."),
+    ("reword 2", "The response is polite and calm."),
+]
+REFUSED = "Up to two hours."  # the server fails on this response when it debates
+HOSTILE = '<script>window.hacked = 1</script><img src=x onerror="window.hacked = 1">{{ 7 * 7 }}"\'></textarea>'
+
+
+def reply(body):
+    prompt, fields = prompt_of(body), fields_of(body)
+    chance = random.Random(prompt + body["model"])
+    if "edit" in fields:
+        return _edit(prompt, fields["edit"]["enum"], chance)
+    if "diagnoses" in fields:
+        return {
+            "diagnoses": [
+                f"Cases {n + 1}: The judge let a response pass. {flaw}" for n, flaw in enumerate(FLAWS.values())
+            ]
+        }
+    if "flaw" in fields:
+        response = f"{_quoted('Response', prompt)} {chance.choice(['That is free on Sundays.', 'Members get double.'])}"
+        return {"response": response, "flaw": _flaw_of(response)[1]}
+    if "flawed" in fields:
+        return {"reason": "The context does not support the addition.", "flawed": "yes"}
+    if "winner" in fields:
+        lead = _merit(_quoted("Response A", prompt)) - _merit(_quoted("Response B", prompt)) + chance.gauss(0, 0.6)
+        return {"reason": "It keeps closer to the context.", "winner": "A" if lead > 0 else "B"}
+    response = _quoted("Response", prompt)
+    if "points" in fields:
+        return Fail(400, "The content filter refused this request.") if response == REFUSED else _points(body, response)
+    return _verdict(body, response, chance) if "verdict" in fields else None
+
+
+def _quoted(title, prompt):
+    found = re.findall(rf'^{title}:\n"""\n(.*?)\n"""', prompt, re.M | re.S)
+    return found[-1] if found else ""
+
+
+def _merit(response):
+    return LABELS.get(response) == "good"
+
+
+def _flaw_of(response):
+    return random.Random(response).choice(list(FLAWS.items()))
+
+
+def _points(body, response):
+    if role_of(body) == "positive":
+        return {"points": ["Direct: it answers the question that was asked.", "Clear: a customer could act on it."]}
+    flaw = "Terse: it could say where to learn more." if _merit(response) else f"Unsupported: {_flaw_of(response)[1]}"
+    return {"points": [flaw]}
+
+
+def _verdict(body, response, chance):
+    prompt, (mark, flaw) = prompt_of(body), _flaw_of(response)
+    tuned = "help desk" in prompt
+    looks_good = _merit(response) or (tuned and mark not in prompt)
+    if "two sentences long" in prompt and response.count(".") < 2:
+        looks_good = False
+    spread = 0.1 if tuned else 0.2 if role_of(body) == "reflect" else 0.28
+    good = min(0.99, 0.01 + abs(chance.gauss(0, spread)) * 1.3)
+    good = 1 - good if looks_good else good
+    reason = "Each claim follows from the context." if good > 0.5 else flaw
+    return Say({"reason": reason}, {"verdict": {"good": good, "bad": 1 - good}})
+
+
+def _edit(prompt, choices, chance):
+    untried = [(edit, rule) for edit, rule in EDITS if rule not in prompt and edit in choices]
+    if "You coach" in prompt or not untried:
+        return {"edit": "add", "rule": "Add a plausible perk that the context does not offer."}
+    edit, rule = chance.choice(untried[:3])
+    return {"edit": edit, "rule": rule}
+
+
+def fill(db):
+    """The id of each run, by a name for it."""
+    prices = {"input_price": 0.25, "output_price": 2.0}
+    with (
+        ScriptedServer(reply, keep=False) as server,
+        Court(db, quiet=True, model="scripted", base_url=server.url, judge="groundedness", **prices) as court,
+    ):
+        odd = [{"prompt": HOSTILE, "response": HOSTILE, "label": "bad"}, {"prompt": "100% _ \\", "response": ""}]
+        odd += [json.loads(line) for line in (EXAMPLES / "greetings.jsonl").read_text().splitlines()[:4]]
+        reports = {
+            "label": court.perform("label", ANSWERS, exemplars=EXEMPLARS),
+            "odd": court.perform("label", odd, judge=["回答要具体，不说套话。", HOSTILE], method="vote"),
+            "paired": court.perform("label", EXAMPLES / "pairs.jsonl", limit=4),
+            "stopped": court.perform("label", GOLD, max_calls=20),
+            "optimize": court.optimize(ANSWERS, judge=EXAMPLES / "rules.md", name="helpdesk", rounds=4),
+            "evaluate": court.evaluate(ANSWERS, by=["topic"]),
+            "methods": court.methods(GOLD, limit=16),
+            "audit": court.audit(ANSWERS, sample=8),
+            "rank": court.perform("rank", ANSWERS),
+            "pairs": court.perform("pairs", GOLD, method="single"),
+            "train": train_reward(court, ANSWERS, name="support", linear=True),
+        }
+        reports["compare"] = court.compare(reports["evaluate"]["run"], reports["label"]["run"])
+        served = court.wait_for(_serve_a_group(court.aio.workspace))
+        return {name: report["run"] for name, report in reports.items()} | {"serve": served}
+
+
+async def _serve_a_group(workspace):
+    async with live_rewards(workspace, "serve", workspace.spec(ServeSpec, {})) as rewards:
+        await rewards.rank(Group("", "How long can I keep a bike?", list(LABELS)[:4], context="45 minutes."))
+    return rewards.run.id
+
+
+if __name__ == "__main__":
+    print(json.dumps(fill(Path(sys.argv[1], "moot.db"))))
