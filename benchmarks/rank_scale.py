@@ -30,6 +30,5 @@ if __name__ == "__main__":
         with tempfile.TemporaryDirectory() as folder:
             write_verdicts(Path(folder, "verdicts.jsonl"), groups)
             cost = cost_of([*MOOT, "rank", "--verdicts", "verdicts.jsonl", "--out", "rewards.jsonl"], folder)
-        print(
-            f"| {groups:,} | {28 * groups:,} | {cost.seconds:.1f} | {cost.cpu_seconds:.1f} | {cost.peak_megabytes:.0f} |"
-        )
+        seconds = f"{cost.seconds:.1f} | {cost.cpu_seconds:.1f}"
+        print(f"| {groups:,} | {28 * groups:,} | {seconds} | {cost.peak_megabytes:.0f} |")

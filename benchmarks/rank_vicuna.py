@@ -103,7 +103,7 @@ def schedule_table(rows, people, seeds):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--seeds", type=int, default=50, help="line-ups of each group, for the schedules")
+    parser.add_argument("--seeds", type=int, default=200, help="line-ups of each group, for the schedules")
     arguments = parser.parse_args()
     files = {size: read(arguments.folder / f"verdicts_{size}.jsonl") for size in (5, 8)}
     people = [row for row in read(arguments.folder / "human.jsonl") if row["source"] == "qlora"]

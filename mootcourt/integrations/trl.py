@@ -4,6 +4,7 @@ import asyncio
 import sys
 from collections.abc import Callable, Sequence
 from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 from mootcourt.errors import InputError, MootError
@@ -12,7 +13,7 @@ from mootcourt.jobs.rank_live import LiveRewards
 from mootcourt.jobs.rank_summary import Consistency
 from mootcourt.ranking.group import Ranking
 from mootcourt.records import Group
-from mootcourt.specs.rank import LONE_REWARDS
+from mootcourt.specs.rank import LONE_REWARDS, MAX_RANKED
 
 Rollout = tuple[tuple[Any, Any, Any], Any]  # (prompt, context, reference), completion
 
@@ -45,7 +46,7 @@ class JudgeReward:
         # Each process holds a slice of the batch, and a group may lie across slices. So all see the whole batch,
         # each ranks its share of the groups, and they exchange the results.
         process, slices = _from_every_process(mine)
-        twins = _tensor_parallel_size(trainer)  # so many processes in a row hold the same slice
+        twins = getattr(trainer, "_tp_size", 1)  # under tensor parallelism, so many in a row hold the same slice
         groups = self._groups([rollout for part in slices[::twins] for rollout in part], trainer)
         rankings = self._rank_between_processes(groups, process, len(slices))
 
@@ -58,24 +59,18 @@ class JudgeReward:
         return rewards[start : start + len(mine)]
 
     def _groups(self, rollouts: list[Rollout], trainer: Any) -> list[Group]:
-        size = _generations(trainer) or self.group_size
-        if size:
-            batches = [rollouts[start : start + size] for start in range(0, len(rollouts), size)]
-        elif self.rewards.run.spec.reward in LONE_REWARDS:
-            batches = [list(batch) for _, batch in groupby(rollouts, key=lambda rollout: rollout[0])]
-        else:
+        size, lone = _generations(trainer) or self.group_size, self.rewards.run.spec.reward in LONE_REWARDS
+        if not (size or lone):
             raise InputError("Equal prompts do not show where a group ends. Pass group_size= to judge_reward.")
-        groups = []
-        for number, batch in enumerate(batches, 1):
-            asked = [group_of(str(number), prompt, [], *beside) for (prompt, *beside), _ in batch]
-            whole = len(batch) == (size or len(batch)) and asked.count(asked[0]) == len(batch)
-            if not whole:
-                raise InputError(
-                    f"Got {len(rollouts)} completions, which do not make whole groups of {size} to one prompt each. "
-                    "A group is never ranked in part."
-                )
-            prompt, *beside = batch[0][0]
-            groups.append(group_of(str(number), prompt, [completion for _, completion in batch], *beside))
+        groups, step = list[Group](), size or MAX_RANKED
+        for start in range(0, len(rollouts), step):
+            for (prompt, *beside), siblings in groupby(rollouts[start : start + step], itemgetter(0)):
+                groups.append(group_of(str(len(groups) + 1), prompt, list(map(itemgetter(1), siblings)), *beside))
+        if not lone and any(len(group.responses) != size for group in groups):
+            raise InputError(
+                f"Got {len(rollouts)} completions, which do not make whole groups of {size} to one prompt each. "
+                "A group is never ranked in part."
+            )
         return groups
 
     def _rank_between_processes(self, groups: list[Group], process: int, processes: int) -> list[Ranking]:
@@ -100,10 +95,6 @@ def _generations(trainer: Any) -> int | None:
         return None
     evaluating = not trainer.model.training and getattr(trainer, "num_generations_eval", None)
     return evaluating or trainer.num_generations
-
-
-def _tensor_parallel_size(trainer: Any) -> int:
-    return getattr(trainer, "_tp_size", 1)
 
 
 def _from_every_process(value: Any) -> tuple[int, list[Any]]:

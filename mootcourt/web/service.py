@@ -98,8 +98,9 @@ class Service:
             try:
                 yield
             except Stopped as error:
+                if not self._model_failing:
+                    self._rewards.run.notify(str(error))
                 self._model_failing = True
-                self._rewards.run.notify(str(error))
                 raise
             self._model_failing = False
 
