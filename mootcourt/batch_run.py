@@ -51,7 +51,8 @@ class BatchRun(Run):
         try:
             while True:
                 fetched = await self._fetch_results()
-                await asyncio.to_thread(self._files.read_results)
+                for file, count in (await asyncio.to_thread(self._files.read_results)).items():
+                    self.notify(f"{file} has {count:,} lines that are not results; their requests will be sent again.")
                 await super().each(stage, rows, advance)
                 self.progress.failed = failed = failed + self.progress.failed
                 if all(finished):

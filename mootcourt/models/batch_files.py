@@ -4,6 +4,7 @@ A batch is NAME.requests.jsonl, NAME.json (what a restart must know) and, once i
 line's `custom_id` is its request's key, so results match in any order, and never match another request.
 """
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -60,8 +61,9 @@ class BatchFiles:
         self.advanced = False  # whether the open batches have moved the job on
         self.fatal: Stopped | None = None
 
-    def read_results(self) -> None:
-        """Begin a pass over the rows."""
+    def read_results(self) -> Counter[Path]:
+        """Begin a pass over the rows. Returns how many of each file's lines are not results."""
+        unreadable = Counter[Path]()
         self._places, self._drafts, self._queued, self.advanced = {}, [], set(), False
         for batch in self.open:
             if not batch.results.exists():
@@ -71,7 +73,10 @@ class BatchFiles:
                 for line in lines:
                     if key := _result(line).get("custom_id"):
                         self._places[str(key)] = (batch, offset)
+                    elif line.strip():
+                        unreadable[batch.results] += 1
                     offset += len(line)
+        return unreadable
 
     def take(self, model: HttpModel, request: Request) -> Reply | None:
         """The request's reply, or None if it has to go in the next batch."""
@@ -161,8 +166,10 @@ def _result(line: bytes) -> dict[str, Any]:
 
 
 def _reply(result: dict[str, Any], request: Request) -> Reply:
-    response, error = result.get("response") or {}, result.get("error")
-    status = response.get("status_code") or 500
+    response, error = result.get("response"), result.get("error")
+    if not isinstance(response, dict):
+        response = {}
+    status = int(code) if (code := str(response.get("status_code"))).isdecimal() else 500
     if status == 200 and not error:
         return read_completion(response.get("body"), request, "The batch")
     if isinstance(error, dict) and error.get("code") in ("batch_expired", "batch_cancelled"):
