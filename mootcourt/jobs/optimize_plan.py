@@ -5,11 +5,12 @@ from math import ceil
 from typing import Any
 
 from mootcourt.agents.tuning.negatives import first_generator
-from mootcourt.data.cases import load_cases
+from mootcourt.data.cases import CaseFile, load_cases
+from mootcourt.data.leaks import Seen
 from mootcourt.data.splits import group_of, split_cases
 from mootcourt.errors import InputError
 from mootcourt.graphs.debate import SPEAKERS
-from mootcourt.jobs.judge_plan import plan_judging, resolve_judge
+from mootcourt.jobs.judge_plan import NamedCases, plan_judging, resolve_judge
 from mootcourt.jobs.trajectory_chart import check_chart
 from mootcourt.prompts.judges import BUILTIN_JUDGES
 from mootcourt.records import BAD, GOOD, Case, PromptVersion
@@ -19,19 +20,14 @@ from mootcourt.specs.optimize import OptimizeSpec
 from mootcourt.stats.intervals import proportion
 from mootcourt.storage.history import BEST, add_version, check_name, find_current, resolve_version, set_alias
 from mootcourt.storage.lineage import ancestry, banked_negatives
+from mootcourt.storage.reviews import apply_reviews
 from mootcourt.storage.store import Store
 from mootcourt.workspace import Workspace
 
 LEAST_ROWS = 3  # in each split
 # Under --max-calls, the most of it that one pass over a split may take. The test takes two passes.
-VALIDATION_SHARE, TEST_SHARE = 1 / 8, 1 / 6
-LEAST_VERDICTS = 24
-
-
-class Split(list[Case]):
-    def __init__(self, rows: list[Case], name: str | None) -> None:
-        super().__init__(rows)
-        self.name = name
+VALIDATION_SHARE, TEST_SHARE = 1 / 14, 1 / 8
+LEAST_VERDICTS = ceil(LEAST_ROWS / VALIDATION_SHARE)
 
 
 def plan_optimizing(workspace: Workspace, data: Source, spec: OptimizeSpec) -> Plan:
@@ -47,7 +43,8 @@ def plan_optimizing(workspace: Workspace, data: Source, spec: OptimizeSpec) -> P
             raise InputError(f"{version.ref} is a {version.kind}, and only a judge's rules can be optimised.")
     if spec.chart is not None:
         check_chart(spec.chart, data, store.path)
-    return plan_judging("optimize", spec, start, _splits(workspace, data, spec, start))
+    plan = plan_judging("optimize", spec, start, _splits(workspace, data, spec, start))
+    return _without_leaking_exemplars(workspace, plan) if "exemplars" in plan.inputs else plan
 
 
 def with_history(store: Store, plan: Plan) -> Plan:
@@ -68,9 +65,9 @@ def verdict_calls(spec: Any, pair: bool) -> int:
     return {"single": 1, "vote": spec.votes, "jury": len(spec.juror), "debate": debaters}[spec.method] * (1 + pair)
 
 
-def _splits(workspace: Workspace, data: Source, spec: OptimizeSpec, start: PromptVersion) -> dict[str, Split]:
+def _splits(workspace: Workspace, data: Source, spec: OptimizeSpec, start: PromptVersion) -> dict[str, NamedCases]:
     file = load_cases(data, spec, needs=start.needs)
-    cases = _gold(list(file), file.name, spec, workspace)
+    cases = _gold(workspace, file, spec)
     train, validation, test, left_out = split_cases(cases, spec.split_by)
     if min(map(len, (train, validation, test))) < LEAST_ROWS:
         raise InputError(_too_few(cases, (len(train), len(validation), len(test)), spec))
@@ -92,10 +89,17 @@ def _splits(workspace: Workspace, data: Source, spec: OptimizeSpec, start: Promp
     splits = {"train": train, "validation": _sample(validation, most_validation), "test": _sample(test, most_test)}
     if not file.is_pair and all(case.label == BAD for case in splits["validation"]):
         raise InputError("No validation row is good, so a judge that rejects everything would win. Add good rows.")
-    return {name: Split(rows, file.name) for name, rows in splits.items()}
+    return {name: NamedCases(file.name, rows) for name, rows in splits.items()}
 
 
-def _gold(cases: list[Case], source: str, spec: OptimizeSpec, workspace: Workspace) -> list[Case]:
+def _gold(workspace: Workspace, file: CaseFile, spec: OptimizeSpec) -> list[Case]:
+    source, reviewed = file.name, apply_reviews(workspace.store, file)
+    if spec.reviews and not reviewed.reviewed:
+        raise InputError(f"--reviews: no row of {source} has a review. Give some in `moot ui`.")
+    if reviewed.reviewed:
+        use = "" if spec.reviews else " --reviews would use them."
+        workspace.notify(f"{reviewed.reviewed:,} of these rows have reviews.{use}")
+    cases = list(reviewed if spec.reviews else file)
     gold = [case for case in cases if case.label is not None]
     if not gold and cases[0].is_pair:
         raise InputError(f"{source} does not say which response of each pair is the better, and this needs to know.")
@@ -107,6 +111,17 @@ def _gold(cases: list[Case], source: str, spec: OptimizeSpec, workspace: Workspa
     if "generator" in spec.ablate and all(case.label == GOOD for case in gold):
         raise InputError("Every row is good, so without the generator a judge that passes everything would win.")
     return gold
+
+
+def _without_leaking_exemplars(workspace: Workspace, plan: Plan) -> Plan:
+    held, exemplars = [*plan.inputs["validation"], *plan.inputs["test"]], plan.inputs["exemplars"]
+    seen, groups = Seen(held), {group_of(case, plan.spec.split_by) for case in held}
+    kept = [case for case in exemplars if case not in seen and group_of(case, plan.spec.split_by) not in groups]
+    if not kept:
+        raise InputError("--exemplars: every one overlaps the validation or test rows. Give other rows.")
+    if len(kept) < len(exemplars):
+        workspace.notify(f"Leaving out {len(exemplars) - len(kept):,} exemplars that overlap validation or test rows.")
+    return replace(plan, inputs={**plan.inputs, "exemplars": NamedCases(getattr(exemplars, "name", ""), kept)})
 
 
 def _sample(rows: list[Case], most: int) -> list[Case]:

@@ -15,14 +15,14 @@ class OptimizeSpec(JudgeSpec, ColumnSpec):
     name: str | None = option(
         None, "Store the versions under this name. Without --judge, its best one is the start.", metavar="NAME"
     )
-    rounds: int = option(10, "At most N rounds.", metavar="N", ge=1, le=1000)
-    patience: int = option(3, "End after N rounds in a row with no accepted edit.", metavar="N", ge=1)
+    rounds: int = option(12, "At most N rounds.", metavar="N", ge=1, le=1000)
+    patience: int = option(4, "End after N rounds in a row with no accepted edit.", metavar="N", ge=1)
     # Unlike other jobs' budgets these steer: the search ends in time to pay for the sealed test.
     max_calls: int | None = option(None, "Finish within N calls, the sealed test included.", metavar="N", ge=0)
     max_cost: float | None = option(None, "Finish within this many dollars; needs prices.", ge=0)
     max_rules: int = option(10, "Add no rule to a list that has N.", metavar="N", ge=1, le=100)
     max_rule_length: int = option(240, "Refuse a rule of more than N characters.", metavar="N", ge=20)
-    confidence: float = option(0.8, "How sure it must be that an edit helps.", metavar="P", ge=0.5, lt=1)
+    confidence: float = option(0.65, "How sure it must be that an edit helps.", metavar="P", ge=0.5, lt=1)
     ablate: list[Literal["generator", "reflector", "referee"]] = option(
         [], "Switch an agent off. Without the referee, every edit is accepted unmeasured."
     )

@@ -4,12 +4,14 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from math import sqrt
+from random import Random
 from statistics import NormalDist
 
 from mootcourt.agents.tuning.docket import Docket
 from mootcourt.records import Case, PromptVersion
 
 FIRST_BATCH = 10
+STRAY_LOSSES = 2  # any change of prompt flips a few close rows, so this many are not taken for a trend
 
 
 @dataclass(slots=True)
@@ -32,6 +34,11 @@ class Evidence:
     def confidence(self, further: Sequence[float] = ()) -> float:
         """That the candidate is the better, if there were these `further` wins and losses too."""
         return NormalDist().cdf((self.lead + sum(further)) / sqrt(self.spread + sum(each**2 for each in further)))
+
+    def suffices(self, needed: float, further: Sequence[float] = ()) -> bool:
+        """It must lead both by weight and by count."""
+        ahead = self.wins - self.losses + sum(1 if each > 0 else -1 for each in further)
+        return ahead > 0 and self.confidence(further) >= needed
 
     def summary(self) -> dict[str, float]:
         return {"rows": self.rows, "wins": self.wins, "losses": self.losses, "confidence": round(self.confidence(), 4)}
@@ -57,6 +64,7 @@ class Race:
     async def objection(self) -> str | None:
         """Why the candidate is not accepted, or None if it is."""
         rows = [*zip(self._gold, label_weights(self._gold), strict=True), *((case, 1.0) for case in self._fresh)]
+        Random(self._candidate.hash).shuffle(rows)  # or the same few rows would decide every early drop
         before = await self._docket.hear("race", self._parent, [case for case, _ in rows])
         decided = [
             (row, verdict.decision == row[0].label)
@@ -73,33 +81,35 @@ class Race:
         self.evidence.rows += len(self._guards)
         for _ in range(len(missed) - len(await self._missed(self._parent, missed))):
             self.evidence.add(-1)
-        return None if self.evidence.confidence() >= self._needed else "it passes negatives that its parent catches"
+        return None if self.evidence.suffices(self._needed) else "it passes negatives that its parent catches"
 
     async def _gains_enough(self, mistakes: list[tuple[Case, float]]) -> bool:
         for seen, batch in _batches(mistakes):
             left = sorted((weight for _, weight in mistakes[seen:]), reverse=True)
             hoped = round(len(left) * (self.evidence.wins + 1) / (seen + 1))
-            if self.evidence.confidence(left[:hoped]) < self._needed:
+            if not self.evidence.suffices(self._needed, left[:hoped]):
                 return False
             for weight, right in await self._judge(batch):
                 self.evidence.add(weight if right else 0)
-        return self.evidence.confidence() >= self._needed
+        return self.evidence.suffices(self._needed)
 
     async def _keeps_its_lead(self, kept: list[tuple[Case, float]]) -> bool:
         for seen, batch in _batches(kept):
             for weight, right in await self._judge(batch):
                 self.evidence.add(0 if right else -weight)
             done = seen + len(batch)
-            # Losses are projected over the rows to come, with the benefit of the doubt for the first.
-            feared = int((len(kept) - done) * max(0, self.evidence.losses - 1) / done)
-            if self.evidence.confidence([-1.0] * feared) < self._needed:
+            feared = int((len(kept) - done) * max(0, self.evidence.losses - STRAY_LOSSES) / done)
+            if not self.evidence.suffices(self._needed, [-1.0] * feared):
                 return False
         return True
 
     async def _harm_to_gold(self) -> str | None:
         """Neither weights nor generated rows may buy a candidate that is worse on the user's own rows."""
-        decisions = {verdict.decision for verdict in await self._docket.hear("race", self._candidate, self._gold)}
-        if len(decisions - {None}) == 1 and any(case.label not in decisions for case in self._gold):
+        before, after = [
+            {verdict.decision for verdict in await self._docket.hear("race", prompt, self._gold)} - {None}
+            for prompt in (self._parent, self._candidate)
+        ]
+        if len(after) == 1 and after not in (before, {case.label for case in self._gold}):
             return "it gives every row the same verdict"
         if len(await self._missed(self._candidate, self._gold)) > len(await self._missed(self._parent, self._gold)):
             return "it gets more gold rows wrong than its parent"

@@ -1,0 +1,1 @@
+"""`moot optimize` beside GEPA. See docs/optimize.md for the commands."""

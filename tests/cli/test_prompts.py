@@ -1,0 +1,120 @@
+import json
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+from mootcourt.prompts.judges import judge_from_rules
+from mootcourt.storage.history import add_version
+from mootcourt.storage.store import Store
+from tests.tuning_world import gold_rows, world
+
+HOSTILE = "[red]\x1b[2J"
+
+
+@pytest.fixture
+def tuned(server, moot):
+    server.reply = world()
+    rows = (row | {"response": HOSTILE + row["response"]} for row in gold_rows())
+    Path("gold.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    Path("rules.md").write_text("- It is polite.\n")
+    return moot("optimize", "gold.jsonl", "--name", "cloth", "--judge", "rules.md", "--rounds", 1)
+
+
+def test_the_history_shows_what_changed_and_why(tuned, moot, court):
+    assert "--judge cloth means cloth@4" in tuned and "█" in tuned
+    assert {each["name"]: each["best"] for each in moot("prompts", "list", "--json")}["cloth"] == "cloth@4"
+
+    log = moot("prompts", "log", "cloth", "--json")
+    assert [each["parent"] for each in log] == [None, "cloth@1", "cloth@2", "cloth@3"]
+    assert log[0]["accuracy"] < log[1]["accuracy"] < log[2]["accuracy"] == 1
+
+    diff = moot("prompts", "diff", "cloth@1", "cloth", "--json")
+    assert [rule["change"] for rule in diff["rules"]] == ["kept", "added", "added", "added"]
+    assert {(row["effect"], row["part"]) for row in diff["flipped"]} == {("fixed", "validation@4")}
+    assert diff["flips"] == round((1 - log[0]["accuracy"]) * diff["compared"])
+    assert set(court.prompts.flipped("cloth", "cloth@1").effect) == {"broken"}
+
+    blame = court.prompts.blame("cloth").set_index("rule")
+    assert blame.ref["It is polite."] == "cloth@1"
+    assert all("stain" in mistake["response"] for mistake in blame.mistakes["It has no stain."])
+    assert blame["round"]["It has no stain."] == 1 and blame.mistakes["It has no tear."][0]["generated"]
+
+    views = (["list"], ["log", "cloth"], ["show", "cloth@2"], ["diff", "cloth@1", "cloth"], ["blame", "cloth"])
+    shown = "".join(moot("prompts", *view) for view in views)
+    assert "+ It has no stain." in shown and "[red]\\x1b[2J" in shown and "\x1b" not in shown
+
+
+def test_the_trajectory_and_the_bank_become_files(tuned, moot):
+    assert "Fooled" in moot("prompts", "log", "cloth", "--rounds", "--chart", "rounds.svg")
+    assert "<svg" in Path("rounds.svg").read_text()
+    moot("prompts", "export", "cloth", "--bank", "--out", "bank.jsonl")
+    bank = [json.loads(line) for line in Path("bank.jsonl").read_text().splitlines()]
+    assert {row["label"] for row in bank} == {"bad"} and "" in {row["response"] for row in bank}
+    assert (
+        moot("label", "bank.jsonl", "--out", "out.csv", "--judge", "cloth", "--method", "single", "--json")["accuracy"]
+        == 1
+    )
+
+
+def test_a_name_changes_its_meaning_only_by_promotion(moot):
+    for rule in ("It is polite.", "It is kind."):
+        Path("rules.md").write_text(f"- {rule}\n")
+        moot("prompts", "import", "rules.md", "--name", "desk")
+    assert moot("prompts", "show", "desk", "--json")["ref"] == "desk@1"
+    moot("prompts", "promote", "desk@latest", "prod")
+    moot("prompts", "promote", "desk@prod", "best")
+    assert moot("prompts", "show", "desk", "--json")["aliases"] == ["best", "prod"]
+    assert moot("prompts", "diff", "desk@1", "desk", "--json")["rules"][0]["change"] == "reworded"
+    moot("prompts", "promote", "desk@1")
+    assert moot("prompts", "show", "desk", "--json")["rules"] == ["It is polite."]
+    for alias in ("latest", "7", "a b"):
+        moot("prompts", "promote", "desk", alias, status=2)
+    for ref in ("desk@9", "desk@" + "9" * 30, "desk@", "@1", "other"):
+        assert "There is no prompt version" in moot("prompts", "show", ref, status=2)
+
+
+@pytest.mark.parametrize("file", ["desk.json", "desk.md"])
+def test_an_export_imports_with_the_same_hash(moot, file):
+    Path("desk.txt").write_text(
+        "You check answers.\n\nIs it sound?\n\n- 语气得体。\n- It has no {{ braces }}.\n", "utf-8"
+    )
+    stored = moot("prompts", "import", "desk.txt", "--json")
+    moot("prompts", "export", "desk", "--out", file)
+    assert moot("prompts", "import", file, "--db", "other.db", "--json") == stored
+    assert "same file" in moot("prompts", "export", "desk", "--out", "moot.db", status=2)
+
+
+VALID = {"name": "desk", "task": "Judge.", "question": "Good?", "rules": ["It is polite."]}
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("{", "not a prompt version"),
+        ("[" * 5000, "not a prompt version"),
+        (" " * 1_000_001, "too long"),
+        (json.dumps(VALID | {"rules": "It is polite."}), "rules"),
+        (json.dumps(VALID | {"rules": [" "]}), "blank"),
+        (json.dumps(VALID | {"name": "../desk"}), "must be up to"),
+        (json.dumps(VALID | {"needs": ["__class__"]}), "needs"),
+        (json.dumps(VALID | {"kind": "reward"}), "weights"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_a_file_that_is_no_version_is_refused(moot, content, message):
+    Path("desk.json").write_text(content)
+    assert message in moot("prompts", "import", "desk.json", status=2)
+    assert moot("prompts", "list", "--json") == []
+
+
+def test_jobs_that_share_a_database_lose_and_repeat_no_version_number():
+    def add_ten(job):
+        store = Store("moot.db")
+        rules = ([f"Rule {n} of job {job}."] for n in range(10))
+        numbers = [add_version(store, judge_from_rules(each), {"reason": "test"}).number for each in rules]
+        store.close()
+        return numbers
+
+    with ThreadPoolExecutor(4) as jobs:
+        assert sorted(number for numbers in jobs.map(add_ten, range(4)) for number in numbers) == list(range(1, 41))
