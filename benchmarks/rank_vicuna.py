@@ -18,7 +18,13 @@ from mootcourt.ranking.group import rank_comparisons
 from mootcourt.ranking.schedules import SCHEDULES
 from mootcourt.stats.intervals import mean
 
-COMPARED = [("all-pairs", "dgr"), ("sparse", "bradley-terry"), ("sparse", "dgr"), ("both-orders", "dgr")]
+COMPARED = [
+    ("all-pairs", "dgr"),
+    ("sparse", "bradley-terry-sides"),
+    ("sparse", "bradley-terry"),
+    ("sparse", "dgr"),
+    ("both-orders", "dgr"),
+]
 
 
 def read(path):

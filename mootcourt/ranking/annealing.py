@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from mootcourt.ranking.exact import Contradicted, contradictions
-from mootcourt.ranking.graph import members
+from mootcourt.ranking.graph import as_matrix
 
 CHAINS = 16
 HOT, COOL, FROZEN = 0.6, 0.15, 0.01
@@ -14,9 +14,7 @@ COOLING_SWEEPS, FROZEN_SWEEPS = 24, 8
 
 def sample_good_orderings(beats: Sequence[int]) -> tuple[int, Contradicted]:
     """The best orderings that annealing finds. The result depends on the graph alone, not on its numbering."""
-    edges = np.zeros((len(beats), len(beats)), np.int64)
-    for winner, beaten in enumerate(beats):
-        edges[winner, list(members(beaten))] = 1
+    edges = as_matrix(beats)
     kinds = _kinds(edges)
     belongs = np.eye(kinds.max() + 1, dtype=np.int64)[kinds]
     places = _anneal(belongs.T @ edges @ belongs)[:, kinds]

@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Self
 
+import numpy as np
+
 FIRST, SECOND, TIE = "first", "second", "tie"
 LEAN = {FIRST: 1, SECOND: -1, TIE: 0}
 
@@ -18,10 +20,12 @@ def members(responses: int) -> Iterator[int]:
 
 
 class Graph:
-    """For each response: those that it beats, those that beat it, and those that it met, ties included."""
+    """For each response: those that it beats, that beat it, that it met (ties too) and that it was shown before."""
 
-    def __init__(self, beats: Sequence[int], beaten_by: Sequence[int], met: Sequence[int]) -> None:
-        self.beats, self.beaten_by, self.met = beats, beaten_by, met
+    def __init__(
+        self, beats: Sequence[int], beaten_by: Sequence[int], met: Sequence[int], shown_before: Sequence[int]
+    ) -> None:
+        self.beats, self.beaten_by, self.met, self.shown_before = beats, beaten_by, met, shown_before
         self.net_wins = [won.bit_count() - lost.bit_count() for won, lost in zip(beats, beaten_by, strict=True)]
         components: dict[int, list[int]] = {}  # responses on cycles are connected if they reach the same ones
         for response, reached in enumerate(_closure(beats)):
@@ -33,11 +37,12 @@ class Graph:
     def of(cls, size: int, comparisons: Iterable[Comparison]) -> Self:
         """Several verdicts on one pair are netted, and a failed one is left out."""
         margins: dict[tuple[int, int], int] = {}
+        beats, beaten_by, met, shown_before = [0] * size, [0] * size, [0] * size, [0] * size
         for first, second, winner in comparisons:
             if winner is not None:
                 pair, lean = ((first, second), LEAN[winner]) if first < second else ((second, first), -LEAN[winner])
                 margins[pair] = margins.get(pair, 0) + lean
-        beats, beaten_by, met = [0] * size, [0] * size, [0] * size
+                shown_before[first] |= 1 << second
         for (one, other), margin in margins.items():
             met[one] |= 1 << other
             met[other] |= 1 << one
@@ -45,7 +50,7 @@ class Graph:
                 better, worse = (one, other) if margin > 0 else (other, one)
                 beats[better] |= 1 << worse
                 beaten_by[worse] |= 1 << better
-        return cls(beats, beaten_by, met)
+        return cls(beats, beaten_by, met, shown_before)
 
     def __len__(self) -> int:
         return len(self.beats)
@@ -56,7 +61,7 @@ class Graph:
 
     def among(self, responses: Sequence[int]) -> "Graph":
         """The graph of these responses, in this order. One that is named twice is a copy, with the same edges."""
-        return Graph(*(narrowed(rows, responses) for rows in (self.beats, self.beaten_by, self.met)))
+        return Graph(*(narrowed(rows, responses) for rows in (self.beats, self.beaten_by, self.met, self.shown_before)))
 
     def linked(self) -> list[int]:
         """For each response, itself and all that chains of verdicts, ties included, join it to."""
@@ -64,6 +69,10 @@ class Graph:
         if self.met[0].bit_count() == size - 1:  # as is usual
             return [(1 << size) - 1] * size
         return _closure([met | 1 << response for response, met in enumerate(self.met)])
+
+
+def as_matrix(rows: Sequence[int]) -> np.ndarray:
+    return np.array([[row >> other & 1 for other in range(len(rows))] for row in rows], np.int64)
 
 
 def narrowed(rows: Sequence[int], responses: Sequence[int]) -> tuple[int, ...]:

@@ -7,7 +7,8 @@ from math import fsum
 from mootcourt.ranking.deconflict import Dropped, deconflict
 from mootcourt.ranking.gold import Gold, Score, agreement, wrong_edges
 from mootcourt.ranking.graph import Comparison, Graph
-from mootcourt.ranking.rewards import DIGITS, GRAPH_REWARDS, advantages_of
+from mootcourt.ranking.rewards import GRAPH_REWARDS, advantages_of
+from mootcourt.ranking.strengths import DIGITS
 
 QUICK_UP_TO = 12  # responses; a larger group's arithmetic would hold up an event loop
 

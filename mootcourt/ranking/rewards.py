@@ -8,10 +8,9 @@ import numpy as np
 
 from mootcourt.ranking.deconflict import deconflict
 from mootcourt.ranking.graph import Graph, members
+from mootcourt.ranking.strengths import DIGITS, fit_strengths, games_and_points
 
 ELO_START, ELO_STEP, ELO_ROUNDS = 1500.0, 32, 30
-PRIOR_PRECISION = 0.25  # of a Bradley-Terry strength: it keeps an unbeaten response's finite
-DIGITS = 9  # rounding errors would otherwise turn equal rewards into advantages of 1 and -1
 
 
 def dgr(graph: Graph, seed: str) -> list[float]:
@@ -30,33 +29,21 @@ def win_rate(graph: Graph, seed: str) -> list[float]:
 
 def elo(graph: Graph, seed: str) -> list[float]:
     """Each round plays all games at once, so that their order cannot matter."""
-    games, points = _games_and_points(graph)
-    step, ratings = ELO_STEP / np.maximum(games.sum(1), 1), np.zeros(len(graph))
+    games, points = games_and_points(graph)
+    step, won, ratings = ELO_STEP / np.maximum(games.sum(1), 1), points.sum(1), np.zeros(len(graph))
     for _ in range(ELO_ROUNDS):
         expected = games / (1 + 10 ** ((ratings - ratings[:, None]) / 400))
-        ratings += step * (points - expected.sum(1))
+        ratings += step * (won - expected.sum(1))
     return (ELO_START + ratings).round(DIGITS).tolist()
 
 
 def bradley_terry(graph: Graph, seed: str) -> list[float]:
-    return fit_strengths(graph)[0].tolist()
+    return fit_strengths(graph, by_side=False)[0].tolist()
 
 
-def fit_strengths(graph: Graph) -> tuple[np.ndarray, np.ndarray]:
-    """The most probable Bradley-Terry log-strengths under a normal prior, by Newton's method, and their precision."""
-    games, points = _games_and_points(graph)
-    strengths = np.zeros(len(graph))
-    for _ in range(100):
-        chances = 1 / (1 + np.exp(strengths - strengths[:, None]))
-        spread = games * chances * (1 - chances)
-        slope = points - (games * chances).sum(1) - PRIOR_PRECISION * strengths
-        precision = np.diag(spread.sum(1) + PRIOR_PRECISION) - spread
-        step = np.linalg.solve(precision, slope)
-        longest = np.abs(step).max()
-        strengths += step / max(longest, 1)
-        if longest < 1e-8:
-            break
-    return strengths.round(DIGITS) + 0.0, precision
+def bradley_terry_sides(graph: Graph, seed: str) -> list[float]:
+    """With a term for the judge's lean to one side, so that a win from the other side counts for more."""
+    return fit_strengths(graph, by_side=True)[0].tolist()
 
 
 def random_deletion(graph: Graph, seed: str) -> list[float]:
@@ -69,7 +56,7 @@ def edge_reversal(graph: Graph, seed: str) -> list[float]:
 
 GRAPH_REWARDS: dict[str, Callable[[Graph, str], list[float]]] = {
     reward.__name__.replace("_", "-"): reward
-    for reward in (dgr, net_wins, win_rate, elo, bradley_terry, random_deletion, edge_reversal)
+    for reward in (dgr, net_wins, win_rate, elo, bradley_terry, bradley_terry_sides, random_deletion, edge_reversal)
 }
 
 
@@ -81,11 +68,6 @@ def advantages_of(rewards: Sequence[float | None]) -> list[float | None]:
     mean = fsum(known) / len(known)
     deviation = sqrt(fsum([(reward - mean) ** 2 for reward in known]) / len(known)) or 1.0
     return [None if reward is None else (reward - mean) / deviation for reward in rewards]
-
-
-def _games_and_points(graph: Graph) -> tuple[np.ndarray, np.ndarray]:
-    games = np.array([[met >> other & 1 for other in range(len(graph))] for met in graph.met], float)
-    return games, (games.sum(1) + graph.net_wins) / 2
 
 
 def _break_cycles_at_random(graph: Graph, seed: str, closing_edge: int) -> list[float]:

@@ -6,7 +6,7 @@ from itertools import combinations, permutations
 import numpy as np
 
 from mootcourt.ranking.graph import Comparison, Graph
-from mootcourt.ranking.rewards import fit_strengths
+from mootcourt.ranking.strengths import fit_strengths
 
 Round = list[tuple[int, int]]  # (shown first, shown second)
 
@@ -46,8 +46,7 @@ def sparse(size: int, made: Sequence[Comparison]) -> Round:
 
 def _most_in_doubt(graph: Graph) -> Round:
     """All pairs. First come those whose difference in strength is both uncertain and likely to be near zero."""
-    strengths, precision = fit_strengths(graph)
-    covariance = np.linalg.inv(precision)
+    strengths, covariance = fit_strengths(graph, by_side=False)
     ones, others = np.triu_indices(len(graph), 1)
     variance = covariance[ones, ones] + covariance[others, others] - 2 * covariance[ones, others]
     doubt = variance * np.exp(-((strengths[ones] - strengths[others]) ** 2) / (2 * variance))

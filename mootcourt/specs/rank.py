@@ -10,7 +10,9 @@ from mootcourt.specs.cluster import ClusterSpec
 from mootcourt.specs.columns import ColumnSpec
 from mootcourt.specs.judging import JudgeSpec
 
-GraphReward = Literal["dgr", "net-wins", "win-rate", "elo", "bradley-terry", "random-deletion", "edge-reversal"]
+GraphReward = Literal[
+    "dgr", "net-wins", "win-rate", "elo", "bradley-terry", "bradley-terry-sides", "random-deletion", "edge-reversal"
+]
 LoneReward = Literal["binary", "pointwise"]  # these need no siblings
 Reward = Literal[GraphReward, LoneReward, "listwise"]
 Schedule = Literal["all-pairs", "both-orders", "sparse"]
@@ -22,14 +24,14 @@ MAX_RANKED = 256  # responses in a group
 class RewardOptions(Spec):
     """A mixin for any JudgeSpec whose job ranks groups."""
 
-    reward: Reward = option("dgr", "How judgments become rewards; bradley-terry on a sparse schedule.")
+    reward: Reward = option("dgr", "How judgments become rewards; bradley-terry-sides on a sparse schedule.")
     schedule: Schedule = option("all-pairs", "Which pairs are compared: each once, each twice, or 2(G-1) of them.")
 
     @model_validator(mode="before")
     @classmethod
     def _suit_the_schedule(cls, options: dict[str, Any]) -> dict[str, Any]:
-        """A count of wins ignores how strong the opponents were, and on a sparse schedule they differ."""
-        return {"reward": "bradley-terry", **options} if options.get("schedule") == "sparse" else options
+        """A count of wins ignores the opponents and the sides, which only a full schedule evens out."""
+        return {"reward": "bradley-terry-sides", **options} if options.get("schedule") == "sparse" else options
 
     @model_validator(mode="after")
     def _calibrate_only_verdicts(self) -> Self:

@@ -29,7 +29,7 @@ STATUSES = {InputError: 422, CallFailed: 502, Stopped: 503, GroupIncomplete: 504
 REFUSALS: dict[int | str, dict[str, Any]] = {
     401: {"description": "The token is missing or wrong."},
     413: {"description": "The request is over 16 MB."},
-    422: {"description": "The request cannot be understood; `detail` says why."},
+    422: {"description": "The request cannot be understood; the reply says why."},
     429: {"description": "The service is full. Send the request again after Retry-After seconds."},
     502: {"description": "A judgment failed, under --on-failure raise."},
     503: {"description": "The model cannot be reached, or the budget is spent."},
@@ -47,7 +47,7 @@ class Service:
         self._model_failing = False
 
     async def rank(self, asked: wire.RankRequest) -> wire.RankReply:
-        """Rank a whole group. The rewards are those that `moot rank` gives."""
+        """Rank a whole group. The rewards are those that the rank command gives."""
         self._judgments.check()
         group = group_of("1", asked.prompt, asked.responses, asked.context, asked.reference)
         ranking = await self._rank(group, asked.reward)

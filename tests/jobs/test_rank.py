@@ -78,7 +78,7 @@ def test_identical_responses_cost_no_comparison(court, server):
 
 def test_the_sparse_schedule_halves_the_calls_and_weighs_opponents(court, server):
     ranked = court.rank([group(*range(4, 12))], schedule="sparse")
-    assert (len(server.requests), ranked.attrs["reward"]) == (14, "bradley-terry")
+    assert (len(server.requests), ranked.attrs["reward"]) == (14, "bradley-terry-sides")
     assert ranked.reward.corr(pd.Series(range(8))) > 0.8
     assert court.replay(ranked.attrs["run"])["difference"] is None
 
@@ -109,7 +109,7 @@ def test_a_spent_budget_leaves_groups_without_rewards(court):
 
 def test_gold_scores_give_every_rewards_agreement(court):
     gold = court.rank([group(1, 2, 3, 0, scores=[1, 2, 3, 0])]).attrs["gold"]
-    assert (gold["pairs"], gold["rewards"]["dgr"]["agreement"], len(gold["rewards"])) == (6, 0.75, 7)
+    assert (gold["pairs"], gold["rewards"]["dgr"]["agreement"], len(gold["rewards"])) == (6, 0.75, 8)
     assert (gold["dropped_wrong"], gold["kept_wrong"]) == pytest.approx((1 / 3, 2 / 15))
 
 

@@ -12,9 +12,10 @@ from mootcourt.ranking.annealing import sample_good_orderings
 from mootcourt.ranking.deconflict import deconflict
 from mootcourt.ranking.exact import count_best_orderings
 from mootcourt.ranking.gold import agreement, gold_from_scores, wrong_edges
-from mootcourt.ranking.graph import Graph
+from mootcourt.ranking.graph import LEAN, Graph
 from mootcourt.ranking.group import rank_comparisons
-from mootcourt.ranking.rewards import GRAPH_REWARDS, PRIOR_PRECISION, advantages_of
+from mootcourt.ranking.rewards import GRAPH_REWARDS, advantages_of
+from mootcourt.ranking.strengths import SIDE_PRECISION, STRENGTH_PRECISION
 from mootcourt.specs.rank import GraphReward
 
 SEEDED = ("random-deletion", "edge-reversal")
@@ -132,16 +133,22 @@ def test_the_ablations_break_a_cycle_by_their_seed():
         assert GRAPH_REWARDS[name](cycle, "7") == drawn[7]
 
 
-def test_bradley_terry_matches_a_penalised_logistic_regression():
+@pytest.mark.parametrize(("reward", "by_side"), [("bradley-terry", 0), ("bradley-terry-sides", 1)])
+def test_bradley_terry_matches_a_penalised_logistic_regression(reward, by_side):
     from scipy.optimize import minimize
 
-    edges = wins("AB BC CA AD DE BE AE")
+    comparisons = [*wins("AB BC CA AD DE"), (1, 4, "second"), (4, 0, "tie")]
 
-    def loss(strengths):
-        fit = sum(np.logaddexp(0, strengths[loser] - strengths[winner]) for winner, loser, _ in edges)
-        return fit + PRIOR_PRECISION * strengths @ strengths / 2
+    def loss(values):
+        strengths, edge, total = values[:5], values[5], 0
+        for first, second, winner in comparisons:
+            lead, won = strengths[first] - strengths[second] + by_side * edge, (LEAN[winner] + 1) / 2
+            total += won * np.logaddexp(0, -lead) + (1 - won) * np.logaddexp(0, lead)
+        return total + (STRENGTH_PRECISION * strengths @ strengths + SIDE_PRECISION * edge**2) / 2
 
-    assert rank_comparisons(5, edges, "bradley-terry").rewards == pytest.approx(minimize(loss, np.zeros(5)).x, abs=1e-4)
+    assert rank_comparisons(5, comparisons, reward).rewards == pytest.approx(
+        minimize(loss, np.zeros(6)).x[:5], abs=1e-4
+    )
 
 
 def test_verdicts_on_one_pair_are_netted():
