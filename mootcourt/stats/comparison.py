@@ -49,7 +49,8 @@ def compare_verdicts(first: Decided, second: Decided) -> dict[str, Any]:
         if (known := (labels != "").all(axis=0)).any():
             figures["accuracy"] = _side_by_side((decisions == labels)[:, known], clusters[known])
     gold_rows = (labels != "").sum(axis=1)
-    if not pair and gold_rows.min() >= FEWEST_GOLD:
+    nothing_to_infer = same_responses and gold_rows.min() == len(rows)
+    if not pair and not nothing_to_infer and gold_rows.min() >= FEWEST_GOLD:
         good = np.where(labels == "", np.nan, labels == GOOD)
         figures["corrected_pass_rate"] = _corrected(passed, good, clusters, differ=not same_responses)
     return figures | {"gold_rows": gold_rows.tolist(), "findings": _findings(figures, gold_rows)}

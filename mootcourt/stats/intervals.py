@@ -56,9 +56,10 @@ def effective_rows(hits: np.ndarray, sizes: np.ndarray, rows: float, times: np.n
         return rows
     if value in (0, 1):  # nothing varies, so nothing shows that a cluster is worth more than one row
         return min(rows, total**2 / float(times @ sizes**2))
-    variance = float(times @ ((hits - value * sizes) ** 2 / (1 - sizes / total))) / total**2
+    squares = (hits - value * sizes) ** 2 / (1 - sizes / total)
+    variance = float(times @ squares) / total**2
     effective = min(rows, value * (1 - value) / variance) if variance else rows
-    return effective * (t_quantile(round(rows)) / t_quantile(clusters)) ** 2
+    return effective * min(1, t_quantile(round(rows)) / t_quantile(_telling_clusters(squares, times))) ** 2
 
 
 def mean(values: ArrayLike, clusters: ArrayLike | None = None) -> Estimate:
@@ -72,7 +73,9 @@ def around(value: float, influence: np.ndarray, clusters: ArrayLike | None) -> E
     if len(influence) < 2:
         return Estimate(value, -np.inf, np.inf)
     groups = cluster_codes(clusters, len(influence))
-    radius = t_quantile(int(groups.max()) + 1) * standard_error(influence, groups)
+    totals = np.bincount(groups, influence)
+    count = len(totals) if len(totals) == len(groups) else _telling_clusters(totals**2, np.ones(len(totals)))
+    radius = t_quantile(count) * standard_error(influence, groups)
     return Estimate(value, value - radius, value + radius)
 
 
@@ -91,7 +94,14 @@ def standard_error(centred: np.ndarray, groups: np.ndarray) -> float:
     return sqrt(float(np.sum(totals**2 / (1 - weights)))) / len(centred)
 
 
-def t_quantile(clusters: int) -> float:
+def t_quantile(clusters: float) -> float:
     from scipy.special import stdtrit
 
     return float(stdtrit(clusters - 1, (1 + LEVEL) / 2))
+
+
+def _telling_clusters(squares: np.ndarray, times: np.ndarray) -> float:
+    """Where a few clusters hold most of the variance, it is known less well than their number says (Satterthwaite)."""
+    clusters, total = float(times.sum()), float(times @ squares)
+    excess = clusters * float(times @ squares**2) / total**2 - 1 if total else 0
+    return min(clusters, 1 + 2 * clusters / excess) if excess > 0 else clusters

@@ -1,0 +1,70 @@
+import pandas as pd
+import pytest
+from sqlalchemy import update
+
+from mootcourt.errors import InputError
+from mootcourt.storage.tables import runs
+from tests.judged import reads_the_score, saying, scored_rows, spread
+from tests.scripted_server import prompt_of
+
+
+def lenient_when_told(body):
+    return saying(0.9) if "Anything goes" in prompt_of(body) else reads_the_score(body)
+
+
+def test_two_runs_are_paired_by_their_text_whatever_their_order(server, court, moot):
+    server.reply, rows = lenient_when_told, scored_rows(spread(20))
+    first = court.label(rows[::-1], method="single", judge=["Anything goes."]).attrs["run"]
+    second = court.label(rows + scored_rows([0.5], 99), method="single").attrs["run"]
+    summary = moot("compare", first, second, "--json")
+    assert (summary["compares"], summary["rows"], summary["unmatched"]) == ("judges", 20, [0, 1])
+    assert (summary["accuracy"]["difference"], summary["accuracy"]["p_value"]) == (0.5, pytest.approx(2 / 2**10))
+    assert court.replay(summary["run"])["difference"] is None
+    assert "The second is more accurate, by 50.0 points." in moot("compare", first, second)
+
+
+def test_two_judges_are_run_on_the_same_rows(server, court):
+    server.reply = lenient_when_told
+    report = court.compare("helpfulness", ["Anything goes."], rows=scored_rows(spread(8)))
+    assert (report["accuracy"]["first"], report["accuracy"]["second"], report["agreement"]) == (1, 0.5, 0.5)
+    assert court.replay(report["run"])["difference"] is None
+
+
+def system(name, good, passed, count=400):
+    """Truly good on `good` prompts of every ten, and passed by the judge on `passed`."""
+    rows = [{"prompt": f"Q{n}", "response": f"{name} {n}", "moot_verdict": int(n % 10 < passed)} for n in range(count)]
+    gold = [{"prompt": f"Q{n}", "response": f"{name} {n}", "label": int(n % 10 < good)} for n in range(100)]
+    return rows, gold
+
+
+def test_gold_corrects_a_system_that_only_pleases_the_judge(court):
+    (honest, its_gold), (pleaser, other_gold) = system("honest", 6, 6), system("pleaser", 4, 9)
+    report = court.compare(honest, pleaser, gold=its_gold + other_gold)
+    assert report["pass_rate"]["difference"] == pytest.approx(0.3)
+    assert report["corrected_pass_rate"]["difference"] == pytest.approx(-0.2)
+    assert report["findings"][-1] == "Corrected by the gold labels, the first is better."
+
+
+def test_a_failed_row_is_counted_and_is_not_a_loss(court):
+    first, second = system("a", 5, 5, 10)[0], system("b", 5, 5, 10)[0]
+    second[0]["moot_verdict"] = None
+    report = court.compare(first, second)
+    assert (report["rows"], report["failed_rows"], report["pass_rate"]["difference"]) == (9, [0, 1], 0)
+
+
+def test_grading_with_the_judge_that_trained_a_policy_is_warned_of(server, court):
+    old, new = (pd.DataFrame(system(name, 5, 5, 3)[0]).drop(columns="moot_verdict") for name in ("old", "new"))
+    assert court.compare(old, new)["warnings"] == []
+    trained = court.label(old, method="single").attrs["run"]
+    with court.aio.workspace.store.write() as connection:
+        connection.execute(
+            update(runs).where(runs.c.id == trained).values(kind="train grpo", summary={"folder": "tuned"})
+        )
+    assert "is the one that tuned was trained on" in court.compare(old, new)["warnings"][0]
+    assert court.compare(old, new, judge="creative-writing")["warnings"] == []
+
+
+def test_sides_with_nothing_in_common_are_refused_before_any_call(server, court):
+    with pytest.raises(InputError, match="no prompt in common"):
+        court.compare(scored_rows([0.1]), scored_rows([0.1], 5))
+    assert not server.requests
