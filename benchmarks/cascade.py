@@ -127,7 +127,7 @@ def begin(options):
             "cascade": court.label(rows, method="cascade", gold=gold, max_error=options.max_error, **advocates),
         }
         for name, labelled in runs.items():
-            found = court.compare(runs["debate"].attrs["run"], labelled.attrs["run"])["accuracy"]
+            found = court.compare(runs["debate"].attrs["run"], labelled.attrs["run"])["accuracies"]
             low, high = found["difference_interval"]
             print(
                 f"{name}: {found['second']:.1%} on {found['rows']} rows; "

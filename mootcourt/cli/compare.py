@@ -9,10 +9,10 @@ from mootcourt.cli.judging_facts import failure_facts, points, share_of, show_fi
 from mootcourt.cli.output import say, show_facts
 
 MEASURES = {
-    "accuracy": "Accuracy",
-    "pass_rate": "Pass rate",
+    "accuracies": "Accuracy",
+    "pass_rates": "Pass rate",
     "a_wins": "A wins",
-    "corrected_pass_rate": "Corrected pass rate",
+    "corrected_pass_rates": "Corrected pass rate",
 }
 
 
@@ -22,13 +22,13 @@ MEASURES = {
 def command(first: str, second: str, **options: Any) -> None:
     """Test whether FIRST and SECOND differ on the same rows.
 
-    Each is a run (RUN or RUN:PART), a file of verdicts, or a file of responses for --judge to grade. With --rows, each
+    Each is a run (RUN or RUN:PART), a file of verdicts, or a file of responses for --judge to grade. With --data, each
     is a judge.
 
     \b
     Examples:
       moot compare 3f9a latest
-      moot compare groundedness support@3 --rows gold.csv
+      moot compare groundedness support@3 --data gold.csv
       moot compare old-model.csv new-model.csv --judge groundedness --gold checked.csv
     """
     perform("compare", (first, second), present, **options)

@@ -78,7 +78,7 @@ def _warnings(run: Run, sides: list[Side]) -> list[str]:
     said = []
     for name, side in zip(SIDES, sides, strict=True):
         leaks = LeakCheck(leak_sources(run.store, run.plan.inputs, [side.judge] if side.judge else []))
-        if "accuracy" in run.summary and (count := sum(bool(leaks.sources_of(case)) for case in side.cases)):
+        if "accuracies" in run.summary and (count := sum(bool(leaks.sources_of(case)) for case in side.cases)):
             said.append(f"{count:,} rows are among the {name} judge's exemplars or training data, which flatters it.")
     if run.summary.get("compares") != "systems":
         return said

@@ -9,12 +9,13 @@ from typing import Any
 from mootcourt.data.cases import load_cases
 from mootcourt.data.table import open_table
 from mootcourt.errors import InputError
-from mootcourt.jobs.evaluate_reading import predicted, read_predictions, with_columns
 from mootcourt.jobs.judge_plan import NamedCases, named_judge, resolve_judge
+from mootcourt.jobs.predictions import predicted, read_predictions, with_columns
 from mootcourt.records import Case, PromptVersion, Verdict
 from mootcourt.specs.base import Source
 from mootcourt.specs.evaluate import CompareSpec
 from mootcourt.storage.inputs import run_parts
+from mootcourt.storage.provenance import judge_of
 from mootcourt.storage.reviews import apply_reviews, case_hash
 from mootcourt.storage.runs import find_run, read_verdicts
 from mootcourt.storage.store import Store
@@ -31,11 +32,11 @@ class Side:
 
 
 def read_sides(store: Store, refs: tuple[Source, Source], spec: CompareSpec) -> list[Side]:
-    if spec.rows is None:
+    if spec.data is None:
         sides = [_file(store, ref, spec) if _is_table(ref) else _run(store, ref, spec) for ref in refs]
     else:
         judges = [resolve_judge(store, spec.model_copy(update={"judge": ref})) for ref in refs]
-        file = load_cases(spec.rows, spec, needs=sorted({need for judge in judges for need in judge.needs}))
+        file = load_cases(spec.data, spec, needs=sorted({need for judge in judges for need in judge.needs}))
         sides = [Side(judge.ref, NamedCases(file.name, file), judge) for judge in judges]
     if sides[0].cases[0].is_pair != sides[1].cases[0].is_pair:
         raise InputError("One side judges pairs and the other single responses, so they have no row in common.")
@@ -53,17 +54,16 @@ def _run(store: Store, ref: str, spec: CompareSpec) -> Side:
     try:
         run = find_run(store, run_ref)
     except InputError as error:
-        raise InputError(f"{error} To compare two judges, give their rows with --rows FILE.") from None
+        raise InputError(f"{error} To compare two judges, give their rows with --data FILE.") from None
     parts = {name: rows for name, rows in run_parts(store, run.id).items() if rows.record == "Case"}
     rows = parts.get(part or "data")
     verdicts = list(read_verdicts(store, run.id, part or "data", len(rows))) if rows else []
     if rows is None or not any(verdicts):
         others = f" Name one of its parts, as {run.id}:PART: {', '.join(parts)}." if parts else ""
         raise InputError(f"Run {run.id} has no verdicts on a part '{part or 'data'}'.{others}")
-    stored = run.prompts.get("grader" if part in ("before", "after") else part) or run.prompts.get("judge")
     cases = NamedCases(rows.source or run.id, islice(rows, spec.limit))
     given = [verdict or Verdict(error="The run did not reach this row.") for verdict in verdicts[: spec.limit]]
-    return Side(f"{run.id}:{part}" if part else run.id, cases, stored and PromptVersion.from_json(stored), given)
+    return Side(f"{run.id}:{part}" if part else run.id, cases, judge_of(store, run.id, part or "data"), given)
 
 
 def _file(store: Store, source: Source, spec: CompareSpec) -> Side:
@@ -74,7 +74,7 @@ def _file(store: Store, source: Source, spec: CompareSpec) -> Side:
         return Side(table.name, NamedCases(table.name, load_cases(table, spec, needs=judge.needs)), judge)
     others = [column for column in table.columns if (column,) != table.require(name)]
     file = load_cases(with_columns(table, others), spec)
-    decisions, scores = read_predictions(with_columns(file.table, table.columns), name, None, None, pair=file.is_pair)
+    decisions, scores = read_predictions(with_columns(file.table, table.columns), name, pair=file.is_pair)
     if decisions is None:
         raise InputError(f"{table.name}: the column {name!r} holds neither verdicts nor probabilities.")
     verdicts = list(map(predicted, decisions, scores or [None] * len(decisions)))

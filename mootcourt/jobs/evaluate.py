@@ -10,9 +10,10 @@ from mootcourt.data.cases import load_cases
 from mootcourt.data.table import open_table
 from mootcourt.data.write import check_output
 from mootcourt.errors import InputError
-from mootcourt.jobs.evaluate_reading import Labelled, predicted, read_labelled
+from mootcourt.jobs.evaluate_reading import Labelled, read_labelled
 from mootcourt.jobs.judge_plan import NamedCases, named_judge, plan_judging, resolve_judge
 from mootcourt.jobs.leak_check import LeakCheck
+from mootcourt.jobs.predictions import predicted
 from mootcourt.jobs.report import Report
 from mootcourt.records import Case, Rows, Verdict
 from mootcourt.run import Plan, Run

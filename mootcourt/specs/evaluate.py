@@ -50,7 +50,7 @@ class MethodsSpec(ReviewOptions, JudgeSpec, ColumnSpec):
 
 
 class CompareSpec(ReviewOptions, WithoutCascade, ColumnSpec):
-    rows: Source = file_option("Rows for two judges to judge; FIRST and SECOND then name the judges.")
+    data: Source = file_option("Rows for two judges to judge; FIRST and SECOND then name the judges.")
     predictions: str | None = option(
         None, "The column of two files that holds their verdicts, if not moot_verdict.", metavar="COLUMN"
     )

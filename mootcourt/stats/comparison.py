@@ -43,16 +43,16 @@ def compare_verdicts(first: Decided, second: Decided) -> dict[str, Any]:
     labels = np.array([[case.label or "" for case, _ in row] for row in rows]).T
     decisions = np.array([[decision for _, decision in row] for row in rows]).T
     passed, pair = np.isin(decisions, (GOOD, A)), rows[0][0][0].is_pair
-    figures["a_wins" if pair else "pass_rate"] = _side_by_side(passed, clusters)
+    figures["a_wins" if pair else "pass_rates"] = _side_by_side(passed, clusters)
     if same_responses:
         figures |= share(decisions[0] == decisions[1], clusters).named("agreement")
         if (known := (labels != "").all(axis=0)).any():
-            figures["accuracy"] = _side_by_side((decisions == labels)[:, known], clusters[known])
+            figures["accuracies"] = _side_by_side((decisions == labels)[:, known], clusters[known])
     gold_rows = (labels != "").sum(axis=1)
     nothing_to_infer = same_responses and gold_rows.min() == len(rows)
     if not pair and not nothing_to_infer and gold_rows.min() >= FEWEST_GOLD:
         good = np.where(labels == "", np.nan, labels == GOOD)
-        figures["corrected_pass_rate"] = _corrected(passed, good, clusters, differ=not same_responses)
+        figures["corrected_pass_rates"] = _corrected(passed, good, clusters, differ=not same_responses)
     return figures | {"gold_rows": gold_rows.tolist(), "findings": _findings(figures, gold_rows)}
 
 
@@ -77,21 +77,21 @@ def _corrected(passed: np.ndarray, good: np.ndarray, clusters: np.ndarray, *, di
 
 
 def _findings(figures: dict[str, Any], gold_rows: np.ndarray) -> list[str]:
-    name = next(name for name in ("accuracy", "pass_rate", "a_wins") if name in figures)
+    name = next(name for name in ("accuracies", "pass_rates", "a_wins") if name in figures)
     test = figures[name]
     ahead = "second" if test["difference"] > 0 else "first"
-    better = {"accuracy": "is more accurate", "pass_rate": "passes more often", "a_wins": "picks A more often"}[name]
+    better = {"accuracies": "is more accurate", "pass_rates": "passes more often", "a_wins": "picks A more often"}[name]
     if test["p_value"] < SIGNIFICANT:
         said = [f"The {ahead} {better}, by {100 * abs(test['difference']):.1f} points."]
     else:
         said = [f"These {test['rows']:,} rows do not show that either {better}."]
     if figures["compares"] == "judges":
-        return said + ([] if name == "accuracy" else ["Without gold labels, nothing says which is right."])
-    if interval := figures.get("corrected_pass_rate", {}).get("difference_interval"):
+        return said + ([] if name == "accuracies" else ["Without gold labels, nothing says which is right."])
+    if interval := figures.get("corrected_pass_rates", {}).get("difference_interval"):
         truly = "second" if interval[0] > 0 else "first" if interval[1] < 0 else None
         outcome = f"the {truly} is better" if truly else "neither is clearly better"
         said.append(f"Corrected by the gold labels, {outcome}.")
-    elif gold_rows.any() and name == "pass_rate":
+    elif gold_rows.any() and name == "pass_rates":
         said.append(f"The pass rates are not corrected: that needs {FEWEST_GOLD} gold labels on each side.")
     return said
 

@@ -5,9 +5,10 @@ from typing import Any
 from sqlalchemy import select
 
 from mootcourt.records import PromptVersion
+from mootcourt.storage.history import resolve_version
 from mootcourt.storage.inputs import StoredRows, run_parts
 from mootcourt.storage.store import Store
-from mootcourt.storage.tables import runs, versions
+from mootcourt.storage.tables import parts, runs, versions
 
 LEARNED_PARTS = ("training", "train", "validation")  # a reward model's, and the optimiser's
 
@@ -23,8 +24,14 @@ def training_rows(store: Store, prompt: PromptVersion) -> list[StoredRows]:
         if version := known.pop(waiting.pop(), None):
             run_ids.add(version.run_id)
             waiting.append(version.parent)
-    parts = (part for run_id in sorted(run_ids - {None}) for part in run_parts(store, run_id).items())
-    return list({rows.dataset: rows for name, rows in parts if name in LEARNED_PARTS}.values())
+    named = (part for run_id in sorted(run_ids - {None}) for part in run_parts(store, run_id).items())
+    return list({rows.dataset: rows for name, rows in named if name in LEARNED_PARTS}.values())
+
+
+def judge_of(store: Store, run_id: str, part: str) -> PromptVersion | None:
+    """Whose verdicts a run's part holds."""
+    ((ref,),) = store.read(select(parts.c.judge).where(parts.c.run_id == run_id, parts.c.name == part))
+    return resolve_version(store, ref) if ref else None
 
 
 def policies_trained_on(store: Store, prompt: PromptVersion) -> list[dict[str, Any]]:

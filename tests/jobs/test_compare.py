@@ -18,15 +18,15 @@ def test_two_runs_are_paired_by_their_text_whatever_their_order(server, court, m
     second = court.label(rows + scored_rows([0.5], 99), method="single").attrs["run"]
     summary = moot("compare", first, second, "--json")
     assert (summary["compares"], summary["rows"], summary["unmatched"]) == ("judges", 20, [0, 1])
-    assert (summary["accuracy"]["difference"], summary["accuracy"]["p_value"]) == (0.5, pytest.approx(2 / 2**10))
+    assert (summary["accuracies"]["difference"], summary["accuracies"]["p_value"]) == (0.5, pytest.approx(2 / 2**10))
     assert court.replay(summary["run"])["difference"] is None
     assert "The second is more accurate, by 50.0 points." in moot("compare", first, second)
 
 
 def test_two_judges_are_run_on_the_same_rows(server, court):
     server.reply = lenient_when_told
-    report = court.compare("helpfulness", ["Anything goes."], rows=scored_rows(spread(8)))
-    assert (report["accuracy"]["first"], report["accuracy"]["second"], report["agreement"]) == (1, 0.5, 0.5)
+    report = court.compare("helpfulness", ["Anything goes."], data=scored_rows(spread(8)))
+    assert (report["accuracies"]["first"], report["accuracies"]["second"], report["agreement"]) == (1, 0.5, 0.5)
     assert court.replay(report["run"])["difference"] is None
 
 
@@ -40,8 +40,8 @@ def system(name, good, passed, count=400):
 def test_gold_corrects_a_system_that_only_pleases_the_judge(court):
     (honest, its_gold), (pleaser, other_gold) = system("honest", 6, 6), system("pleaser", 4, 9)
     report = court.compare(honest, pleaser, gold=its_gold + other_gold)
-    assert report["pass_rate"]["difference"] == pytest.approx(0.3)
-    assert report["corrected_pass_rate"]["difference"] == pytest.approx(-0.2)
+    assert report["pass_rates"]["difference"] == pytest.approx(0.3)
+    assert report["corrected_pass_rates"]["difference"] == pytest.approx(-0.2)
     assert report["findings"][-1] == "Corrected by the gold labels, the first is better."
 
 
@@ -49,7 +49,7 @@ def test_a_failed_row_is_counted_and_is_not_a_loss(court):
     first, second = system("a", 5, 5, 10)[0], system("b", 5, 5, 10)[0]
     second[0]["moot_verdict"] = None
     report = court.compare(first, second)
-    assert (report["rows"], report["failed_rows"], report["pass_rate"]["difference"]) == (9, [0, 1], 0)
+    assert (report["rows"], report["failed_rows"], report["pass_rates"]["difference"]) == (9, [0, 1], 0)
 
 
 def test_grading_with_the_judge_that_trained_a_policy_is_warned_of(server, court):
