@@ -68,7 +68,8 @@ class Courier:
 
     async def _patiently(self, step: Callable[[], Awaitable[T]]) -> T:
         async def attempt() -> T:
-            return await asyncio.wait_for(step(), self._timeout)
+            async with asyncio.timeout(self._timeout):  # on Python 3.11, wait_for can swallow a Ctrl-C
+                return await step()
 
         transient = retry_if_exception_type((Transient, TimeoutError))
         try:
