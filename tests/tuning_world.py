@@ -1,4 +1,4 @@
-"""Scripted roles for the optimiser. A response is bad if it has a flaw's word, which the judge sees once a rule does."""
+"""Scripted roles for the optimiser. A response is bad if it has a flaw's word, which a rule must name."""
 
 import re
 

@@ -66,33 +66,34 @@ async def main(options):
         replies = await asyncio.gather(*(models.judge(judge_messages(judge, case)) for case in held_out))
         return [reply["verdict"] == case.label for case, reply in zip(held_out, replies, strict=True)]
 
+    async def report(name, result):
+        after = await outcomes(result.judge)
+        gain = "{:+.1%} ({:+.1%} to {:+.1%})".format(*compare_outcomes(before, after).difference)
+        added = [f"{kind}: {rule}" for rule in result.judge.rules for kind in POOL if rule in POOL[kind]]
+        spent = f"{result.calls.total()} calls, {result.tokens} tokens"
+        print(f"{name}: {share(after).value:.1%}, gain {gain}, {spent}, added {added}", flush=True)
+
     before = await outcomes(START)
     print("start: {:.1%} ({:.1%} to {:.1%})".format(*share(before)), flush=True)
     for seed in range(options.seeds):
         models.chance.seed(seed)
-        ours = await run_mootcourt(
-            models, START, cases, options.budget, seed, ablate=["generator"], test_rows=options.sealed_rows
-        )
-        results = {"mootcourt": ours}
+        settings = {"ablate": ["generator"], "test_rows": options.sealed_rows}
+        ours = await run_mootcourt(models, START, cases, options.budget, seed, **settings)
+        await report(f"seed {seed}, mootcourt", ours)
+        print(f"  It said: {ours.summary['conclusion']}", flush=True)
         for variant in ("sequential", "parallel"):
             models.chance.seed(seed)
             rows = ours.summary["splits"]["validation"]
-            results[f"GEPA {variant}"] = await run_gepa(models, START, cases, options.budget, seed, variant, rows)
-        for name, result in results.items():
-            after = await outcomes(result.judge)
-            gain = "{:+.1%} ({:+.1%} to {:+.1%})".format(*compare_outcomes(before, after).difference)
-            kinds = [kind for rule in result.judge.rules for kind in POOL if rule in POOL[kind]]
-            print(f"seed {seed}, {name}: {share(after).value:.1%}, gain {gain}, {result.calls.total()} calls,", end=" ")
-            print(f"{result.tokens} tokens, added {kinds}: {result.judge.rules[1:]}", flush=True)
-        print(f"seed {seed}, mootcourt said: {ours.summary['conclusion']}", flush=True)
+            result = await run_gepa(models, START, cases, options.budget, seed, variant, rows)
+            await report(f"seed {seed}, GEPA {variant}", result)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("begin", type=Path, help="the folder with BEGIN's dev.jsonl and test.jsonl")
     parser.add_argument("--memo", type=Path, required=True, help="a file in which to keep the model's scores")
-    parser.add_argument("--budget", type=int, default=420)
-    parser.add_argument("--sealed-rows", type=int, default=40)
+    parser.add_argument("--budget", type=int, default=300)
+    parser.add_argument("--sealed-rows", type=int, default=20)
     parser.add_argument("--test-rows", type=int, default=120)
     parser.add_argument("--seeds", type=int, default=2)
     asyncio.run(main(parser.parse_args()))

@@ -1,6 +1,7 @@
 """Before an optimisation starts: split its rows, see that they and the budget suffice, and store its first version."""
 
 from dataclasses import replace
+from itertools import chain
 from math import ceil
 from typing import Any
 
@@ -20,6 +21,7 @@ from mootcourt.specs.optimize import OptimizeSpec
 from mootcourt.stats.intervals import proportion
 from mootcourt.storage.history import BEST, add_version, check_name, find_current, resolve_version, set_alias
 from mootcourt.storage.lineage import ancestry, banked_negatives
+from mootcourt.storage.provenance import training_rows
 from mootcourt.storage.reviews import apply_reviews
 from mootcourt.storage.store import Store
 from mootcourt.workspace import Workspace
@@ -69,6 +71,11 @@ def _splits(workspace: Workspace, data: Source, spec: OptimizeSpec, start: Promp
     file = load_cases(data, spec, needs=start.needs)
     cases = _gold(workspace, file, spec)
     train, validation, test, left_out = split_cases(cases, spec.split_by)
+    # The start may have learned from another file, or under another --split-by.
+    learned = Seen(test).shared_with(chain(*training_rows(workspace.store, start)))
+    if unsealed := sum(case in learned for case in test):
+        workspace.notify(f"Leaving out {unsealed:,} test rows that {start.ref} has learned from.")
+        test = [case for case in test if case not in learned]
     if min(map(len, (train, validation, test))) < LEAST_ROWS:
         raise InputError(_too_few(cases, (len(train), len(validation), len(test)), spec))
     if left_out:

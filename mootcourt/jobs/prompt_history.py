@@ -86,7 +86,7 @@ class PromptHistory:
         if current and current.kind != read.kind:
             raise InputError(f"{current.ref} is a {current.kind}, and {path} holds a {read.kind}. Pass another --name.")
         origin = {"reason": f"imported from {path.name}"}
-        version = add_version(self._store, replace(read, name=name), origin, parent=current and current.ref)
+        version = add_version(self._store, replace(read, name=name), origin, parent=current.ref if current else None)
         set_alias(self._store, current or version, BEST)
         return version
 

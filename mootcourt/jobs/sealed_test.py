@@ -6,11 +6,12 @@ from typing import Any
 from mootcourt.agents.tuning.ledger import figures_of
 from mootcourt.records import GOOD, Case, Verdict
 from mootcourt.stats.intervals import cluster_of
-from mootcourt.stats.paired import compare_outcomes, share_difference
+from mootcourt.stats.paired import compare_outcomes
 from mootcourt.stats.scorecard import Scorecard
 
 SIGNIFICANCE = 0.05  # two-sided, so a gain is claimed by chance in at most half as many runs
-BLUNT = 0.1  # a test that cannot show a gain of this size says so
+LEAST_WINS = 6  # with no loss, the fewest that reach that significance
+BLUNT = 0.05  # a test that cannot show a gain of this size says so
 
 
 def sealed_test(
@@ -48,8 +49,10 @@ def sealed_test(
         limits.append(
             f"Every test row is {rows[0].label}, so it cannot measure precision, F1 or how many real {unseen}."
         )
-    elif (margin := share_difference(before, before, clusters).high) > BLUNT / 2:
-        limits.append(f"With {len(rows):,} test rows, a gain of under about {200 * margin:.0f} points cannot be shown.")
+    elif len(rows) < LEAST_WINS or 1 < len(set(clusters)) < LEAST_WINS:
+        limits.append(f"The test is too small to show any gain: that takes rows of {LEAST_WINS} different prompts.")
+    elif (least := LEAST_WINS / len(rows)) > BLUNT:
+        limits.append(f"With {len(rows):,} test rows, a gain of under {100 * least:.0f} points cannot be shown.")
     if len(rows) < len(cases):
         limits.append(f"{len(cases) - len(rows):,} test rows failed, and are left out of the test.")
     return {**scorecard.summary(), "test": test, "conclusion": _conclusion(test, changed, one_label), "limits": limits}

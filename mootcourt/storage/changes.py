@@ -55,17 +55,14 @@ def _flips(store: Store, old: PromptVersion, new: PromptVersion) -> dict[str, An
             *(second.c.run_id == after.run_id, second.c.part == after.name, second.c.decision.is_not(None)),
         )
         differ = first.c.decision != second.c.decision
-        ((rows, differing),) = store.read(
-            select(func.count(), func.count().filter(differ)).select_from(both).where(*decided)
-        )
-        compared, flips = compared + rows, flips + differing
+        counts = select(func.count().label("compared"), func.count().filter(differ).label("flips"))
+        (counted,) = store.read(counts.select_from(both).where(*decided))
+        compared, flips = compared + counted.compared, flips + counted.flips
         with_case = both.join(inputs, (inputs.c.dataset == after.dataset) & (inputs.c.position == first.c.position))
-        listed = select(first.c.position, first.c.decision, second.c.decision, inputs.c.body).select_from(with_case)
-        page = listed.where(*decided, differ).order_by(first.c.position).limit(MOST_FLIPS - len(flipped))
+        listed = select(first.c.position, first.c.decision.label("old"), second.c.decision.label("new"), inputs.c.body)
+        page = listed.select_from(with_case).where(*decided, differ).order_by(first.c.position)
         place = {"run": after.run_id, "part": after.name}
-        flipped += [
-            {**place, "position": at, **_flip(Case(**body), was, now)} for at, was, now, body in store.read(page)
-        ]
+        flipped += [place | _flip(row) for row in store.read(page.limit(MOST_FLIPS - len(flipped)))]
     return {"compared": compared, "flips": flips, "flipped": flipped}
 
 
@@ -78,16 +75,16 @@ def _shared_parts(store: Store, old: PromptVersion, new: PromptVersion) -> list[
     olds, news = (store.read(listed.where(parts.c.judge == version.ref)) for version in (old, new))
     alike = [pair for pair in product(olds, news) if _circumstances(pair[0]) == _circumstances(pair[1])]
     # Of several on the same rows, the last stays: one run's before two runs', and then the newest.
-    return list(
-        {pair[0].dataset: pair for pair in sorted(alike, key=lambda pair: pair[0].run_id == pair[1].run_id)}.values()
-    )
+    alike.sort(key=lambda pair: pair[0].run_id == pair[1].run_id)
+    return list({pair[0].dataset: pair for pair in alike}.values())
 
 
 def _circumstances(part: Row[Any]) -> tuple[Any, ...]:
     return part.dataset, part.settings.get("method"), {model["identity"] for model in part.models.values()}
 
 
-def _flip(case: Case, old: str, new: str) -> dict[str, Any]:
+def _flip(row: Row[Any]) -> dict[str, Any]:
+    case, old, new = Case(**row.body), row.old, row.new
     effect = "fixed" if new == case.label else "broken" if old == case.label else "changed"
     texts = {"prompt": prompt_text(case.prompt), "response": case.response, "rival": case.rival}
-    return {**texts, "label": case.label, "old": old, "new": new, "effect": effect}
+    return {"position": row.position, **texts, "label": case.label, "old": old, "new": new, "effect": effect}

@@ -25,7 +25,7 @@ def list_names(store: Store) -> list[dict[str, Any]]:
         updated.label("updated"),
     )
     firsts = select(versions.c.name, versions.c.body).where(versions.c.number == 1)
-    kinds = {name: body["kind"] for name, body in store.read(firsts)}
+    kinds = {row.name: row.body["kind"] for row in store.read(firsts)}
     named: dict[str, dict[str, int]] = defaultdict(dict)
     for row in store.read(select(aliases).order_by(aliases.c.alias)):
         named[row.name][row.alias] = row.number
@@ -87,7 +87,7 @@ def optimize_runs(store: Store, name: str) -> list[str]:
     """Oldest first."""
     started_from = select(parts.c.run_id, parts.c.judge).join(runs, runs.c.id == parts.c.run_id)
     found = store.read(started_from.where(runs.c.kind == "optimize", parts.c.name == "train").order_by(runs.c.started))
-    return [run_id for run_id, judge in found if judge.rpartition("@")[0] == name]
+    return [row.run_id for row in found if row.judge.rpartition("@")[0] == name]
 
 
 def trajectory(store: Store, name: str) -> list[dict[str, Any]]:

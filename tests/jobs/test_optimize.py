@@ -149,6 +149,13 @@ def test_a_run_continues_from_the_names_best_version_with_its_bank(court):
     assert court.replay(second["run"])["difference"] is None
 
 
+def test_a_test_row_that_the_start_has_learned_from_is_left_out(court):
+    tune(court, **GOLD_ONLY)
+    report = court.optimize(gold_rows(), name="cloth", split_by="response", **GOLD_ONLY)
+    cases = [Case(row["prompt"], row["response"]) for row in gold_rows()]
+    assert report["splits"]["test"] == len(set(split_cases(cases).test) & set(split_cases(cases, "response").test))
+
+
 def test_a_worse_run_does_not_replace_the_names_best(court, server):
     best = tune(court, **GOLD_ONLY)["best"]
     server.reply = world(editor={"edit": "add", "rule": "It is brief."})

@@ -101,7 +101,7 @@ class Casebook:
         return 2.5 if self._was_right[at] else self._times_shown[at]
 
     def _fitting(self, places: list[int]) -> list[int]:
-        fitting, room = [], MOST_SHOWN_CHARACTERS
+        fitting, room = list[int](), MOST_SHOWN_CHARACTERS
         for at in places:
             case = self._rows[at]
             room -= sum(len(text or "") for text in (prompt_text(case.prompt), case.response, case.rival, case.context))

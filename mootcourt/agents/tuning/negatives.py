@@ -81,7 +81,7 @@ def spoilable(cases: Sequence[Case]) -> list[Case]:
 
 def degenerate(source: Case, kind: str) -> Negative | None:
     altered = probe(source, kind)
-    return altered and _negative(source, altered.response, DEGENERATE[kind], kind)
+    return _negative(source, altered.response, DEGENERATE[kind], kind) if altered else None
 
 
 async def generate(

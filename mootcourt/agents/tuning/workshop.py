@@ -33,12 +33,15 @@ class Proposal:
         return self.edit.applied_to(self.parent)
 
 
+@dataclass
 class Workshop:
-    def __init__(self, docket: Docket) -> None:
-        self.run, self.spec, self.docket, self.ledger = docket.run, docket.run.spec, docket, Ledger(docket)
+    docket: Docket
+
+    def __post_init__(self) -> None:
+        self.run, self.spec, self.ledger = self.docket.run, self.docket.run.spec, Ledger(self.docket)
         train: list[Case] = list(self.run.plan.inputs["train"])
         self.validation: list[Case] = list(self.run.plan.inputs["validation"])
-        self.casebook = Casebook(docket, train)
+        self.casebook = Casebook(self.docket, train)
         self._sources, self._held_sources = spoilable(train), spoilable(self.validation)
         self._read: list[Case] = []  # negatives whose flaws an editor has been told
         self._tried = {self.run.plan.prompts[use].hash for use in ("judge", "generator")}
@@ -177,7 +180,7 @@ class Workshop:
 
     def _guard_rows(self, fresh: Sequence[Case]) -> list[Case]:
         """The bank's newest rows, with those that have fooled a judge first."""
-        hardest = sorted(self.ledger.bank[::-1], key=lambda negative: not negative.fooled)
+        hardest = sorted(self.ledger.bank, key=lambda negative: bool(negative.fooled))[::-1]
         return [negative.case for negative in hardest if negative.case not in fresh][: self._guards]
 
 
