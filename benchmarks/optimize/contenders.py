@@ -54,6 +54,11 @@ def judge_messages(judge, case):
     return [turn["content"] for turn in final_messages(Request(shown, decision_shape(judge, pair=False)))]
 
 
+def as_rows(cases):
+    columns = ("prompt", "context", "response", "label", "note")
+    return [{name: getattr(case, name) for name in columns} for case in cases]
+
+
 def rules_in(text):
     return tuple(re.findall(r"^\d+\. (.+)$", text, re.MULTILINE))
 
@@ -84,8 +89,7 @@ class Seam(BaseChatModel):
 async def run_mootcourt(models, start, cases, budget, seed, **options):
     """The real job on an empty database. The budget covers its sealed test too."""
     result = Result()
-    columns = ("prompt", "context", "response", "label", "note")
-    rows = [{name: getattr(case, name) for name in columns} for case in cases]
+    rows = as_rows(cases)
     with tempfile.TemporaryDirectory() as folder:
         async with AsyncCourt(Path(folder, "moot.db"), quiet=True, model=Seam(models=models, result=result)) as court:
             report = await court.optimize(rows, name="tuned", judge=start, max_calls=budget, seed=seed, **options)

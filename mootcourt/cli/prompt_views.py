@@ -20,26 +20,29 @@ def show_names(names: list[dict[str, Any]]) -> None:
         return
     rows = (
         (
-            *(each[key] for key in ("name", "kind", "versions", "accepted", "best")),
+            *(each[key] for key in ("name", "kind", "versions")),
+            _number(each["best"]),
             ", ".join(f"{alias}={number}" for alias, number in each["aliases"].items()),
             moment(each["updated"]),
         )
         for each in names
     )
-    show_table(("Name", "Kind", "Versions", "Accepted", "Means", "Aliases", "Updated"), rows)
+    show_table(("Name", "Kind", "Versions", "Best", "Aliases", "Updated"), rows)
 
 
 def show_log(versions: list[dict[str, Any]]) -> None:
     """Plain lines, since a table of a thousand versions takes seconds to lay out."""
-    own = versions[0]["ref"].rpartition("@")[0]
     lines = [click.style(f"{'Version':9}{'Parent':8}{'Round':7}{'Validation':{BAR_WIDTH + 9}}Outcome", bold=True)]
     for each in versions:
-        parent = plain(each["parent"] or "").removeprefix(f"{own}@")
-        place = f"@{each['number']:<8}{'@' + parent if parent.isdecimal() else '':8}{each['round'] or '':<7}"
-        outcome = _outcome(each) + "".join(f" [{alias}]" for alias in each["aliases"])
+        inherited = each["parent"] and each["parent"].rpartition("@")[0] == each["ref"].rpartition("@")[0]
+        place = f"{_number(each['ref']):9}{_number(each['parent']) if inherited else '':8}{each['round'] or '':<7}"
+        outcome = ("accepted" if each["accepted"] else "rejected") + _tally(each) if each["edit"] else each["reason"]
+        outcome += "".join(f" [{alias}]" for alias in each["aliases"])
         text = f"{place}{_bar(each['accuracy'])}  {plain(outcome)}"
         if edit := each["edit"]:
             text += f"\n{'':9}{_SIGNS[edit['action']]} {plain(edit['new'] or edit['old'])}"
+        if not each["accepted"]:
+            text += f"\n{'':11}({plain(each['reason'])})"
         lines.append(click.style(text, dim=not each["accepted"]))
     click.echo("\n".join(lines))
 
@@ -49,7 +52,7 @@ def show_trajectory(rounds: Sequence[dict[str, Any]]) -> None:
     rows = (
         (
             each["round"],
-            "@" + each["version"].rpartition("@")[2],
+            _number(each["version"]),
             _bar(each["accuracy"]),
             *("" if each[key] is None else f"{each[key]:.0%}" for key in ("precision", "recall", "f1", "fooling_rate")),
             dollars(each["cost"]) if priced else f"{each['calls']:,}",
@@ -138,9 +141,16 @@ def _show_cause(version: dict[str, Any], indent: int = 0) -> None:
 
 
 def _outcome(version: dict[str, Any]) -> str:
+    return f"{'' if version['accepted'] else 'rejected: '}{version['reason']}{_tally(version)}"
+
+
+def _tally(version: dict[str, Any]) -> str:
     evidence = version["evidence"]
-    tally = f" (won {evidence['wins']}, lost {evidence['losses']} of {evidence['rows']})" if evidence else ""
-    return f"{'' if version['accepted'] else 'rejected: '}{version['reason']}{tally}"
+    return f" (won {evidence['wins']}, lost {evidence['losses']} of {evidence['rows']})" if evidence else ""
+
+
+def _number(ref: str) -> str:
+    return "@" + ref.rpartition("@")[2]
 
 
 def _bar(share: float | None) -> str:

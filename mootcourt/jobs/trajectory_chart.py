@@ -35,7 +35,7 @@ def draw_trajectory(name: str, rounds: Sequence[dict[str, Any]], out: Destinatio
         if each["accuracy"] is not None and (before is None or before["version"] != each["version"]):
             number = "@" + each["version"].rpartition("@")[2]
             detector.annotate(
-                number, (each["round"], each["accuracy"]), (0, 7), textcoords="offset points", ha="center"
+                number, (each["round"], each["accuracy"]), (0, -15), textcoords="offset points", ha="center"
             )
     # Matplotlib's own font has no Chinese, and would draw boxes.
     detector.set_title(

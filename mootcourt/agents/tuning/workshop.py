@@ -95,8 +95,10 @@ class Workshop:
             [each for each in negatives if each.author == side.hash] for side in (candidate, proposal.parent)
         )
         wins, losses = (sum(bool(negative.fooled) for negative in side) for side in (own, parents))
-        accepted = "referee" in self.spec.ablate or (wins >= losses and any(negative.checked for negative in own))
-        reason = f"fooled the detector on {wins} of {SPOILED_ROWS} rows, and its parent on {losses}"
+        flawed = any(negative.checked for negative in own)
+        accepted = "referee" in self.spec.ablate or (wins >= losses and flawed)
+        tally = f"it fools the detector on {wins} of {SPOILED_ROWS} rows, and its parent on {losses}"
+        reason = tally if flawed else "the checker confirmed none of its flaws"
         origin = {"reason": reason, "edit": asdict(proposal.edit)}
         stored = await self.ledger.keep(candidate, proposal.parent, accepted, origin)
         return stored if accepted else proposal.parent
