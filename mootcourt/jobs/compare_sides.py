@@ -1,6 +1,7 @@
 """The two sides of a comparison: stored runs, files, or judges to be run on the same rows."""
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
@@ -82,21 +83,21 @@ def _file(store: Store, source: Source, spec: CompareSpec) -> Side:
 
 
 def _add_gold(store: Store, sides: list[Side], spec: CompareSpec) -> None:
-    """A label that one side has for a text serves the other side too. The gold file's come first, then reviews."""
+    """A label that one side has for a text serves the other too. The gold file overrides them, and reviews all."""
     labels = {case_hash(case): case.label for side in sides for case in side.cases if case.label}
     if spec.gold is not None:
         gold = load_cases(spec.gold, spec.for_other_files(), needs=("label",))
         given = {case_hash(case): case.label for case in gold if case.label}
         if not any(case_hash(case) in given for side in sides for case in side.cases):
             raise InputError(f"--gold: no labelled row of {gold.name} has the prompt and response of a compared row.")
-    else:
-        given = {}
-    for side in sides:
-        if labels or given:
-            hashes = map(case_hash, list(side.cases))
-            side.cases[:] = [
-                replace(case, label=given.get(key) or case.label or labels.get(key))
-                for case, key in zip(side.cases, hashes, strict=True)
-            ]
-        if spec.reviews:
+        _relabel(sides, lambda case: given.get(case_hash(case), case.label))
+    if labels:
+        _relabel(sides, lambda case: case.label or labels.get(case_hash(case)))
+    if spec.reviews:
+        for side in sides:
             side.cases[:] = list(apply_reviews(store, side.cases))
+
+
+def _relabel(sides: list[Side], label_of: Callable[[Case], str | None]) -> None:
+    for side in sides:
+        side.cases[:] = [replace(case, label=label_of(case)) for case in side.cases]

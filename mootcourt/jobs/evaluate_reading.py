@@ -103,7 +103,11 @@ def _add_predictions(sheet: Sheet, table: Table, name: str, spec: EvaluateSpec) 
     sheet.decisions, sheet.scores = read_predictions(table, name, spec.scores, spec.threshold, pair=sheet.pair)
     if sheet.decisions is None and any(sheet.gold):
         if spec.label_threshold is None:
-            raise InputError(f"The predictions in {name!r} are on a scale. Give the lowest pass with --threshold X.")
+            at = next(at for at, value in enumerate(table.column(name)) if not 0 <= (number_of(value) or 0) <= 1)
+            raise InputError(
+                f"{table.where(at)}, column {name!r}: the prediction is neither a verdict nor a probability. "
+                "For scores on a scale, give the lowest that passes with --threshold X."
+            )
         sheet.decisions, sheet.scores = read_predictions(table, name, spec.scores, spec.label_threshold, pair=False)
 
 

@@ -71,16 +71,13 @@ def _prepare(store: Store, data: Source, spec: MethodsSpec) -> Plan:
     if len(set(spec.juror)) == 1:
         raise InputError("A jury needs at least two different models. Give --juror NAME once for each.")
     file = load_cases(data, spec, needs=prompt.needs if spec.reviews else (*prompt.needs, "label"))
-    cases = NamedCases(
-        file.name, (case for case in (apply_reviews(store, file) if spec.reviews else file) if case.label)
-    )
+    rows = apply_reviews(store, file) if spec.reviews else file
+    cases = NamedCases(file.name, (case for case in rows if case.label))
     if not cases:
         raise InputError(f"{file.name} has no labelled or reviewed row, and this needs gold labels.")
     cascading = spec.gold is not None and "cascade" not in spec.skip
-    plan = plan_judging(
-        "methods", spec.model_copy(update={"method": "cascade"} if cascading else {}), prompt, {"data": cases}, store
-    )
-    return replace(plan, spec=spec)
+    most_demanding = spec.model_copy(update={"method": "cascade"}) if cascading else spec
+    return replace(plan_judging("methods", most_demanding, prompt, {"data": cases}, store), spec=spec)
 
 
 def _variants(spec: MethodsSpec, has_exemplars: bool, has_gold: bool) -> dict[str, dict[str, Any]]:
@@ -114,7 +111,7 @@ async def _try_method(run: Run, name: str, spec: Any, errors: Counter[str]) -> t
         await run.add_part(gold_part, run.parts["gold"], prompt)
     await run.add_part(name, run.parts["data"], prompt)
     await judge_rows(run, name, await build_judge(run, spec=spec, gold_part=gold_part), collect)
-    fitted = {key: run.summary.pop(key) for key in ("calibration", "cascade") if key in run.summary}
+    fitted: dict[str, Any] = {key: run.summary.pop(key) for key in ("calibration", "cascade") if key in run.summary}
     if spent := fitted.get("calibration") or fitted.get("cascade", {}).get("calibration"):
         spending.include(Spending(spent["calls"], spent["tokens"], spent["cost"]))
     if found := leaks.summary():  # which rows leak is the same for every method

@@ -15,7 +15,7 @@ def precision_recall_f1(good: ArrayLike, passed: ArrayLike, clusters: ArrayLike 
     """Each with its interval, as a summary holds them. Good is the positive class."""
     good, passed = np.asarray(good, bool), np.asarray(passed, bool)
     groups = np.arange(len(good)) if clusters is None else np.asarray(clusters)
-    both, figures = good & passed, {}
+    both, figures = good & passed, dict[str, Any]()
     for name, among in (("precision", passed), ("recall", good), ("f1", good | passed)):
         if among.any():
             estimate = share(both[among], groups[among])
