@@ -46,6 +46,7 @@ PAGES = (
     "/runs/{large}/rows?search=toe",
     "/runs/{large}/rows?search=nowhere+at+all",
     "/runs/{large}/rows?search=text&sort=score",
+    "/runs/{large}/rows?search=e&sort=score",
     "/runs/{large}/row?row={rows}",
     "/runs/{large}/review",
     "/reviews",

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import orjson
 from sqlalchemy import ColumnElement, Select, Text, case, exists, func, select, true, type_coerce
 
-from mootcourt.records import Case, Verdict
+from mootcourt.records import BAD, GOOD, TIE, A, B, Case, Verdict
 from mootcourt.storage.inputs import StoredRows
 from mootcourt.storage.reviews import count_reviews, find_reviews
 from mootcourt.storage.store import Store
@@ -17,12 +17,16 @@ Show = Literal["all", "wrong", "failed", "overridden", "unsure", "good", "bad", 
 ShowGroups = Literal["all", "cyclic", "unranked"]
 Sort = Literal["row", "-row", "score", "-score", "verdict", "-verdict", "gold", "-gold", "unsure"]
 
-UNSURE_MARGIN = 0.5  # of the way from the threshold to 0 or 1: scores from 0.25 to 0.75 unless calibrated
 SCORE_BINS = 20
 LOOK_AHEAD = 500
 _GROUP_MARKS = {"cyclic": '"cyclic":true', "unranked": '"error":"'}
 # What a stored case holds besides the user's text.
-_SCAFFOLD = (*(f'"{key}":' for key in (*Case.__slots__, "content")), ":null")
+_SCAFFOLD = (
+    *(f'"label":"{label}"' for label in (GOOD, BAD, A, B, TIE)),
+    *(f'"role":"{role}"' for role in ("system", "user", "assistant")),
+    *(f'"{key}":' for key in (*Case.__slots__, "content")),
+    ":null",
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,20 +49,9 @@ class JudgedRows:
 
     def counts(self) -> dict[str, int]:
         """How many rows each filter shows."""
-        kinds = (results.c.decision, results.c.gold, results.c.overridden, self._unsure().label("unsure"))
-        counts = dict.fromkeys(("all", "wrong", "failed", "overridden", "unsure"), 0)
-        for decision, gold, overridden, unsure, count in self._read(select(*kinds, func.count()).group_by(*kinds)):
-            wrong = decision and gold and decision != gold
-            for name in (
-                "all",
-                decision or "failed",
-                wrong and "wrong",
-                overridden and "overridden",
-                unsure and "unsure",
-            ):
-                if name:
-                    counts[name] = counts.get(name, 0) + count
-        return counts
+        shows = get_args(Show)
+        (counts,) = self._read(select(*(func.count().filter(self._shown(show)) for show in shows)).select_from(results))
+        return dict(zip(shows, counts, strict=True))
 
     def histogram(self) -> dict[str | None, list[int]]:
         """Rows in each band of score, by gold label."""
@@ -72,7 +65,7 @@ class JudgedRows:
     def positions(self, show: Show, search: str, sort: Sort, offset: int, limit: int) -> list[int]:
         query = select(results.c.position).where(self._shown(show))
         if search:
-            query = query.where(results.c.position.in_(self._matching(search)))
+            query = query.join(inputs, inputs.c.position == results.c.position).where(self._matches(search))
         ordered = query.order_by(*self._order(sort), results.c.position)
         return [position for (position,) in self._read(ordered.offset(offset).limit(limit))]
 
@@ -83,14 +76,15 @@ class JudgedRows:
 
     def first_unreviewed(self, after: int) -> tuple[int, int] | None:
         """The same for the first row past a place that has no review."""
-        ahead = self.positions("all", "", "unsure", after, count_reviews(self.stored.store) + LOOK_AHEAD)
-        for start in range(0, len(ahead), LOOK_AHEAD):
-            page = ahead[start : start + LOOK_AHEAD]
-            for at, review in enumerate(find_reviews(self.stored.store, self.cases(page))):
-                if review is None:
-                    return after + start + at + 1, page[at]
-        # Rows with the same text share a review, so more rows than there are reviews can have one.
-        return self.first_unreviewed(after + len(ahead)) if ahead else None
+        enough = count_reviews(self.stored.store) + LOOK_AHEAD  # unless rows repeat, and so share a review
+        while ahead := self.positions("all", "", "unsure", after, enough):
+            for start in range(0, len(ahead), LOOK_AHEAD):
+                found = find_reviews(self.stored.store, self.cases(ahead[start : start + LOOK_AHEAD]))
+                if None in found:
+                    at = start + found.index(None)
+                    return after + at + 1, ahead[at]
+            after += len(ahead)
+        return None
 
     def fetch(self, positions: Sequence[int]) -> list[JudgedRow]:
         verdicts = dict(
@@ -117,7 +111,9 @@ class JudgedRows:
         return case((score >= threshold, above), (score < threshold, below), else_=1.0)
 
     def _unsure(self) -> ColumnElement[bool]:
-        return results.c.decision.is_not(None) & (results.c.contested | (self._margin() < UNSURE_MARGIN))
+        low, high = self.threshold / 2, (1 + self.threshold) / 2
+        near = (results.c.score > low) & (results.c.score < high)
+        return results.c.decision.is_not(None) & (results.c.contested | near)
 
     def _shown(self, show: Show) -> ColumnElement[bool]:
         filters = {
@@ -138,14 +134,15 @@ class JudgedRows:
         ordered = column.desc() if sort.startswith("-") else column.asc()
         return [ordered if name == "row" else ordered.nulls_last()]
 
-    def _matching(self, search: str) -> Select[Any]:
+    def _matches(self, search: str) -> ColumnElement[bool]:
         needle = orjson.dumps(search).decode()[1:-1]  # as it is stored
         text: ColumnElement[str] = type_coerce(inputs.c.body, Text)
         for scaffold in _SCAFFOLD:
-            if needle.lower() in scaffold:
+            if needle.lower() in scaffold.lower():
                 text = func.replace(text, scaffold, ":", type_=Text)
-        found = text.icontains(needle, autoescape=True)
-        return select(inputs.c.position).where(inputs.c.dataset == self.stored.dataset, found)
+        # SQLite's LIKE ignores case already, and lowering every text first would add a third to the time.
+        contains = text.contains if self.stored.store.engine.dialect.name == "sqlite" else text.icontains
+        return (inputs.c.dataset == self.stored.dataset) & contains(needle, autoescape=True)
 
 
 def judged_parts(store: Store, run_id: str) -> dict[str, str | None]:

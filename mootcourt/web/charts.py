@@ -81,7 +81,7 @@ def chart(
 
 def _axis(title: str, values: Sequence[float], share: bool) -> Axis:
     low, high = min(values), max(values)
-    if high - low < 1e-9:
+    if math.isclose(low, high, abs_tol=1e-12):
         low, high = (max(low - 0.1, 0), min(high + 0.1, 1)) if share else (low, high + (abs(high) or 1))
     least = 0.01 if share else 1 if all(isinstance(value, int) for value in values) else 0
     rough = max((high - low) / TICKS, least)
@@ -89,7 +89,8 @@ def _axis(title: str, values: Sequence[float], share: bool) -> Axis:
     step = next(unit * times for times in (1, 2, 5, 10) if unit * times >= rough * (1 - 1e-9))
     first, last = math.floor(low / step + 1e-9), math.ceil(high / step - 1e-9)
     decimals = max(0, -math.floor(math.log10(step)))
-    return Axis(title, [step * at for at in range(first, last + 1)], ".0%" if share else f",.{decimals}f")
+    form = ".0%" if share else f",.{decimals}f" if decimals <= 4 else ".3g"
+    return Axis(title, [step * at for at in range(first, last + 1)], form)
 
 
 def _thinned(points: Sequence[Point]) -> Sequence[Point]:

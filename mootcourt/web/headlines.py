@@ -22,7 +22,7 @@ def headline(run: dict[str, Any]) -> tuple[str, str]:
     if summary.get("accuracy") is not None:
         return f"{percent(summary['accuracy'])} accuracy", _baselines(summary)
     if related := summary.get("correlation"):
-        return f"{number(related['pearson'])} correlation", f"length baseline {number(related['length'])}"
+        return f"{number(related['pearson'])} correlation", f"on {counted(summary['rated']['scored'], 'rated row')}"
     if "verdicts" in summary:
         return counted(summary["rows"], "row"), plainly(summary["verdicts"])
     if "candidates" in summary:

@@ -6,7 +6,7 @@ from typing import Any
 
 from mootcourt.ranking.graph import Graph
 
-SPACING, MARGIN = 76, 26
+SPACING, CLOSE_SPACING, MARGIN = 76, 44, 26
 MOST_WITH_KEPT_EDGES = 16  # past this, kept edges would bury the dropped ones
 
 
@@ -47,9 +47,9 @@ def diagram(ranking: dict[str, Any]) -> Diagram:
     """Identical responses are drawn once."""
     same_as = ranking["same_as"] or range(len(ranking["rewards"]))
     distinct = [at for at in best_first(ranking) if same_as[at] == at]
-    places = {response: SPACING * place for place, response in enumerate(distinct)}
-    dropped = {(winner, loser): share for winner, loser, share in ranking["dropped"]}
     complete = len(distinct) <= MOST_WITH_KEPT_EDGES
+    places = {response: (SPACING if complete else CLOSE_SPACING) * place for place, response in enumerate(distinct)}
+    dropped = {(winner, loser): share for winner, loser, share in ranking["dropped"]}
     arcs = [
         Arc(winner, loser, places[winner], places[loser], dropped.get((winner, loser), 0))
         for winner, loser in Graph.of(len(same_as), ranking["comparisons"]).edges()

@@ -17,7 +17,7 @@ from mootcourt.web.word_changes import word_changes
 
 
 @cache
-def environment(*, standalone: bool) -> Environment:
+def environment(*, standalone: bool, quotes_rows: bool = True) -> Environment:
     """A `standalone` page has no server behind it, so it has no links, forms or script."""
     # A running or stopped job has only part of its summary, so a missing key reads as empty.
     pages = Environment(
@@ -31,6 +31,7 @@ def environment(*, standalone: bool) -> Environment:
     pages.filters |= {**dict(getmembers(formats, isfunction)), "prompt_text": prompt_text}
     pages.globals |= {
         "standalone": standalone,
+        "quotes_rows": quotes_rows,
         "url": url,
         "asset": asset,
         "figures": figures,

@@ -16,7 +16,7 @@ def write_report(run: RunView, file: IO[bytes], most_rows: int) -> None:
     style = b64encode(sha256(asset("style.css").encode()).digest()).decode()
     policy = f"default-src 'none'; style-src 'sha256-{style}'"
     chosen = [_choose(run.rows(None), most_rows)] if run.judged else []
-    page = environment(standalone=True).get_template("report.html")
+    page = environment(standalone=True, quotes_rows=most_rows > 0).get_template("report.html")
     page.stream(run=run, chosen=chosen, groups=_groups(run, most_rows), policy=policy).dump(file, "utf-8")
 
 

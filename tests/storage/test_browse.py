@@ -31,7 +31,7 @@ def shown(judged, show="all", search="", sort="row"):
 
 def test_filters_sorting_and_search_agree_on_every_database(db, judged):
     expected = {"all": [0, 1, 2, 3, 4], "wrong": [1, 3], "failed": [2], "overridden": [], "unsure": [1, 3]}
-    expected |= {"good": [0, 3], "bad": [1, 4]}
+    expected |= {"good": [0, 3], "bad": [1, 4], "A": [], "B": [], "tie": []}
     assert {show: shown(judged, show) for show in expected} == expected
     assert judged.counts() == {show: len(positions) for show, positions in expected.items()}
     assert shown(judged, sort="score") == [4, 1, 3, 0, 2]
@@ -40,7 +40,13 @@ def test_filters_sorting_and_search_agree_on_every_database(db, judged):
     assert {gold: sum(bands) for gold, bands in judged.histogram().items()} == {"good": 2, "bad": 1, None: 1}
     assert judged.histogram()["good"][-1] == 1
     searches = {"%": [1], "_": [1], '"quoted" \\': [1], "快乐": [3], "SURE": [0], "s_re": []}
-    searches |= {"note": [4], "text": [4], "null": [], "response": []}  # these also name a stored case's parts
+    searches |= {
+        "note": [4],
+        "text": [4],
+        "null": [],
+        "response": [],
+        "good": [],
+    }  # these also name a stored case's parts
     assert {search: shown(judged, search=search) for search in searches} == searches
 
 

@@ -1,6 +1,7 @@
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from threading import Event
 
 import pytest
 
@@ -87,10 +88,17 @@ def test_a_label_that_was_not_saved_says_so_and_stays(runs, page):
 def test_the_list_follows_a_job_as_it_runs(court, server, page):
     page.goto("/")
     expect(page.get_by_text("No runs yet")).to_be_visible()
-    server.latency = lambda body: 4 if "Answer 2." in prompt_of(body) else 0
+    seen = Event()
+
+    def hold_the_last_row(body):
+        if "Answer 2." in prompt_of(body):
+            seen.wait(60)
+
+    server.reply = hold_the_last_row
     with ThreadPoolExecutor() as thread:
-        thread.submit(court.label, rows(3), method="single")
+        thread.submit(court.label, rows(3), method="single", concurrency=1)
         expect(page.get_by_text("2 of 3")).to_be_visible()
+        seen.set()
     expect(page.get_by_text("done")).to_be_visible()
 
 

@@ -14,7 +14,7 @@ from mootcourt.storage.runs import find_run
 from mootcourt.training.api import train_grpo
 from tests.rows import rows
 from tests.scripted_server import Fail
-from tests.web.world import ANSWERS, HOSTILE, REFUSED
+from tests.web.world import ANSWERS, HOSTILE, LABELS, REFUSED
 
 
 def words_of(page):
@@ -58,7 +58,14 @@ def test_every_link_leads_to_a_page_on_which_stored_text_stays_text(runs, viewer
 SHOWN = {
     "label": [r"Rows 80", r"Accuracy \d", "Length alone", "Gold good", "Overridden on reflection", "1 row positive:"],
     "stopped": ["Stopped early. Reached --max-calls 20", r"\d+ not reached"],
-    "optimize": [r"Test accuracy \d", r"points \+\d", "Fooling rate", "The sealed test", r"Fixed \d+ and", "rejected"],
+    "optimize": [
+        r"Test accuracy \d",
+        r"points \+\d",
+        "Fooling rate",
+        "The sealed test",
+        r"Fixed \d+ and",
+        r"@\d rejected",
+    ],
     "evaluate": [r"F1 \d", r"Kappa 0", r"AUC \d", r"Gold bad \d", r"ECE 0", "Other thresholds", r"bikes \d+ rows"],
     "methods": [
         "Accuracy against cost",
@@ -213,6 +220,13 @@ def test_a_short_report_keeps_the_wrong_and_failed_rows(runs, moot):
     moot("report", runs["label"], "--out", "report.html", "--rows", 12)
     page = words_of(Path("report.html").read_text())
     assert "12 of 80" in page and f"3 failed {REFUSED}" in page and " wrong " in page.partition("least sure")[2]
+
+
+def test_a_report_without_rows_quotes_none(runs, moot):
+    for run in runs.values():
+        moot("report", run, "--out", "report.html", "--rows", 0)
+        page = words_of(Path("report.html").read_text())
+        assert [response for response in LABELS if len(response) > 20 and response in page] == []
 
 
 def test_a_report_never_replaces_the_database_or_a_table(runs, moot):

@@ -30,6 +30,7 @@ FLAWS = {
     "appears in the context": "It gives a figure that the context does not.",
     "promises nothing": "It promises something that the context never mentions.",
     "without contradicting": "It says the opposite of the context.",
+    "no edit names this": "It blurs a condition that the context sets.",
 }
 EDITS = [
     ("add", "Every number, price and time limit in the response appears in the context."),
@@ -47,13 +48,14 @@ def reply(body):
     prompt, fields = prompt_of(body), fields_of(body)
     chance = random.Random(prompt + body["model"])
     if "edit" in fields:
-        return _edit(prompt, fields["edit"]["enum"], chance)
+        return _edit(prompt, fields["edit"]["enum"])
     if "diagnoses" in fields:
-        return {
-            "diagnoses": [
-                f"Cases {n + 1}: The judge let a response pass. {flaw}" for n, flaw in enumerate(FLAWS.values())
-            ]
-        }
+        missed = [
+            _flaw_of(_quoted("Response", case))[1]
+            for case in re.split("# (?:Case|For contrast)", prompt)
+            if "wrongly" in case
+        ]
+        return {"diagnoses": [f"Case {missed.index(flaw) + 1}: {flaw}" for flaw in missed[:1]]}
     if "flaw" in fields:
         response = f"{_quoted('Response', prompt)} {chance.choice(['That is free on Sundays.', 'Members get double.'])}"
         return {"response": response, "flaw": _flaw_of(response)[1]}
@@ -78,7 +80,7 @@ def _merit(response):
 
 
 def _flaw_of(response):
-    return random.Random(response).choice(list(FLAWS.items()))
+    return random.Random(response).choices(list(FLAWS.items()), (3, 3, 3, 2))[0]
 
 
 def _points(body, response):
@@ -101,11 +103,13 @@ def _verdict(body, response, chance):
     return Say({"reason": reason}, {"verdict": {"good": good, "bad": 1 - good}})
 
 
-def _edit(prompt, choices, chance):
+def _edit(prompt, choices):
     untried = [(edit, rule) for edit, rule in EDITS if rule not in prompt and edit in choices]
     if "You coach" in prompt or not untried:
         return {"edit": "add", "rule": "Add a plausible perk that the context does not offer."}
-    edit, rule = chance.choice(untried[:3])
+    fitting = [each for each in untried for mark, flaw in FLAWS.items() if mark in each[1] and flaw in prompt]
+    harmful = [each for each in untried if "two sentences" in each[1]]
+    edit, rule = (harmful or fitting or untried)[0]
     return {"edit": edit, "rule": rule}
 
 

@@ -2,18 +2,19 @@
 
 const REFRESH_MS = 1500;
 
+async function fetchMain() {
+  const reply = await fetch(location.href);
+  return reply.ok ? new DOMParser().parseFromString(await reply.text(), "text/html").querySelector("main") : null;
+}
+
 async function refresh() {
   const main = document.querySelector("main[data-live]");
   if (!main) return;
   if (!document.hidden) {
-    try {
-      const page = new DOMParser().parseFromString(await (await fetch(location.href)).text(), "text/html");
-      const busy = !getSelection().isCollapsed || main.querySelector(":focus-visible, details[open]");
-      if (!busy && !main.isEqualNode(page.querySelector("main"))) main.replaceWith(page.querySelector("main"));
-      document.querySelector("#offline").hidden = true;
-    } catch {
-      document.querySelector("#offline").hidden = false;
-    }
+    const fresh = await fetchMain().catch(() => null);
+    const busy = !getSelection().isCollapsed || main.querySelector(":focus-visible, details[open]");
+    if (fresh && !busy && !main.isEqualNode(fresh)) main.replaceWith(fresh);
+    document.querySelector("#offline").hidden = Boolean(fresh);
   }
   setTimeout(refresh, REFRESH_MS);
 }
