@@ -56,6 +56,8 @@ def _figures(summary: dict[str, Any]) -> list[tuple[str, object]]:
     accuracy, matched = share_of(summary, "accuracy"), share_of(summary, "length_matched_accuracy")
     if accuracy and summary["labelled"]["failed"]:
         accuracy += f"; {percent(summary['accuracy_of_all'])} with failed rows as wrong"
+    if "accuracy_ties_half" in summary:
+        accuracy += f"; {percent(summary['accuracy_ties_half'])} with a tie as half right"
     reliability, related, agreement = (summary.get(name) for name in ("reliability", "correlation", "agreement"))
     by_length = f"; length alone {related['length']:.2f}" if related and related["length"] is not None else ""
     return [

@@ -26,9 +26,9 @@ def evaluate(sheet: Sheet) -> dict[str, Any]:
 
 
 def findings(figures: dict[str, Any]) -> list[str]:
-    said = []
+    said, accuracy = [], figures.get("accuracy_ties_half", figures["accuracy"])
     for name, lead in figures.get("lead_over", {}).items():
-        against = f"the {name} baseline: {figures['accuracy']:.1%} against {figures['baselines'][name]:.1%}"
+        against = f"the {name} baseline: {accuracy:.1%} against {figures['baselines'][name]:.1%}"
         if lead["lead"] <= 0:
             said.append(f"The judge does not beat {against}.")
         elif lead["lead_interval"][0] <= 0:
@@ -68,9 +68,13 @@ def _decision_figures(sheet: Sheet, *, brief: bool) -> dict[str, Any]:
         figures |= precision_recall_f1(gold > 0, decided > 0, clusters)
     if brief:
         return figures
-    figures["lead_over"] = {name: share_difference(each, right, clusters).named("lead") for name, each in hits.items()}
+    # The baselines toss a coin where they cannot tell, so against them a judge's tie is half right.
+    credit = right + ((decided == 0) & (gold != 0)) / 2
+    if np.any(credit != right):
+        figures["accuracy_ties_half"] = float(credit.mean())
+    figures["lead_over"] = {name: share_difference(each, credit, clusters).named("lead") for name, each in hits.items()}
     if lengths is not None:
-        matched = length_matched_accuracy(right, gold, lengths, clusters, pair=sheet.pair)
+        matched = length_matched_accuracy(credit, gold, lengths, clusters, pair=sheet.pair)
         figures |= _named("length_matched_accuracy", matched)
     tally, names = Counter(outcomes), (A, B, TIE) if sheet.pair else (GOOD, BAD)
     figures["confusion"] = {label: {said or "failed": tally[label, said] for said in (*names, None)} for label in names}

@@ -80,6 +80,11 @@ def test_winners_without_texts_are_read_as_pairs(court):
     assert report["confusion"]["B"] == {"A": 1, "B": 1, "tie": 0, "failed": 1}
 
 
+def test_a_judge_that_ties_when_unsure_still_beats_a_coin(court):
+    report = court.evaluate(table(gold=["A", "B"] * 30, winner=["A", "tie"] * 30), predictions="winner")
+    assert (report["accuracy"], report["accuracy_ties_half"], report["findings"]) == (0.5, 0.75, [])
+
+
 def test_ratings_by_several_people_give_correlations(moot):
     rows = [{"label": [n, n, n + 1], "judge": 2 * n, "length": n % 2} for n in range(1, 9)]
     pd.DataFrame(rows).to_json("rated.jsonl", orient="records", lines=True)
