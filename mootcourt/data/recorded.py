@@ -52,8 +52,8 @@ class RecordedGroups:
             places.setdefault((str(key[0]), str(key[1])), []).append(len(stretches))
             stretches.append((key, [verdict for _, verdict in rows]))
         for own in islice(places.values(), spec.limit):
-            keys, verdicts = zip(*(stretches[place] for place in own), strict=True)
-            self._groups.append(self._numbered(*keys[0], [verdict for stretch in verdicts for verdict in stretch]))
+            keys, parts = zip(*(stretches[place] for place in own), strict=True)
+            self._groups.append(self._numbered(keys[0], [verdict for part in parts for verdict in part]))
 
     def __len__(self) -> int:
         return len(self._groups)
@@ -61,7 +61,8 @@ class RecordedGroups:
     def __iter__(self) -> Iterator[RecordedGroup]:
         return iter(self._groups)
 
-    def _numbered(self, group: Name, judge: Name | None, verdicts: list[Any]) -> RecordedGroup:
+    def _numbered(self, key: tuple[Name, Name | None], verdicts: list[Any]) -> RecordedGroup:
+        group, judge = key
         seen = {*map(itemgetter(0), verdicts), *map(itemgetter(1), verdicts)}
         spelled = {str(name): name for name in sorted(seen, key=repr)}  # 7 and "7" are one response
         if len(spelled) > MAX_RANKED:

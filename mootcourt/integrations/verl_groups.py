@@ -36,7 +36,8 @@ class GroupRewardManager(NaiveRewardManager):
         return await super().run_single(data)
 
     async def _ask_service(self, solution_str: str, ground_truth: Any, extra_info: Any, **_: Any) -> dict[str, float]:
-        rollout = group_of(*extra_info["moot_rollout"], [], column_for("context", extra_info, {}), ground_truth)
+        uid, prompt = extra_info["moot_rollout"]
+        rollout = group_of(uid, prompt, [], column_for("context", extra_info, {}), ground_truth)
         # verl does not say when it is validating. It draws no groups then, and their mean reward would say nothing.
         size = self._size if extra_info.get("split", "train") == "train" else 1
         asked = {"prompt": rollout.prompt, "context": rollout.context, "reference": rollout.reference}

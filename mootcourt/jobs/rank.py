@@ -153,7 +153,7 @@ def _rewarded_rows(run: Run) -> Iterator[dict[str, Any]]:
     step, entry = next(entries, (None, None))
     for position, row in enumerate(run.plan.inputs[_main_part(run.plan)]):
         responses = list(_responses(row))
-        if position == step:
+        if entry and position == step:
             ranking = Ranking(**entry["ranking"])
             step, entry = next(entries, (None, None))
         else:

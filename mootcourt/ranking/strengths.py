@@ -15,11 +15,11 @@ def games_and_points(graph: Graph) -> tuple[np.ndarray, np.ndarray]:
 
 
 def fit_strengths(graph: Graph, *, by_side: bool) -> tuple[np.ndarray, np.ndarray]:
-    """The most probable strengths, by Newton's method, and their covariance. `by_side` also fits the first's edge."""
+    """The most probable strengths, by Newton's method, and their covariance. `by_side` also fits the judge's lean."""
     size, (games, points), first = len(graph), games_and_points(graph), as_matrix(graph.shown_before)
     sides = (first - first.T) * by_side
     prior = np.array([STRENGTH_PRECISION] * size + [SIDE_PRECISION])
-    fitted, precision = np.zeros(size + 1), np.zeros((size + 1, size + 1))  # the strengths, then that edge
+    fitted, precision = np.zeros(size + 1), np.zeros((size + 1, size + 1))  # the strengths, then that lean
     for _ in range(100):
         chances = 1 / (1 + np.exp(fitted[:size] - fitted[:size, None] - fitted[size] * sides))
         surprise, spread = points - games * chances, games * chances * (1 - chances)

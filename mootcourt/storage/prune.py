@@ -17,9 +17,9 @@ def runs_other_than(store: Store, kinds: Collection[str]) -> list[str]:
 def prunable_calls(store: Store, run_id: str, among: Collection[str], *, keep: int, before: float) -> list[str]:
     """The run's calls, less its newest `keep`, those made since `before`, and any used by a run not in `among`."""
     needed = exists().where(reuses.c.call_id == calls.c.id, reuses.c.run_id.not_in(among))
-    older = select(calls.c.id, calls.c.created, needed).where(calls.c.run_id == run_id)
+    older = select(calls.c.id, calls.c.created, needed.label("needed")).where(calls.c.run_id == run_id)
     found = store.read(older.order_by(calls.c.created.desc()).offset(keep))
-    return [call_id for call_id, created, is_needed in found if created < before and not is_needed]
+    return [call.id for call in found if call.created < before and not call.needed]
 
 
 def delete_calls(store: Store, call_ids: list[str]) -> None:

@@ -19,7 +19,7 @@ def describe_api(api: Schema, base_url: str, *, needs_token: bool) -> str:
             for name, field in schema["properties"].items()
         ]
 
-    routes, refusals = [], {}
+    routes, refusals = [], dict[str, str]()
     for path, methods in api["paths"].items():
         for method, operation in methods.items():
             sent, replies = fields(operation.get("requestBody")), operation["responses"]

@@ -140,11 +140,11 @@ def test_bradley_terry_matches_a_penalised_logistic_regression(reward, by_side):
     comparisons = [*wins("AB BC CA AD DE"), (1, 4, "second"), (4, 0, "tie")]
 
     def loss(values):
-        strengths, edge, total = values[:5], values[5], 0
+        strengths, lean, total = values[:5], values[5], 0
         for first, second, winner in comparisons:
-            lead, won = strengths[first] - strengths[second] + by_side * edge, (LEAN[winner] + 1) / 2
+            lead, won = strengths[first] - strengths[second] + by_side * lean, (LEAN[winner] + 1) / 2
             total += won * np.logaddexp(0, -lead) + (1 - won) * np.logaddexp(0, lead)
-        return total + (STRENGTH_PRECISION * strengths @ strengths + SIDE_PRECISION * edge**2) / 2
+        return total + (STRENGTH_PRECISION * strengths @ strengths + SIDE_PRECISION * lean**2) / 2
 
     assert rank_comparisons(5, comparisons, reward).rewards == pytest.approx(
         minimize(loss, np.zeros(6)).x[:5], abs=1e-4
