@@ -11,14 +11,18 @@ WORLD = World((0.1, 0.1), rows=150, jitter=1.5, deaf=True)
 LOOPS = {"default": {"rounds": 3}, "accept everything": {"rounds": 1, "ablate": ["referee", "generator"]}}
 
 
+async def summary_of(seed, options, slots):
+    async with slots:
+        simulation = Simulation(WORLD, seed)
+        return (await run_mootcourt(simulation, START, simulation.cases, None, seed, **options)).summary
+
+
 async def main(seeds):
+    slots = asyncio.Semaphore(10)
     for name, options in LOOPS.items():
-        changed = claimed = 0
-        for seed in range(seeds):
-            simulation = Simulation(WORLD, seed)
-            summary = (await run_mootcourt(simulation, START, simulation.cases, None, seed, **options)).summary
-            changed += summary["best"] != summary["first"]
-            claimed += summary["test"]["significant"]
+        summaries = await asyncio.gather(*(summary_of(seed, options, slots) for seed in range(seeds)))
+        changed = sum(summary["best"] != summary["first"] for summary in summaries)
+        claimed = sum(summary["test"]["significant"] for summary in summaries)
         print(f"{name}: of {seeds} runs, {changed} changed the prompt and {claimed} claimed a gain", flush=True)
 
 

@@ -2,6 +2,7 @@
 
 import argparse
 import asyncio
+import gc
 from collections import defaultdict
 from statistics import fmean
 
@@ -59,9 +60,8 @@ async def main(options):
     pooled = defaultdict(list)
     for group in options.worlds or WORLDS:
         for name, world in WORLDS[group].items():
-            runs = [
-                await measure(world, seed) for seed in range(options.first_seed, options.first_seed + options.seeds)
-            ]
+            seeds = range(options.first_seed, options.first_seed + options.seeds)
+            runs = await asyncio.gather(*(measure(world, seed) for seed in seeds))
             report(name, runs)
             pooled[group] += runs
         report(f"All {group} worlds", pooled[group])
@@ -72,4 +72,5 @@ if __name__ == "__main__":
     parser.add_argument("--worlds", choices=WORLDS, action="append")
     parser.add_argument("--seeds", type=int, default=10)
     parser.add_argument("--first-seed", type=int, default=100, help="tuning used the seeds below 100")
+    gc.set_threshold(50_000, 20, 100)  # as `moot` does
     asyncio.run(main(parser.parse_args()))

@@ -6,12 +6,12 @@ from pydantic import field_validator
 
 from mootcourt.specs.base import Source, file_option, option
 from mootcourt.specs.columns import ColumnSpec
-from mootcourt.specs.judging import JudgeSpec
+from mootcourt.specs.evaluate import ReviewOptions, WithoutCascade
 
 TUNING_ROLES = ("generator", "checker", "reflector", "editor", "coach")
 
 
-class OptimizeSpec(JudgeSpec, ColumnSpec):
+class OptimizeSpec(ReviewOptions, WithoutCascade, ColumnSpec):
     name: str | None = option(
         None, "Store the versions under this name. Without --judge, its best one is the start.", metavar="NAME"
     )
@@ -29,15 +29,9 @@ class OptimizeSpec(JudgeSpec, ColumnSpec):
     split_by: Literal["prompt", "context", "response"] = option("prompt", "Rows that share this stay in one split.")
     validation_rows: int = option(150, "Compare candidates on at most N rows.", metavar="N", ge=3)
     test_rows: int = option(500, "Seal at most N rows for the test.", metavar="N", ge=3)
-    reviews: bool = option(False, "Use the labels and notes given in `moot ui` in place of the file's.")
     chart: Source = file_option("Draw the run's trajectory, as .png, .svg or .pdf.")
-    method: Literal["single", "vote", "jury", "debate"] = option("single", "How the detector reaches a verdict.")
 
-    # Not options here: the data is the gold, and thresholds and cascades are no part of a prompt version.
-    gold: ClassVar[None] = None  # type: ignore[misc]
-    first_model: ClassVar[None] = None  # type: ignore[misc]
-    first_judge: ClassVar[None] = None  # type: ignore[misc]
-    max_error: ClassVar[None] = None  # type: ignore[misc]
+    gold: ClassVar[None] = None  # type: ignore[misc]  # the data is the gold, and a version holds no threshold
 
     @field_validator("ablate")
     @classmethod
