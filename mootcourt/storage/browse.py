@@ -101,7 +101,7 @@ class JudgedRows:
         bodies = {row.position: row.body for row in self.stored.store.read(select(inputs).where(*wanted))}
         return [Case(**bodies[position]) for position in positions]
 
-    def _read(self, query: Select[Any]) -> Sequence[Any]:
+    def _read(self, query: Select[*tuple[Any, ...]]) -> Sequence[Any]:
         return self.stored.store.read(query.where(results.c.run_id == self.run_id, results.c.part == self.part))
 
     def _margin(self) -> ColumnElement[Any]:
@@ -136,13 +136,17 @@ class JudgedRows:
 
     def _matches(self, search: str) -> ColumnElement[bool]:
         needle = orjson.dumps(search).decode()[1:-1]  # as it is stored
-        text: ColumnElement[str] = type_coerce(inputs.c.body, Text)
-        for scaffold in _SCAFFOLD:
-            if needle.lower() in scaffold.lower():
-                text = func.replace(text, scaffold, ":", type_=Text)
+        stored = type_coerce(inputs.c.body, Text)
+        clashes = [scaffold for scaffold in _SCAFFOLD if needle.lower() in scaffold.lower()]
+        text: ColumnElement[str] = stored
+        for scaffold in clashes:
+            text = func.replace(text, scaffold, ":", type_=Text)
         # SQLite's LIKE ignores case already, and lowering every text first would add a third to the time.
         contains = text.contains if self.stored.store.engine.dialect.name == "sqlite" else text.icontains
-        return (inputs.c.dataset == self.stored.dataset) & contains(needle, autoescape=True)
+        found = contains(needle, autoescape=True)
+        if len(clashes) > 1:  # a letter or two: most responses hold it, and a look there spares the replacing
+            found = stored.contains(f'"response":"%{needle}%","rival":') | found
+        return (inputs.c.dataset == self.stored.dataset) & found
 
 
 def judged_parts(store: Store, run_id: str) -> dict[str, str | None]:
@@ -153,8 +157,10 @@ def judged_parts(store: Store, run_id: str) -> dict[str, str | None]:
 
 
 def entry_counts(store: Store, run_id: str) -> dict[str, int]:
-    found = store.read(select(entries.c.kind, func.count()).where(entries.c.run_id == run_id).group_by(entries.c.kind))
-    return {row.kind: row[1] for row in found}
+    found = store.read(
+        select(entries.c.kind, func.count().label("size")).where(entries.c.run_id == run_id).group_by(entries.c.kind)
+    )
+    return {row.kind: row.size for row in found}
 
 
 def read_entry(store: Store, run_id: str, kind: str, step: int) -> Any:
@@ -169,4 +175,4 @@ def page_of_entries(
     query = select(entries.c.step, entries.c.body).where(entries.c.run_id == run_id, entries.c.kind == kind)
     if show != "all":  # quotes inside stored text are escaped, so only a key can match
         query = query.where(type_coerce(entries.c.body, Text).contains(_GROUP_MARKS[show]))
-    return [(step, body) for step, body in store.read(query.order_by(entries.c.step).offset(offset).limit(limit))]
+    return [(row.step, row.body) for row in store.read(query.order_by(entries.c.step).offset(offset).limit(limit))]

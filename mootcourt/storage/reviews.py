@@ -42,7 +42,7 @@ def find_reviews(store: Store, cases: Iterable[Case]) -> list[Case | None]:
     """The review of each of a page of cases, or None."""
     hashes = [case_hash(case) for case in cases]
     found = store.read(select(reviews.c.case_hash, reviews.c.body).where(reviews.c.case_hash.in_(hashes)))
-    by_hash = {hashed: Case(**body) for hashed, body in found}
+    by_hash = {row.case_hash: Case(**row.body) for row in found}
     return [by_hash.get(hashed) for hashed in hashes]
 
 

@@ -23,8 +23,8 @@ def judge(visit: Visiting, name: str, run: str | None = None) -> Response:
     log, tunings = version_log(visit.store, name), optimize_runs(visit.store, name)
     tuning = RunView(visit.store, run or tunings[-1]) if tunings else None
     best = describe_version(visit.store, name)
-    values = {"log": log, "tunings": tunings, "tuning": tuning, "best": best, "rules": blame(visit.store, best["ref"])}
-    return visit.show("judge.html", name=name, **values)
+    rules = blame(visit.store, best["ref"])
+    return visit.show("judge.html", name=name, log=log, tunings=tunings, tuning=tuning, best=best, rules=rules)
 
 
 @router.get("/version")

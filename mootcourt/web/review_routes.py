@@ -2,7 +2,7 @@
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Body, Query, Response
 
@@ -33,7 +33,7 @@ def queue(
     """The row `at` a place in the queue, or else the first one `after` a place that has no review."""
     run = RunView(visit.store, ref)
     rows = run.rows(part)
-    values = {"run": run, "rows": rows, "after": after, "reviewed": count_reviews(visit.store, run.id)}
+    values: dict[str, Any] = {"run": run, "rows": rows, "after": after, "reviewed": count_reviews(visit.store, run.id)}
     found = rows.in_queue(at) if at else rows.first_unreviewed(after)
     if found:
         at, position = found

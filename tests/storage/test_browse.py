@@ -40,13 +40,8 @@ def test_filters_sorting_and_search_agree_on_every_database(db, judged):
     assert {gold: sum(bands) for gold, bands in judged.histogram().items()} == {"good": 2, "bad": 1, None: 1}
     assert judged.histogram()["good"][-1] == 1
     searches = {"%": [1], "_": [1], '"quoted" \\': [1], "快乐": [3], "SURE": [0], "s_re": []}
-    searches |= {
-        "note": [4],
-        "text": [4],
-        "null": [],
-        "response": [],
-        "good": [],
-    }  # these also name a stored case's parts
+    # These also occur in a stored case's keys and label.
+    searches |= {"note": [4], "text": [4], "null": [], "response": [], "good": [], "on": [4], "R": [0, 2]}
     assert {search: shown(judged, search=search) for search in searches} == searches
 
 
