@@ -11,7 +11,7 @@ from threading import Thread, current_thread
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar
 
 from mootcourt.errors import InputError
-from mootcourt.jobs.registry import SPECS, job_module, job_spec
+from mootcourt.jobs.registry import every_spec, job_module, job_spec
 from mootcourt.jobs.report import Report
 from mootcourt.jobs.run_history import RunHistory
 from mootcourt.specs.base import Source
@@ -189,11 +189,9 @@ def _shut_down(loop: asyncio.AbstractEventLoop, thread: Thread) -> None:
 
 def _refuse_unknown(settings: Mapping[str, Any], where: str) -> None:
     """A misspelt default would otherwise do nothing, silently."""
-    unknown, known = set(settings), set[str]()
-    for job in SPECS:
-        if not unknown:
-            return
-        known |= set(job_spec(job).model_fields)
+    unknown, known, specs = set(settings), set[str](), every_spec()
+    while unknown and (spec := next(specs, None)):
+        known |= set(spec.model_fields)
         unknown -= known
     if unknown:
         hint = "".join(f" Did you mean '{close}'?" for close in get_close_matches(min(unknown), known, n=1))

@@ -120,3 +120,9 @@ def test_files_come_to_an_end_though_rows_keep_failing(server, court):
     assert (rounds, frame.attrs["failed"]) == (3, 2)
     assert "too long" in frame.moot_error[1]
     assert "batches" in court.label(ROWS, batch="files").attrs
+
+
+def test_a_ranking_takes_batches_too(server, court):
+    groups = [{"prompt": f"Question {n}?", "responses": ["one", "two", "three"]} for n in range(4)]
+    batched = court.rank(groups, batch="api")
+    assert len(server.batches) == 1 and batched.equals(court.rank(groups, fresh=True))

@@ -95,7 +95,7 @@ def _listed(run: dict[str, Any]) -> tuple[object, ...]:
 
 
 def _show_run(run: dict[str, Any]) -> None:
-    summary, paid = run["summary"], run["paid"]
+    summary, paid, rewards = run["summary"], run["paid"], run["summary"].get("rewards")
     parts = (f"{name}: {part['rows']:,} from {part['source']}" for name, part in run["parts"].items() if part["source"])
     settings = (f"{name}={value}" for name, value in run["settings"].items() if value)
     show_facts(
@@ -107,7 +107,10 @@ def _show_run(run: dict[str, Any]) -> None:
             ("Rows", "; ".join(parts)),
             ("Verdicts", ", ".join(f"{count:,} {name}" for name, count in summary.get("verdicts", {}).items())),
             ("Failed", summary.get("failed")),
+            ("Rewards", rewards and f"{rewards['reward']}: {rewards['groups']:,} groups, {rewards['failed']:,} failed"),
+            ("CDR", percent((rewards or summary).get("cdr"), (rewards or summary).get("cdr_interval"))),
             *accuracy_facts(summary),
+            ("Conclusion", summary.get("conclusion")),
             ("Paid for", f"{paid['calls']:,} calls, {paid['tokens']:,} tokens {dollars(paid['cost'])}"),
             ("Settings", ", ".join(settings)),
         ]

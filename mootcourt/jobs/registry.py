@@ -1,5 +1,6 @@
 """Every job by its name, imported when it is used."""
 
+from collections.abc import Iterator
 from importlib import import_module
 from pkgutil import resolve_name
 from types import ModuleType
@@ -18,6 +19,12 @@ SPECS = {
     "pairs": "pairs:PairsSpec",
     "check": "check:CheckSpec",
 }
+# These run above the court, and take its defaults too.
+OTHER_SPECS = ("serve:ServeSpec", "train:RewardModelSpec", "train:SftSpec", "train:GrpoSpec")
+
+
+def every_spec() -> Iterator[type[Spec]]:
+    return (resolve_name(f"mootcourt.specs.{name}") for name in (*SPECS.values(), *OTHER_SPECS))
 
 
 def job_spec(name: str) -> type[Spec]:

@@ -6,6 +6,7 @@ from typing import Any, Literal, Self, get_args
 from pydantic import model_validator
 
 from mootcourt.specs.base import Source, Spec, file_option, option
+from mootcourt.specs.batch import BatchSpec
 from mootcourt.specs.cluster import ClusterSpec
 from mootcourt.specs.columns import ColumnSpec
 from mootcourt.specs.judging import JudgeSpec
@@ -41,7 +42,7 @@ class RewardOptions(Spec):
         return self
 
 
-class RankSpec(RewardOptions, JudgeSpec, ColumnSpec, ClusterSpec):
+class RankSpec(RewardOptions, JudgeSpec, ColumnSpec, BatchSpec, ClusterSpec):
     out: Source = file_option("Where to write the rewards; the extension picks the format.")
     verdicts: Source = file_option("Rank from recorded verdicts, with no model: group, first, second, winner[, judge].")
     preferences: Source = file_option("Gold preferences to check the rewards against: group, first, second, winner.")
