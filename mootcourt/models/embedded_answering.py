@@ -31,9 +31,10 @@ _DEFAULT_CAP = 512
 _LEAST_ROOM = 16  # tokens of context that each field needs for its answer
 _UNSTATED_CONTEXT = 2048  # T5's relative positions have no hard limit, but it was tuned on no more than this
 _TINY_PARAMETERS = 500_000_000
-# These fields only comment on a decision, so they may be shortened. The first cap is for a tiny model, which gets one
-# sentence because it then repeats itself. Any other field that reaches its cap makes the reply unusable.
-_COMMENTARY_CAPS = {"reason": (24, 160), "points": (40, 256)}
+# These fields only comment, so they may be shortened: to the first cap for a tiny model, and the second for any other.
+# Any other field that reaches its cap makes the reply unusable.
+_COMMENTARY_CAPS = {"reason": (24, 160), "flaw": (24, 160), "points": (40, 256), "diagnoses": (40, 256)}
+_ONE_SENTENCE = {*_COMMENTARY_CAPS, "rule"}  # from a tiny model, which would go on to repeat itself
 
 
 class _Problem(TypedDict, total=False):
@@ -144,20 +145,20 @@ class Answerer(ABC):
 
     def _write(self, batch: Batch, rows: list[_Row], part: Field, openings: list[str], last: bool) -> None:
         """Write a text or list field. Each row's text goes on from its opening words."""
-        commentary = part.name in _COMMENTARY_CAPS
+        one_sentence = self._tiny and part.name in _ONE_SENTENCE
         drafts = [
             Draft(row.sampler, self._cap(row, part), self._vocabulary.encode(opening))
             for row, opening in zip(rows, openings, strict=True)
         ]
 
         def is_enough(tokens: list[int]) -> bool:
-            return self._tiny and commentary and bool(SENTENCE_END.search(self._vocabulary.decode(tokens)))
+            return one_sentence and bool(SENTENCE_END.search(self._vocabulary.decode(tokens)))
 
         write(batch, drafts, self._ends, is_enough, last)
         for row, draft in zip(rows, drafts, strict=True):
             text = self._vocabulary.decode([*draft.opening, *draft.tokens]).strip()
             row.output_tokens += len(draft.tokens)
-            if not draft.finished and commentary:
+            if not draft.finished and part.name in _COMMENTARY_CAPS:
                 whole_lines = text.rpartition("\n")[0] if part.kind == "list" else ""
                 text = whole_lines or text.rstrip("\ufffd") + "…"
             elif not draft.finished:
