@@ -47,19 +47,25 @@ def share(hits: ArrayLike, clusters: ArrayLike | None = None, weights: np.ndarra
     return proportion(value * effective, effective)._replace(value=value)
 
 
-def effective_rows(hits: np.ndarray, sizes: np.ndarray, rows: float, times: np.ndarray | None = None) -> float:
-    """How many independent rows some clusters are worth (Korn and Graubard). Each may occur several `times`."""
+def effective_rows(
+    hits: np.ndarray, sizes: np.ndarray, rows: float, times: np.ndarray | None = None, *, for_exact_test: bool = False
+) -> float:
+    """How many independent rows some clusters are worth (Korn and Graubard). Each may occur several `times`.
+
+    An exact test already allows for rare outcomes, so for one they do not lower the degrees of freedom again.
+    """
     times = np.ones(len(sizes)) if times is None else times
     total, clusters = float(times @ sizes), int(times.sum())
-    value = float(times @ hits) / total
     if clusters == 1 or clusters >= rows:
         return rows
+    value, least = float(times @ hits) / total, min(rows, total**2 / float(times @ sizes**2))
     if value in (0, 1):  # nothing varies, so nothing shows that a cluster is worth more than one row
-        return min(rows, total**2 / float(times @ sizes**2))
+        return least
     squares = (hits - value * sizes) ** 2 / (1 - sizes / total)
     variance = float(times @ squares) / total**2
     effective = min(rows, value * (1 - value) / variance) if variance else rows
-    return effective * min(1, t_quantile(round(rows)) / t_quantile(_telling_clusters(squares, times))) ** 2
+    telling = clusters if for_exact_test else _telling_clusters(squares, times)
+    return max(least, effective * min(1, t_quantile(round(rows)) / t_quantile(telling)) ** 2)
 
 
 def mean(values: ArrayLike, clusters: ArrayLike | None = None) -> Estimate:

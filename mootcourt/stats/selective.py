@@ -79,7 +79,7 @@ def certified_threshold(
         if not level:
             continue
         groups, errors = cluster_codes(clusters[:size], size), int(wrong[:size].sum())
-        rows = effective_rows(np.bincount(groups, wrong[:size]), np.bincount(groups), size)
+        rows = effective_rows(np.bincount(groups, wrong[:size]), np.bincount(groups), size, for_exact_test=True)
         if betainc(rows - rows * errors / size, rows * errors / size + 1, 1 - max_error) > level:
             level = 0
             continue

@@ -39,3 +39,10 @@ def test_one_confident_mistake_does_not_shut_the_gate():
 def test_a_score_that_points_the_wrong_way_is_not_trusted():
     scores = np.linspace(0, 1, 400)
     assert gate_for(scores, scores < 0.5).shut
+
+
+def test_one_repeated_prompt_does_not_shut_the_gate():
+    scores = np.linspace(0.001, 0.999, 300)
+    good, clusters = scores > 0.5, np.maximum(np.arange(300), 1)
+    good[-5] = False
+    assert gate_for(scores, good, clusters, max_error=0.05).decide(0.6, pair=False) == "good"
