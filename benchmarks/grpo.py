@@ -53,7 +53,7 @@ def main():
         )
         change = "{:+.1f} ({:+.1f} to {:+.1f})".format(*mean([100 * each["change"] for each in held]))
         clear = f"{sum(each['change_interval'][0] > 0 for each in held)} of {len(held)}"
-        cdr = [run["rewards"]["cdr"] for run in runs]
+        cdr = "" if runs[0]["rewards"]["cdr"] is None else f"{fmean(run['rewards']['cdr'] for run in runs):.1%}"
         print(f"{reward:10} {before:6.1%} {after:6.1%}  {change:36}  {clear:15}  {was:.0f} to {now:.0f}    {cdr}")
 
 

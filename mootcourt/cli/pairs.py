@@ -9,10 +9,10 @@ from mootcourt.cli.job import job_command, perform
 from mootcourt.cli.output import percent, say, show_facts
 
 SKIPPED = {
-    "no_contrast": "had no candidate better than another",
-    "filtered": "had no pair that passed --min-margin and --match-lengths",
-    "none_good": "had no good candidate",
-    "unjudged": "had no candidate with a verdict",
+    "no_contrast": "with no candidate better than another",
+    "filtered": "with no pair that passed --min-margin and --match-lengths",
+    "none_good": "with no good candidate",
+    "unjudged": "with no candidate with a verdict",
 }
 
 
@@ -42,7 +42,7 @@ def present(summary: dict[str, Any]) -> None:
             ("Candidates", f"{summary['candidates']:,} distinct, {summary['failed']:,} failed"),
             *(("Failure", f"{count:,} x {error}") for error, count in summary["errors"].items()),
             ("Rows", f"{summary['rows']:,} {summary['kind']} rows, for {summary['format']}"),
-            *(("No row", f"{count:,} prompts {SKIPPED[cause]}") for cause, count in summary["skipped"].items()),
+            *(("No row", f"{count:,} x a prompt {SKIPPED[cause]}") for cause, count in summary["skipped"].items()),
             ("Length", longer and f"the longer response was chosen in {longer}"),
         ]
     )

@@ -79,7 +79,7 @@ def present(summary: dict[str, Any]) -> None:
             ("Baselines", ", ".join(f"{name} {percent(share)}" for name, share in baselines.items())),
             ("Rewards", "rewards" in summary and _rewards(summary["rewards"])),
             *(_before_and_after(summary["held_out"]) if "held_out" in summary else ()),
-            ("Ungraded", summary.get("failed") and f"{summary['failed']:,} prompts, on which the grader failed"),
+            ("Ungraded", summary.get("failed") and f"{summary['failed']:,} x a prompt on which the grader failed"),
         ]
     )
     if summary.get("converged") is False:

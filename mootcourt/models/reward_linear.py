@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
+from unicodedata import normalize
 
 import numpy as np
 
@@ -42,7 +43,8 @@ def features(case: Case) -> tuple[np.ndarray, np.ndarray]:
 
 def _ngrams(text: str) -> list[np.ndarray]:
     """A hash of every piece of one character, of two, and so on. scikit-learn's takes ten times as long."""
-    characters = np.frombuffer(" ".join(text.casefold().split()).encode("utf-32-le"), "<u4").astype(np.uint64)
+    plain = " ".join(normalize("NFC", text).casefold().split())
+    characters = np.frombuffer(plain.encode("utf-32-le"), "<u4").astype(np.uint64)
     hashes = [characters * _MIXER]
     for before in range(1, _OVERLAP_SIZES[-1]):
         hashes.append((hashes[-1][:-1] ^ characters[before:]) * _MIXER)

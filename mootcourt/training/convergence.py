@@ -11,7 +11,7 @@ SETTLED = 0.1  # a last quarter that adds less than this share of the whole gain
 def curve_problem(name: str, values: Sequence[float], *, falls: bool = False) -> str | None:
     """Why the curve is not that of a converged run. Its quarters are compared, and differ only beyond their noise."""
     if len(values) < FEWEST_STEPS:
-        return f"{len(values)} steps are too few to tell; it takes {FEWEST_STEPS}."
+        return f"There were too few steps to tell: {len(values)}, and it takes {FEWEST_STEPS}."
     parts = np.array_split(np.array(values) * (-1 if falls else 1), 4)
     first, _, third, last = quarters = [part.mean() for part in parts]
     best = max(quarters)

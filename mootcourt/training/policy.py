@@ -113,7 +113,8 @@ class Policy:
     def _write(self, prompts: list[list[int]], seed: int) -> list[str]:
         network = self.network.to(best_device()).eval()
         inputs = self.tokenizer.pad({"input_ids": prompts}, padding_side="left", return_tensors="pt").to(network.device)
-        sampling = {"do_sample": True, "temperature": self._spec.temperature, "top_k": 0, "top_p": 1.0}
+        unfiltered = {"top_k": 0, "top_p": 1.0, "repetition_penalty": 1.0}  # as GRPO samples, whatever the model ships
+        sampling = {"do_sample": True, "temperature": self._spec.temperature, **unfiltered}
         ends = {"pad_token_id": self.tokenizer.pad_token_id, "eos_token_id": self.tokenizer.eos_token_id}
         set_seed(seed)
         written = network.generate(**inputs, **sampling, **ends, max_new_tokens=self._spec.max_tokens, use_cache=True)

@@ -74,7 +74,7 @@ def labelled_cases(store: Store, data: Source, spec: TrainSpec) -> tuple[list[Ca
     else:
         file = load_cases(data, spec)
         cases = list(file)
-        if VERDICT_COLUMN not in file.table.columns:
+        if file.table.find(VERDICT_COLUMN) is None:
             return cases, bool(file.labelled)
         decisions = [*read_labels(file.table, VERDICT_COLUMN, spec, pair=file.is_pair)]
     return [replace(case, label=case.label or verdict) for case, verdict in zip(cases, decisions, strict=True)], True

@@ -1,5 +1,6 @@
 import asyncio
 import json
+import shutil
 from pathlib import Path
 
 import pytest
@@ -105,6 +106,15 @@ def test_a_grader_that_does_not_work_is_found_before_training_and_frees_the_fold
         train_grpo(court, PROMPTS, grader_model="broken", out="tuned", **small)
     assert not curves(court, court.runs.show("latest")["run"])
     assert train_grpo(court, PROMPTS, grade=False, out="tuned", **small | {"steps": 1})["status"] == "done"
+
+
+def test_a_base_model_without_a_chat_template_goes_through_every_trainer(court, small, pairs):
+    base = shutil.copytree(small["policy"], "base", ignore=shutil.ignore_patterns("chat_template.*"))
+    train_reward(court, pairs[:4], name="warm", backbone=base, steps=1)
+    tuned = train_sft(court, pairs[:4], policy=base, steps=1, grade=False)["folder"]
+    report = train_grpo(court, PROMPTS, judge="warm", held_out=HELD_OUT[:2], **small | {"policy": tuned, "steps": 1})
+    assert (report["rewards"]["failed"], report["held_out"]["prompts"]) == (0, 2)
+    assert len({weights(folder) for folder in (base, tuned, report["folder"])}) == 3
 
 
 def test_a_run_that_diverges_saves_no_model(court, tiny):
