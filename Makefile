@@ -37,4 +37,5 @@ docs: .venv/test-installed
 
 .venv/test-installed: .venv/torch-installed pyproject.toml
 	$(INSTALL) --editable ".[train,web,postgres,ray,dev]"
+	$(INSTALL) --no-deps --requirement tests/verl-requirements.txt
 	@touch $@ .venv/demo-installed

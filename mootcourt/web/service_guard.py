@@ -73,7 +73,7 @@ def listen(host: str, port: int) -> tuple[socket.socket, str]:
     try:
         listener = socket.create_server((host, port), family=family, backlog=2048)
     except (OSError, OverflowError) as error:
-        raise InputError(f"Cannot listen on {shown}:{port}: {error}. Pass another --port or --host.") from None
+        raise InputError(f"Cannot listen on {shown}:{port}: {error}. Pass another --port.") from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # inherited; without it a reply can wait 40 ms
     return listener, f"http://{shown}:{listener.getsockname()[1]}"
 
