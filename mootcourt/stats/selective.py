@@ -13,7 +13,7 @@ from mootcourt.stats.intervals import cluster_codes, effective_rows
 CONFIDENCE = 0.9  # that the bound holds, over the draw of the gold rows
 RISK = 1 - CONFIDENCE
 NEAREST_TO_SURE = 1e-12
-STARTS = 3
+STARTS, LAST_START = 3, 2 / 3  # the places where the risk enters, and how far down the rows the last one lies
 CANDIDATES = 100
 
 
@@ -70,7 +70,7 @@ def certified_threshold(
 
     fewest, order = fewest_rows(max_error), np.argsort(-confidence, kind="stable")
     confidence, wrong, clusters = confidence[order], wrong[order], clusters[order]
-    starts = np.geomspace(fewest, max(fewest, len(order) / 3), STARTS).round().astype(int)
+    starts = np.geomspace(fewest, max(fewest, LAST_START * len(order)), STARTS).round().astype(int)
     wanted = np.union1d(starts, np.linspace(fewest, len(order), CANDIDATES).astype(int))
     threshold, best, level, entered = None, -np.inf, 0.0, 0
     for size in np.unique(np.searchsorted(-confidence, -confidence[wanted - 1], "right")):  # equal scores go together
