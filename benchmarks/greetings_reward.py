@@ -34,8 +34,7 @@ def main():
             train_and_score(court, pairs, labelled, name="neural", **options)
         else:
             train_and_score(court, pairs, labelled, name="linear", linear=True)
-            for folds in (2, 5):
-                cascade(court, labelled, "linear", folds)
+            cascade(court, labelled, "linear")
 
 
 def train_and_score(court, pairs, labelled, **options):
@@ -48,15 +47,14 @@ def train_and_score(court, pairs, labelled, **options):
     print(f"  baselines: {scored['baselines']}; leaks: {scored['leaks']}", flush=True)
 
 
-def cascade(court, labelled, first_judge, folds):
-    """Each fold of the prompts is labelled with the others as gold. The debate is scripted, and is not scored."""
+def cascade(court, labelled, first_judge):
+    """Each half of the prompts is labelled with the other as gold. The debate is scripted, and is not scored."""
     rows = [json.loads(line) for line in labelled.read_text(encoding="utf-8").splitlines()]
+    halves = [[row for row in rows if fingerprint(row["query"])[0] % 2 == half] for half in (0, 1)]
     answered = wrong = 0
     with scripted_server() as url:
         options = {"judge": "greetings", "model": "scripted", "base_url": url, "max_error": MAX_ERROR}
-        for fold in range(folds):
-            data = [row for row in rows if fingerprint(row["query"])[0] % folds == fold]
-            gold = [row for row in rows if fingerprint(row["query"])[0] % folds != fold]
+        for data, gold in (halves, halves[::-1]):
             run = court.perform("label", data, method="cascade", first_judge=first_judge, gold=gold, **options)["run"]
             judged = (court.runs.transcript(run, number) for number in range(1, len(data) + 1))
             sure = [each for each in judged if each["verdict"].details["stage"] == "first"]
@@ -64,7 +62,7 @@ def cascade(court, labelled, first_judge, folds):
             print(f"  cascade, {len(gold)} gold rows: answered {len(sure)} of {len(data)}, {mistakes} wrongly")
             answered, wrong = answered + len(sure), wrong + mistakes
     error, *interval = proportion(wrong, max(answered, 1))
-    print(f"  first stage, {folds} folds: {answered / len(rows):.1%} of the rows, error {percent(error, interval)}")
+    print(f"  first stage: {answered / len(rows):.1%} of the rows, error {percent(error, interval)}")
 
 
 if __name__ == "__main__":

@@ -58,5 +58,5 @@ def _overlap(said: list[np.ndarray], source: str) -> list[float]:
     for size in _OVERLAP_SIZES:
         pieces, known = said[size - 1], np.sort(given[size - 1])
         found = known.searchsorted(pieces, "right") > known.searchsorted(pieces)
-        shares.append(np.count_nonzero(found) / max(len(pieces), 1))
+        shares.append(int(np.count_nonzero(found)) / max(len(pieces), 1))
     return shares

@@ -25,7 +25,8 @@ class Grading:
         run = self._run
         await run.add_part(part, cases, self._grader)
         await judge_part(run, part, self._judge, lambda case, verdict: None)
-        verdicts = await run.journal.after_writes(list, read_verdicts(run.store, run.id, part, len(cases)))
+        stored = read_verdicts(run.store, run.id, part, len(cases))
+        verdicts = await run.journal.after_writes(lambda: [verdict for verdict in stored if verdict])
         if not any(verdict.decision for verdict in verdicts):
             raise Stopped(f"The grader failed on every held-out prompt. {verdicts[0].error}")
         self._graded.append(list(zip(cases, verdicts, strict=True)))

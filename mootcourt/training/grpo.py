@@ -85,8 +85,7 @@ def _prepare(store: Store, data: Source, spec: GrpoSpec) -> tuple[Plan, Selectio
     selection.drop("too_long", policy.has_no_room)
     if len(selection.rows) < (step := spec.batch_size * spec.accumulate):
         raise InputError(f"A step takes {step} prompts, and there are {len(selection.rows)}. Lower --batch-size.")
-    inputs = {"training": selection.rows, **({"held out": held_out} if held_out else {})}
-    plan = plan_judging("train grpo", spec, judge, inputs, store)
+    plan = plan_judging("train grpo", spec, judge, selection.parts(held_out), store)
     prompts: dict[str, PromptVersion] = {**plan.prompts, **grader}
     calls_models = plan.calls_models or any(prompt.kind != "reward" for prompt in prompts.values())
     return replace(plan, prompts=prompts, calls_models=calls_models, retries_failures="always"), selection, policy

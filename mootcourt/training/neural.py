@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from random import Random
 
+import numpy as np
 from datasets import Dataset
 from transformers import AutoModelForSequenceClassification
 from trl import RewardConfig, RewardTrainer
@@ -58,7 +59,7 @@ class Backbone:
         model = NeuralReward(str(folder), await asyncio.to_thread(folder_hash, folder), self._max_length)
         sample = [case for contest in contests[:CONTESTS_FOR_ZERO] for case in contest]
         rewards = await asyncio.to_thread(model.rewards, sample)
-        zero = fit_threshold(rewards, [True, False] * (len(sample) // 2))
+        zero = fit_threshold(np.array(rewards, float), [True, False] * (len(sample) // 2))
         return replace(model, zero=zero), curve_problem("loss", [point["loss"] for point in curves], falls=True)
 
     def _too_long(self, case: Case) -> bool:

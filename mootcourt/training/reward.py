@@ -33,8 +33,7 @@ MOST_HELD_OUT = 1000  # prompts
 
 async def perform(workspace: Workspace, data: Source, spec: RewardModelSpec) -> Report:
     selection, held_out, backbone = await asyncio.to_thread(_prepare, workspace.store, data, spec)
-    inputs = {"training": selection.rows, **({"held out": held_out} if held_out else {})}
-    async with workspace.start(Plan("train reward", spec, inputs, calls_models=False)) as run:
+    async with workspace.start(Plan("train reward", spec, selection.parts(held_out), calls_models=False)) as run:
         run.summary |= selection.summary(held_out)
         model: RewardModel
         if backbone is None:

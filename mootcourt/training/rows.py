@@ -12,7 +12,7 @@ from mootcourt.data.labels import read_labels
 from mootcourt.data.leaks import Seen, fingerprint
 from mootcourt.data.training_rows import policy_turns
 from mootcourt.errors import InputError
-from mootcourt.records import Case, Group, content_hash
+from mootcourt.records import Case, Group, Rows, content_hash
 from mootcourt.specs.base import Source
 from mootcourt.specs.train import TrainSpec
 from mootcourt.storage.inputs import run_parts
@@ -50,7 +50,11 @@ class Selection(Generic[R]):
         self.rows = [row for row, key in zip(self.rows, keys, strict=True) if key not in held]
         return back
 
-    def summary(self, held_out: Sequence[Any]) -> dict[str, Any]:
+    def parts(self, held_out: Rows) -> dict[str, Rows]:
+        """As a plan's inputs. Later leak checks read the part called `training`."""
+        return {"training": self.rows, **({"held out": held_out} if held_out else {})}
+
+    def summary(self, held_out: Rows) -> dict[str, Any]:
         left_out = {"overlapping": 0, **self.left_out}
         return {"rows": {"training": len(self.rows), "held_out": len(held_out), "left_out": left_out}}
 

@@ -67,9 +67,8 @@ def _prepare(store: Store, data: Source, spec: SftSpec) -> tuple[Plan, Selection
         return tokens > min(spec.max_length, policy.context)
 
     selection.drop("too_long", too_long)
-    inputs = {"training": selection.rows, **({"held out": held_out} if held_out else {})}
     calls_models = any(prompt.kind != "reward" for prompt in prompts.values())
-    return Plan("train sft", spec, inputs, prompts, calls_models=calls_models), selection, policy
+    return Plan("train sft", spec, selection.parts(held_out), prompts, calls_models=calls_models), selection, policy
 
 
 def _winner(case: Case) -> Case:
