@@ -2,13 +2,14 @@
 
 import argparse
 import asyncio
+import gc
 
 from benchmarks.optimize.contenders import run_mootcourt
 from benchmarks.optimize.simulation import START, Simulation, World
 
-WORLD = World((0.1, 0.1), rows=150, jitter=1.5, deaf=True)
+WORLD = World((0.1, 0.1), rows=100, jitter=1.5, deaf=True)
 # Without the referee nearly every run ends on a changed prompt, which leaves all the work to the sealed test.
-LOOPS = {"default": {"rounds": 3}, "accept everything": {"rounds": 1, "ablate": ["referee", "generator"]}}
+LOOPS = {"default": {"rounds": 2}, "accept everything": {"rounds": 1, "ablate": ["referee", "generator"]}}
 
 
 async def summary_of(seed, options, slots):
@@ -29,4 +30,5 @@ async def main(seeds):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=100)
+    gc.set_threshold(50_000, 20, 100)  # as `moot` does
     asyncio.run(main(parser.parse_args().seeds))

@@ -95,5 +95,5 @@ if __name__ == "__main__":
     parser.add_argument("--budget", type=int, default=300)
     parser.add_argument("--sealed-rows", type=int, default=20)
     parser.add_argument("--test-rows", type=int, default=120)
-    parser.add_argument("--seeds", type=int, default=2)
+    parser.add_argument("--seeds", type=int, default=1)
     asyncio.run(main(parser.parse_args()))

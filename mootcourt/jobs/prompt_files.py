@@ -1,6 +1,7 @@
 """A prompt version as a file: JSON, which holds all of it, or a Markdown list of its rules."""
 
 from dataclasses import asdict, replace
+from math import inf
 from pathlib import Path
 
 import orjson
@@ -9,6 +10,7 @@ from pydantic import TypeAdapter, ValidationError
 from mootcourt.data.write import Destination, replacing
 from mootcourt.errors import InputError
 from mootcourt.prompts.judges import read_judge
+from mootcourt.prompts.rubrics import MOST_CRITERIA, WIDEST_SCALE
 from mootcourt.prompts.templates import builtin_templates
 from mootcourt.records import PromptVersion
 
@@ -64,6 +66,12 @@ def _problem_with(version: PromptVersion) -> str | None:
         return "a trained model cannot be imported without its weights"
     if not (version.rules or version.rubric) or not all(text.strip() for text in (version.question, *version.rules)):
         return "it needs a question and at least one rule, and none of them may be blank"
+    if (rubric := version.rubric) and not (
+        0 <= rubric.lowest < rubric.pass_mark <= rubric.highest <= rubric.lowest + WIDEST_SCALE
+        and 0 < len(rubric.criteria) <= MOST_CRITERIA
+        and all(0 < criterion.weight < inf for criterion in rubric.criteria)
+    ):
+        return "its rubric's scale, pass mark or criteria make no sense"
     if unknown := set(version.needs) - {"context", "reference"}:
         return f"`needs` may hold context and reference, not {min(unknown)!r}"
     if unknown := version.templates.keys() - builtin_templates():

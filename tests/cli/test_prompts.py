@@ -98,6 +98,7 @@ VALID = {"name": "desk", "task": "Judge.", "question": "Good?", "rules": ["It is
         (json.dumps(VALID | {"rules": [" "]}), "blank"),
         (json.dumps(VALID | {"name": "../desk"}), "must be up to"),
         (json.dumps(VALID | {"needs": ["__class__"]}), "needs"),
+        (json.dumps(VALID | {"rubric": {"criteria": [], "lowest": 1, "highest": 5, "pass_mark": 3}}), "rubric"),
         (json.dumps(VALID | {"kind": "reward"}), "weights"),
     ],
     ids=lambda value: value[:20],
