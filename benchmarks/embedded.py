@@ -16,8 +16,8 @@ from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM
 
 from benchmarks.harness import ROOT
 from mootcourt.data.cases import load_cases
-from mootcourt.models.embedded import EmbeddedModel
-from mootcourt.models.embedded_wording import SENTENCE_END, question, with_question
+from mootcourt.models.embedded.model import EmbeddedModel
+from mootcourt.models.embedded.wording import SENTENCE_END, question, with_question
 from mootcourt.prompts.judges import BUILTIN_JUDGES
 from mootcourt.prompts.shapes import decision_shape
 from mootcourt.prompts.templates import Templates, builtin_templates

@@ -11,9 +11,9 @@ from threading import Thread, current_thread
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar
 
 from mootcourt.errors import InputError
+from mootcourt.jobs.history.runs import RunHistory
 from mootcourt.jobs.registry import every_spec, job_module, job_spec
 from mootcourt.jobs.report import Report
-from mootcourt.jobs.run_history import RunHistory
 from mootcourt.specs.base import Source
 from mootcourt.specs.config import DEFAULT_DB, read_config
 from mootcourt.storage.store import Store
@@ -22,7 +22,7 @@ from mootcourt.workspace import Workspace
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-    from mootcourt.jobs.prompt_history import PromptHistory
+    from mootcourt.jobs.history.prompts import PromptHistory
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -52,7 +52,7 @@ class AsyncCourt:
 
     @property
     def prompts(self) -> "PromptHistory":
-        from mootcourt.jobs.prompt_history import PromptHistory
+        from mootcourt.jobs.history.prompts import PromptHistory
 
         return PromptHistory(self.workspace.store)
 

@@ -5,10 +5,10 @@ import re
 from contextlib import asynccontextmanager
 
 from mootcourt import AsyncCourt
-from mootcourt.jobs.rank_live import live_rewards
+from mootcourt.jobs.rank.live import live_rewards
 from mootcourt.specs.serve import ServeSpec
-from mootcourt.web.service import reward_service
-from mootcourt.web.service_guard import http_server, listen
+from mootcourt.web.guard import http_server, listen
+from mootcourt.web.service.app import reward_service
 from tests.scripted_server import Fail, fields_of
 
 UNJUDGEABLE = "reply 666"

@@ -9,7 +9,7 @@ from mootcourt.cli.job import open_store
 from mootcourt.cli.options import db_option, json_option
 from mootcourt.cli.output import say, show_json
 from mootcourt.errors import InputError
-from mootcourt.jobs.registry import SPECS
+from mootcourt.jobs.registry import JOBS
 
 DAY = 86_400
 
@@ -52,7 +52,7 @@ def prune(
     store = open_store(db)
     if not store.exists:
         raise InputError(f"There is no database {store.name}.")
-    run_ids, before, count = pruning.runs_other_than(store, SPECS), time.time() - (older_than or 0) * DAY, 0
+    run_ids, before, count = pruning.runs_other_than(store, JOBS), time.time() - (older_than or 0) * DAY, 0
     for run_id in run_ids:
         old = pruning.prunable_calls(store, run_id, run_ids, keep=keep_calls or 0, before=before)
         count += len(old)

@@ -30,6 +30,11 @@ def leak_facts(summary: dict[str, Any]) -> list[tuple[str, object]]:
     return [("Leaks", f"{leaks['rows']:,} rows repeat a response: {where}"), ("Without them", without)]
 
 
+def accuracy_facts(summary: dict[str, Any]) -> list[tuple[str, object]]:
+    """An accuracy never stands without its baselines."""
+    return [("Accuracy", share_of(summary, "accuracy")), *baseline_facts(summary)]
+
+
 def baseline_facts(summary: dict[str, Any]) -> list[tuple[str, object]]:
     return [("Baselines", _baselines(summary))]
 

@@ -5,8 +5,8 @@ from typing import Any
 import click
 
 from mootcourt.cli.job import job_command, perform
-from mootcourt.cli.judging_facts import judging_facts, leak_facts
-from mootcourt.cli.output import accuracy_facts, dollars, say, show_facts
+from mootcourt.cli.judging_facts import accuracy_facts, failure_facts, judging_facts, leak_facts
+from mootcourt.cli.output import dollars, say, show_facts
 
 
 @job_command("label")
@@ -34,7 +34,7 @@ def present(summary: dict[str, Any]) -> None:
         [
             ("Judge", f"{summary['judge']}, by {summary['method']}"),
             ("Rows", f"{summary['rows']:,}: " + ", ".join(f"{count:,} {name}" for name, count in counts.items())),
-            *(("Failure", f"{count:,} x {error}") for error, count in summary["errors"].items()),
+            *failure_facts(summary),
             *judging_facts(summary),
             *accuracy_facts(summary),
             *leak_facts(summary),

@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from mootcourt.cli.job import job_command, perform
+from mootcourt.cli.judging_facts import baseline_facts, failure_facts
 from mootcourt.cli.output import percent, say, show_facts
 from mootcourt.cli.prompt_views import show_trajectory
 
@@ -42,15 +43,12 @@ def present(summary: dict[str, Any]) -> None:
             ("Rounds", "ended" in summary and f"{summary['rounds']}, {_ENDINGS[summary['ended']]}"),
             ("Edits", edits),
             ("Bank", summary["bank"] and f"{summary['bank']:,} checked negatives"),
-            *(("Failure", f"{count:,} x {error}") for error, count in summary["errors"].items()),
+            *failure_facts(summary),
             *(
                 ("Test", f"{ref}: {percent(each['accuracy'], each['accuracy_interval'])}")
                 for ref, each in tested.items()
             ),
-            (
-                "Baselines",
-                ", ".join(f"{kind} {percent(share)}" for kind, share in summary.get("baselines", {}).items()),
-            ),
+            *baseline_facts(summary),
             ("Result", summary.get("conclusion")),
             *(("Limit", limit) for limit in summary.get("limits", ())),
             ("Judge", "judge" in summary and _standing(name, summary["judge"], summary["best"])),

@@ -66,12 +66,6 @@ def moment(timestamp: float) -> str:
     return f"{datetime.fromtimestamp(timestamp):%Y-%m-%d %H:%M}"
 
 
-def accuracy_facts(summary: dict[str, Any]) -> list[tuple[str, object]]:
-    """An accuracy never stands without its baselines."""
-    baselines = ", ".join(f"{name} {percent(share)}" for name, share in (summary.get("baselines") or {}).items())
-    return [("Accuracy", percent(summary.get("accuracy"), summary.get("accuracy_interval"))), ("Baselines", baselines)]
-
-
 def usage_facts(usage: dict[str, Any]) -> list[tuple[str, object]]:
     if not usage["calls"] and not usage["reused"]:
         return []

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from mootcourt.cli.job import job_command, perform
+from mootcourt.cli.judging_facts import failure_facts
 from mootcourt.cli.output import percent, say, show_facts
 
 SKIPPED = {
@@ -40,7 +41,7 @@ def present(summary: dict[str, Any]) -> None:
             ("Judge", summary["judge"] + method + ranked),
             ("Prompts", f"{summary['prompts']:,}" + (f", of which {unreached:,} not reached" if unreached else "")),
             ("Candidates", f"{summary['candidates']:,} distinct, {summary['failed']:,} failed"),
-            *(("Failure", f"{count:,} x {error}") for error, count in summary["errors"].items()),
+            *failure_facts(summary),
             ("Rows", f"{summary['rows']:,} {summary['kind']} rows, for {summary['format']}"),
             *(("No row", f"{count:,} x a prompt {SKIPPED[cause]}") for cause, count in summary["skipped"].items()),
             ("Length", longer and f"the longer response was chosen in {longer}"),

@@ -11,7 +11,7 @@ from mootcourt.cli.output import say, show_json
 from mootcourt.cli.prompt_views import show_blame, show_diff, show_log, show_names, show_trajectory, show_version
 
 if TYPE_CHECKING:
-    from mootcourt.jobs.prompt_history import PromptHistory
+    from mootcourt.jobs.history.prompts import PromptHistory
 
 
 @click.group()
@@ -138,7 +138,7 @@ def export(ref: str, out: str | None, bank: bool, db: str | None) -> None:
       moot prompts export support --out support.json
       moot prompts export support --bank --out negatives.jsonl
     """
-    from mootcourt.jobs.prompt_files import as_json
+    from mootcourt.jobs.history.prompt_files import as_json
     from mootcourt.storage.history import resolve_version
 
     if bank:
@@ -169,7 +169,7 @@ def import_command(file: str, name: str | None, db: str | None, as_json: bool) -
 
 
 def _history(db: str | None) -> "PromptHistory":
-    from mootcourt.jobs.prompt_history import PromptHistory
+    from mootcourt.jobs.history.prompts import PromptHistory
 
     return PromptHistory(open_store(db))
 

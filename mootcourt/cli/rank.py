@@ -5,7 +5,8 @@ from typing import Any
 import click
 
 from mootcourt.cli.job import job_command, perform
-from mootcourt.cli.output import percent, say, show_facts, show_table
+from mootcourt.cli.judging_facts import failure_facts, share_of
+from mootcourt.cli.output import say, show_facts, show_table
 
 RATES = {
     "cdr": "Cycles (CDR)",
@@ -47,7 +48,7 @@ def present(summary: dict[str, Any]) -> None:
             ("Groups", ", ".join([groups, *(f"{count:,} {name}" for name, count in lacking.items() if count)])),
             ("Judgments", f"{summary['judgments']:,}" + (f", {failed:,} failed" if failed else "")),
             ("No reward", summary["unranked_responses"] and f"{summary['unranked_responses']:,} of the responses"),
-            *(("Failure", f"{count:,} x {error}") for error, count in summary["errors"].items()),
+            *failure_facts(summary),
         ]
     )
     judges = summary.get("judges", {})
@@ -56,22 +57,18 @@ def present(summary: dict[str, Any]) -> None:
         say()
         show_table(
             ["Judge", *rates.values()],
-            ([judge, *(_rate(own, name) for name in rates)] for judge, own in judges.items()),
+            ([judge, *(share_of(own, name) for name in rates)] for judge, own in judges.items()),
         )
         for judge, own in judges.items():
             _present_gold(own, f"{judge}'s agreement")
     else:
-        show_facts((title, _rate(summary, name)) for name, title in RATES.items())
+        show_facts((title, share_of(summary, name)) for name, title in RATES.items())
         _present_gold(summary, "Agreement")
 
 
 def _present_gold(summary: dict[str, Any], title: str) -> None:
     if gold := summary.get("gold"):
         say()
-        rows = [(name, _rate(own, "agreement")) for name, own in gold["rewards"].items()]
+        rows = [(name, share_of(own, "agreement")) for name, own in gold["rewards"].items()]
         show_table(["Reward", f"{title} with {gold['pairs']:,} gold preferences"], rows)
-        show_facts((title, _rate(gold, name)) for name, title in EDGES.items())
-
-
-def _rate(summary: dict[str, Any], name: str) -> str:
-    return percent(summary.get(name), summary.get(f"{name}_interval"))
+        show_facts((title, share_of(gold, name)) for name, title in EDGES.items())

@@ -5,12 +5,13 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from mootcourt.cli.job import open_store
+from mootcourt.cli.judging_facts import accuracy_facts
 from mootcourt.cli.options import db_option, json_option
-from mootcourt.cli.output import accuracy_facts, dollars, moment, percent, say, show_facts, show_json, show_table
+from mootcourt.cli.output import dollars, moment, percent, say, show_facts, show_json, show_table
 from mootcourt.records import Case, prompt_text
 
 if TYPE_CHECKING:
-    from mootcourt.jobs.run_history import RunHistory
+    from mootcourt.jobs.history.runs import RunHistory
 
 
 @click.group()
@@ -83,7 +84,7 @@ def delete(run: str, db: str | None) -> None:
 
 
 def _history(db: str | None) -> "RunHistory":
-    from mootcourt.jobs.run_history import RunHistory
+    from mootcourt.jobs.history.runs import RunHistory
 
     return RunHistory(open_store(db))
 

@@ -34,9 +34,9 @@ def command(db: str | None, as_json: bool, **options: Any) -> None:
 
 
 async def _serve(court: "AsyncCourt", options: dict[str, Any]) -> dict[str, Any]:
-    from mootcourt.jobs.rank_live import live_rewards
-    from mootcourt.web.service import reward_service
-    from mootcourt.web.service_guard import http_server, listen, token_for
+    from mootcourt.jobs.rank.live import live_rewards
+    from mootcourt.web.guard import http_server, listen, token_for
+    from mootcourt.web.service.app import reward_service
 
     spec = court.workspace.spec(ServeSpec, options)
     token = token_for(spec.host)

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from mootcourt.cli.job import conclude, in_court
+from mootcourt.cli.judging_facts import accuracy_facts
 from mootcourt.cli.options import SpecCommand, db_option, json_option, spec_options
 from mootcourt.cli.output import percent, say, show_facts
 from mootcourt.specs.train import SPECS
@@ -66,7 +67,7 @@ def _train(what: str, data: str, *, db: str | None, as_json: bool, **options: An
 
 
 def present(summary: dict[str, Any]) -> None:
-    rows, baselines = summary["rows"], summary.get("baselines", {})
+    rows = summary["rows"]
     left_out = (f"{count:,} {cause.replace('_', ' ')}" for cause, count in rows["left_out"].items() if count)
     show_facts(
         [
@@ -75,8 +76,7 @@ def present(summary: dict[str, Any]) -> None:
             ("Left out", ", ".join(left_out)),
             ("Steps", "steps" in summary and f"{summary['steps']:,}, on {summary['device']}"),
             ("Model", summary.get("folder")),
-            ("Accuracy", percent(summary.get("accuracy"), summary.get("accuracy_interval"))),
-            ("Baselines", ", ".join(f"{name} {percent(share)}" for name, share in baselines.items())),
+            *accuracy_facts(summary),
             ("Rewards", "rewards" in summary and _rewards(summary["rewards"])),
             *(_before_and_after(summary["held_out"]) if "held_out" in summary else ()),
             ("Ungraded", summary.get("failed") and f"{summary['failed']:,} x a prompt on which the grader failed"),

@@ -29,7 +29,7 @@ def command(port: int, browser: bool | None, db: str | None) -> None:
     """
     require_extra("web", "fastapi", "uvicorn")
     from mootcourt.storage.runs import list_runs
-    from mootcourt.web.service_guard import http_server, listen, token_for
+    from mootcourt.web.guard import http_server, listen, token_for
     from mootcourt.web.viewer import create_viewer
 
     store = open_store(db)

@@ -10,7 +10,7 @@ from mootcourt.data.limits import RowProblem
 from mootcourt.data.names import RANKS, plain
 from mootcourt.data.turns import passages_of, simplest, text_of, turns_of
 from mootcourt.errors import InputError
-from mootcourt.jobs.rank_live import LiveRewards, live_rewards
+from mootcourt.jobs.rank.live import LiveRewards, live_rewards
 from mootcourt.records import Group, prompt_text
 from mootcourt.specs.rank import TrainerRewardSpec
 

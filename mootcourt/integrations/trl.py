@@ -9,8 +9,8 @@ from typing import Any
 
 from mootcourt.errors import InputError, MootError
 from mootcourt.integrations.rollouts import StandingRewards, column_for, group_of
-from mootcourt.jobs.rank_live import LiveRewards
-from mootcourt.jobs.rank_summary import Consistency
+from mootcourt.jobs.rank.live import LiveRewards
+from mootcourt.jobs.rank.summary import Consistency
 from mootcourt.ranking.group import Ranking
 from mootcourt.records import Group
 from mootcourt.specs.rank import LONE_REWARDS, MAX_RANKED

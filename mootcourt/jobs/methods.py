@@ -9,11 +9,11 @@ from typing import Any
 from mootcourt.data.cases import load_cases
 from mootcourt.errors import InputError
 from mootcourt.graphs.debate import SPEAKERS
-from mootcourt.jobs.judge_plan import NamedCases, plan_judging, resolve_judge
-from mootcourt.jobs.judges import build_judge, judge_rows
-from mootcourt.jobs.leak_check import LeakCheck
-from mootcourt.jobs.report import Report
-from mootcourt.jobs.spending import Spending
+from mootcourt.jobs.judging.judges import build_judge, judge_rows
+from mootcourt.jobs.judging.leak_check import LeakCheck
+from mootcourt.jobs.judging.plan import NamedCases, plan_judging, resolve_judge
+from mootcourt.jobs.judging.spending import Spending
+from mootcourt.jobs.report import Report, failures
 from mootcourt.records import Case, Verdict
 from mootcourt.run import Plan, Run
 from mootcourt.specs.base import Source
@@ -58,8 +58,7 @@ async def execute(run: Run) -> None:
         "rows": len(run.plan.inputs["data"]),
         "methods": methods,
         "baselines": methods[0].get("baselines", {}) if methods else {},
-        "failed": errors.total(),
-        "errors": dict(errors.most_common(3)),
+        **failures(errors),
         "findings": _findings([method for method in methods if "accuracy" in method], run.spec.method),
     }
 

@@ -7,29 +7,29 @@ from types import ModuleType
 
 from mootcourt.specs.base import Spec
 
-# A job lives in `jobs/NAME.py`. Its settings are here.
-SPECS = {
-    "label": "label:LabelSpec",
-    "optimize": "optimize:OptimizeSpec",
-    "evaluate": "evaluate:EvaluateSpec",
-    "methods": "evaluate:MethodsSpec",
-    "compare": "evaluate:CompareSpec",
-    "audit": "evaluate:AuditSpec",
-    "rank": "rank:RankSpec",
-    "pairs": "pairs:PairsSpec",
-    "check": "check:CheckSpec",
+# Its module in `jobs`, and its settings in `specs`.
+JOBS = {
+    "label": ("label.job", "label:LabelSpec"),
+    "optimize": ("optimize.job", "optimize:OptimizeSpec"),
+    "evaluate": ("evaluate.job", "evaluate:EvaluateSpec"),
+    "methods": ("methods", "evaluate:MethodsSpec"),
+    "compare": ("compare.job", "evaluate:CompareSpec"),
+    "audit": ("audit.job", "evaluate:AuditSpec"),
+    "rank": ("rank.job", "rank:RankSpec"),
+    "pairs": ("pairs.job", "pairs:PairsSpec"),
+    "check": ("check", "check:CheckSpec"),
 }
 # These run above the court, and take its defaults too.
 OTHER_SPECS = ("serve:ServeSpec", "train:RewardModelSpec", "train:SftSpec", "train:GrpoSpec")
 
 
 def every_spec() -> Iterator[type[Spec]]:
-    return (resolve_name(f"mootcourt.specs.{name}") for name in (*SPECS.values(), *OTHER_SPECS))
+    return (resolve_name(f"mootcourt.specs.{name}") for name in (*(spec for _, spec in JOBS.values()), *OTHER_SPECS))
 
 
 def job_spec(name: str) -> type[Spec]:
-    return resolve_name(f"mootcourt.specs.{SPECS[name]}")
+    return resolve_name(f"mootcourt.specs.{JOBS[name][1]}")
 
 
 def job_module(name: str) -> ModuleType:
-    return import_module(f"mootcourt.jobs.{name}")
+    return import_module(f"mootcourt.jobs.{JOBS[name][0]}")

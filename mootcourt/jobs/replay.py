@@ -9,7 +9,7 @@ import orjson
 from sqlalchemy import select
 
 from mootcourt.errors import BudgetSpent, InputError, ReplayDiverged
-from mootcourt.jobs.registry import SPECS, job_module, job_spec
+from mootcourt.jobs.registry import JOBS, job_module, job_spec
 from mootcourt.jobs.report import Report
 from mootcourt.records import Case, PromptVersion, Request, Rows, Verdict
 from mootcourt.run import PinnedModel, Plan, Run
@@ -111,7 +111,7 @@ class ReplayRun(Run):
 async def replay(workspace: Workspace, ref: str) -> Report:
     store = workspace.store
     stored = await asyncio.to_thread(find_run, store, ref)
-    if stored.kind not in SPECS or not hasattr(job := job_module(stored.kind), "execute"):
+    if stored.kind not in JOBS or not hasattr(job := job_module(stored.kind), "execute"):
         raise InputError(f"Run {stored.id} is a {stored.kind} run, whose rows came from outside its journal.")
     prompts = {use: PromptVersion.from_json(body) for use, body in stored.prompts.items()}
     spec, parts = job_spec(stored.kind).model_construct(**stored.settings), run_parts(store, stored.id)

@@ -1,5 +1,6 @@
 """What a job hands back."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -9,6 +10,15 @@ from mootcourt.data.write import to_frame, write_rows
 
 if TYPE_CHECKING:
     from pandas import DataFrame
+
+
+COMMONEST_ERRORS = 3
+
+
+def failures(errors: Counter[str]) -> dict[str, Any]:
+    """A summary's `failed` and `errors`. Equal counts go by their text, so that the order of arrival cannot show."""
+    commonest = sorted(errors.items(), key=lambda error: (-error[1], error[0]))[:COMMONEST_ERRORS]
+    return {"failed": errors.total(), "errors": dict(commonest)}
 
 
 @dataclass(frozen=True)

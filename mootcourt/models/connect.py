@@ -24,6 +24,6 @@ def open_model(endpoint: Endpoint, notify: Notify, chat_model: "BaseChatModel | 
             f"Which model at {public_url(urls[0])}? Pass --model NAME or set `model` in moot.toml; "
             "`moot check` lists the server's models. For an embedded model, pass --model local:HUB_ID."
         )
-    from mootcourt.models.embedded import EmbeddedModel
+    from mootcourt.models.embedded.model import EmbeddedModel
 
     return EmbeddedModel((endpoint.model or "").removeprefix("local:") or None, notify, endpoint.max_reply_tokens)

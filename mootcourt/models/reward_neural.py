@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 
 from mootcourt.data.training_rows import policy_turns
 from mootcourt.errors import CallFailed, Stopped, require_extra
-from mootcourt.models.embedded import folder_hash
+from mootcourt.models.embedded.model import folder_hash
 from mootcourt.records import Case, prompt_text
 
 BATCH_TOKENS = 4096

@@ -5,7 +5,7 @@ from statistics import fmean
 
 from mootcourt.agents.role import Sitting
 from mootcourt.errors import Stopped
-from mootcourt.jobs.judges import judge_part, method_judge
+from mootcourt.jobs.judging.judges import judge_part, method_judge
 from mootcourt.records import GOOD, Case, Verdict
 from mootcourt.run import MAIN_MODEL, Run
 from mootcourt.specs.judging import JudgeSpec

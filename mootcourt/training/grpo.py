@@ -12,9 +12,9 @@ from trl import GRPOConfig, GRPOTrainer
 from mootcourt.data.groups import load_groups
 from mootcourt.errors import InputError
 from mootcourt.integrations.trl import JudgeReward
-from mootcourt.jobs.judge_plan import plan_judging, resolve_judge
-from mootcourt.jobs.rank_group import check_group
-from mootcourt.jobs.rank_live import LiveRewards
+from mootcourt.jobs.judging.plan import plan_judging, resolve_judge
+from mootcourt.jobs.rank.group import check_group
+from mootcourt.jobs.rank.live import LiveRewards
 from mootcourt.jobs.report import Report
 from mootcourt.records import Group, PromptVersion
 from mootcourt.run import MAIN_MODEL, Plan

@@ -11,7 +11,7 @@ from datasets import Dataset
 from transformers import AutoModelForSequenceClassification
 from trl import RewardConfig, RewardTrainer
 
-from mootcourt.models.embedded import folder_hash
+from mootcourt.models.embedded.model import folder_hash
 from mootcourt.models.reward_neural import NeuralReward, encode
 from mootcourt.records import BAD, GOOD, A, Case
 from mootcourt.run import Run

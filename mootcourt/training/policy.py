@@ -9,8 +9,8 @@ from transformers import AutoModelForCausalLM, set_seed
 
 from mootcourt.data.training_rows import plain_prompt, policy_turns
 from mootcourt.errors import InputError
-from mootcourt.jobs.judge_plan import find_judge
-from mootcourt.models.embedded import EmbeddedModel
+from mootcourt.jobs.judging.plan import find_judge
+from mootcourt.models.embedded.model import EmbeddedModel
 from mootcourt.models.pretrained import best_device
 from mootcourt.records import Case, Group, Prompt, PromptVersion
 from mootcourt.run import Progress, Run

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 from mootcourt.data.cases import load_cases
 from mootcourt.errors import InputError
-from mootcourt.jobs.judges import judge_part
+from mootcourt.jobs.judging.judges import judge_part
+from mootcourt.jobs.judging.reward_judge import reward_judge
 from mootcourt.jobs.report import Report
-from mootcourt.jobs.reward_judge import reward_judge
 from mootcourt.models.reward import RewardModel, pack
 from mootcourt.prompts.judges import BUILTIN_JUDGES
 from mootcourt.records import TIE, Case, PromptVersion

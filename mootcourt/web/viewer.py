@@ -11,7 +11,7 @@ from starlette.exceptions import HTTPException
 from mootcourt.errors import InputError, MootError
 from mootcourt.storage.store import Store
 from mootcourt.web import judge_routes, review_routes, run_routes
-from mootcourt.web.service_guard import Guard
+from mootcourt.web.guard import Guard
 from mootcourt.web.visit import Visit
 
 HEADERS = {

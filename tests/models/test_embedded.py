@@ -19,8 +19,8 @@ from transformers import (
 )
 
 from mootcourt.errors import CallFailed, Stopped
-from mootcourt.models.embedded import DEFAULT_MODEL, EmbeddedModel
-from mootcourt.models.embedded_wording import Vocabulary, list_items
+from mootcourt.models.embedded.model import DEFAULT_MODEL, EmbeddedModel
+from mootcourt.models.embedded.wording import Vocabulary, list_items
 from mootcourt.records import Field, Request, Shape
 from tests.tiny_models import save_tiny, tiny_causal, tiny_seq2seq, tiny_tokenizer
 

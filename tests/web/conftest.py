@@ -5,7 +5,7 @@ import pytest
 from fastapi.testclient import TestClient
 
 from mootcourt.storage.store import Store
-from mootcourt.web.service_guard import http_server, listen
+from mootcourt.web.guard import http_server, listen
 from mootcourt.web.viewer import create_viewer
 from tests.web import world
 

@@ -14,7 +14,7 @@ import pytest
 from mootcourt import InputError
 from mootcourt.integrations.openrlhf import response_in
 from mootcourt.integrations.trl import judge_reward
-from mootcourt.web.service_guard import listen, token_for
+from mootcourt.web.guard import listen, token_for
 from tests.ranked import prefers_higher, replies, serving
 from tests.scripted_server import Fail, prompt_of
 

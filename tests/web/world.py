@@ -11,7 +11,7 @@ import sys
 from pathlib import Path
 
 from mootcourt import Court
-from mootcourt.jobs.rank_live import live_rewards
+from mootcourt.jobs.rank.live import live_rewards
 from mootcourt.records import Group
 from mootcourt.specs.serve import ServeSpec
 from mootcourt.training.api import train_reward

@@ -1,0 +1,1 @@
+"""Each is run as `python -m benchmarks.NAME`, from the repository's root."""

@@ -1,0 +1,107 @@
+"""`court.prompts`: stored prompt versions, from Python. A `ref` is NAME, NAME@3 or NAME@ALIAS."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from mootcourt.data.write import Destination, check_destination, check_output
+from mootcourt.errors import InputError
+from mootcourt.jobs.history.prompt_files import read_version, write_version
+from mootcourt.jobs.history.trajectory_chart import check_chart, draw_trajectory
+from mootcourt.jobs.report import Report
+from mootcourt.records import Case, PromptVersion
+from mootcourt.storage import changes, lineage
+from mootcourt.storage.history import BEST, add_version, check_name, find_current, resolve_version, set_alias
+from mootcourt.storage.reviews import review_table
+from mootcourt.storage.store import Store
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+_FLIP_COLUMNS = ("effect", "label", "old", "new", "prompt", "response", "rival", "run", "part", "position")
+
+
+class PromptHistory:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def list(self) -> "DataFrame":
+        return _frame(lineage.list_names(self._store))
+
+    def log(self, name: str) -> "DataFrame":
+        """Every version, oldest first, with its parent, edit, evidence and validation accuracy."""
+        return _frame(lineage.version_log(self._store, name))
+
+    def show(self, ref: str) -> dict[str, Any]:
+        return lineage.describe_version(self._store, ref)
+
+    def diff(self, old: str, new: str) -> "DataFrame":
+        """Each rule, as kept, added, dropped or reworded. `attrs["settings"]` holds any other change."""
+        found = changes.diff(self._store, old, new)
+        frame = _frame(found["rules"], ("change", "old", "new"))
+        frame.attrs["settings"] = found["settings"]
+        return frame
+
+    def flipped(self, old: str, new: str) -> "DataFrame":
+        """The stored rows on which the two versions' verdicts differ."""
+        return _frame(changes.diff(self._store, old, new)["flipped"], _FLIP_COLUMNS)
+
+    def blame(self, ref: str) -> "DataFrame":
+        """Each rule with its version, its round and the mistakes that caused it."""
+        return _frame(lineage.blame(self._store, ref))
+
+    def trajectory(self, name: str) -> "DataFrame":
+        """The rounds of the name's latest optimisation."""
+        return _frame(lineage.trajectory(self._store, name))
+
+    def chart(self, name: str, out: Destination) -> None:
+        check_chart(out, self._store.path)
+        draw_trajectory(resolve_version(self._store, name).name, lineage.trajectory(self._store, name), out)
+
+    def bank(self, name: str) -> "DataFrame":
+        """The checked negatives of the name's optimisations, as labelled rows."""
+        return self._bank(name).frame()
+
+    def export_bank(self, name: str, out: Destination) -> int:
+        """Returns the number of rows."""
+        check_output(out, self._store.path)
+        bank = self._bank(name)
+        bank.write(out)
+        return bank["rows"]
+
+    def promote(self, ref: str, alias: str = BEST) -> PromptVersion:
+        """Point an alias at a version. Promoting an older one is the rollback."""
+        set_alias(self._store, version := resolve_version(self._store, ref), alias)
+        return version
+
+    def export(self, ref: str, out: Destination) -> PromptVersion:
+        check_destination(out, self._store.path)
+        write_version(version := resolve_version(self._store, ref), out)
+        return version
+
+    def import_(self, file: Destination, name: str | None = None) -> PromptVersion:
+        """Store a file as the name's next version. What the bare name means changes only when you promote it."""
+        read = read_version(path := Path(file).expanduser())
+        current = find_current(self._store, name := check_name(read.name if name is None else name))
+        if current and current.kind != read.kind:
+            raise InputError(f"{current.ref} is a {current.kind}, and {path} holds a {read.kind}. Pass another --name.")
+        origin = {"reason": f"imported from {path.name}"}
+        version = add_version(self._store, replace(read, name=name), origin, parent=current.ref if current else None)
+        set_alias(self._store, current or version, BEST)
+        return version
+
+    def _bank(self, name: str) -> Report:
+        run_ids = lineage.optimize_runs(self._store, resolve_version(self._store, name).name)
+        negatives = lineage.banked_negatives(self._store, run_ids)
+        if not negatives:
+            raise InputError(f"No stored run of '{name}' has a checked negative.")
+        columns, rows = review_table([Case(**negative["case"]) for negative in negatives])
+        facts = ("flaw", "kind", "round", "fooled")
+        rows = [row | {fact: negative[fact] for fact in facts} for row, negative in zip(rows, negatives, strict=True)]
+        return Report({"rows": len(rows)}, [*columns, *facts], lambda: rows)
+
+
+def _frame(rows: Any, columns: tuple[str, ...] | None = None) -> "DataFrame":
+    from pandas import DataFrame
+
+    return DataFrame(rows, columns=columns)

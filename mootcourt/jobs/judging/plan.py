@@ -1,0 +1,133 @@
+"""Before a judging job starts: find its prompt version, and read and check its files."""
+
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+from mootcourt.data.cases import load_cases
+from mootcourt.data.leaks import Seen
+from mootcourt.data.table import Table
+from mootcourt.errors import InputError
+from mootcourt.jobs.history.prompt_files import read_version
+from mootcourt.prompts.judges import BUILTIN_JUDGES, judge_from_rules
+from mootcourt.prompts.rubrics import read_rubric
+from mootcourt.prompts.templates import builtin_templates
+from mootcourt.records import BAD, GOOD, TIE, A, Case, PromptVersion, Rows
+from mootcourt.run import Plan
+from mootcourt.specs.judging import JudgeSpec
+from mootcourt.storage.history import BEST, find_version, resolve_version
+from mootcourt.storage.provenance import training_rows
+from mootcourt.storage.store import Store
+
+
+class NamedCases(list[Case]):
+    """Some of a file's cases. A run stores the name with them."""
+
+    def __init__(self, name: str, cases: Iterable[Case]) -> None:
+        super().__init__(cases)
+        self.name = name
+
+
+def resolve_judge(store: Store, spec: JudgeSpec) -> PromptVersion:
+    prompt = find_judge(store, spec.judge)
+    if not spec.template:
+        return prompt
+    replaced = {role: _read_template(role, Path(file)) for role, file in spec.template.items()}
+    return replace(prompt, templates={**prompt.templates, **replaced}, number=None)
+
+
+def find_judge(store: Store, judge: Any) -> PromptVersion:
+    """From a list of rules, a file, a built-in's name or a stored version."""
+    if isinstance(judge, PromptVersion):
+        return judge
+    if isinstance(judge, list | tuple):
+        return judge_from_rules(judge)
+    ref = str(judge)
+    if Path(ref).is_file():
+        return read_rubric(Path(ref)) if ref.lower().endswith(".toml") else read_version(Path(ref))
+    if ref in BUILTIN_JUDGES:
+        return find_version(store, ref, BEST) or BUILTIN_JUDGES[ref]
+    try:
+        return resolve_version(store, ref)
+    except InputError:
+        raise InputError(
+            f"--judge: '{ref}' is not a file, a version stored in {store.name} (see `moot prompts list`), "
+            f"or a built-in judge ({', '.join(BUILTIN_JUDGES)})."
+        ) from None
+
+
+def named_judge(store: Store, table: Table, predictions: str) -> PromptVersion | None:
+    """The judge whose name `moot label` wrote beside these verdicts, if this database has it."""
+    if predictions.startswith("moot_") and isinstance(ref := table.row(0).get("moot_judge"), str):
+        with suppress(InputError):
+            return resolve_version(store, ref)
+    return None
+
+
+def plan_judging(kind: str, spec: Any, prompt: PromptVersion, inputs: Mapping[str, Rows], store: Store) -> Plan:
+    """`spec` is both a JudgeSpec and a ColumnSpec. Its exemplars and gold rows join the job's own `inputs`."""
+    inputs, prompts = dict(inputs), {"judge": prompt}
+    if spec.method == "cascade" and spec.first_judge is not None:
+        prompts["first"] = find_judge(store, spec.first_judge)
+    _refuse_unfit(spec, prompts)
+    if spec.exemplars is not None and "retrieve" not in spec.without:
+        inputs["exemplars"] = load_cases(spec.exemplars, spec.for_other_files())
+    if spec.gold is not None:
+        trained_on = [rows for each in prompts.values() for rows in training_rows(store, each)]
+        inputs |= _gold_parts(spec, prompts, inputs.get("data", ()), trained_on)
+    return Plan(kind, spec, inputs, prompts, calls_models=prompt.kind != "reward")
+
+
+def _refuse_unfit(spec: Any, prompts: Mapping[str, PromptVersion]) -> None:
+    for prompt in prompts.values():
+        if prompt.kind == "generator":
+            raise InputError(f"{prompt.ref} writes flawed responses for the optimiser. It is not a judge.")
+        if unmet := set(prompt.needs) - set(prompts["judge"].needs):
+            raise InputError(f"{prompt.ref} needs a {min(unmet)}, and {prompts['judge'].ref} does not ask for one.")
+    if spec.method == "cascade" and prompts["judge"].kind == "reward":
+        raise InputError("A trained model cannot debate. Give it as --first-judge, and the debate's rules as --judge.")
+
+
+def _gold_parts(spec: Any, prompts: Mapping[str, PromptVersion], data: Rows, trained_on: list[Any]) -> dict[str, Rows]:
+    """The labelled rows to calibrate on, and apart from them those that would make the result look too good."""
+    file = load_cases(spec.gold, spec.for_other_files(), needs=(*prompts["judge"].needs, "label"))
+    gold = [case for case in file if case.label]
+    if any(getattr(row, "is_pair", False) for row in islice(data, 1)):
+        if spec.method != "cascade":
+            raise InputError("--gold sets a threshold between good and bad, and the data is pairs. Leave it out.")
+        if not file.is_pair:
+            raise InputError(f"The data is pairs, so the cascade needs gold pairs, and {file.name} has none.")
+    elif file.is_pair:
+        gold = [single for pair in gold for single in _winner_and_loser(pair)]
+    if not gold or (not gold[0].is_pair and len({case.label for case in gold}) < 2):
+        raise InputError(f"--gold needs both good and bad rows to set a threshold, and {file.name} lacks one kind.")
+    overlap = Seen(gold).shared_with(chain(data, *trained_on))
+    kept, left_out = (
+        NamedCases(file.name, (case for case in gold if (case in overlap) == out)) for out in (False, True)
+    )
+    if spec.method == "cascade" and not kept:
+        raise InputError(
+            f"Every labelled row of {file.name} is also in the data, or in what a judge was trained on. "
+            "A cascade's bound needs gold rows apart from both."
+        )
+    return {name: rows for name, rows in (("gold", kept), ("gold-left-out", left_out)) if rows}
+
+
+def _winner_and_loser(pair: Case) -> list[Case]:
+    if pair.label == TIE or pair.rival is None:
+        return []
+    labels = (GOOD, BAD) if pair.label == A else (BAD, GOOD)
+    texts = (pair.response, pair.rival)
+    return [replace(pair, response=text, rival=None, label=label) for text, label in zip(texts, labels, strict=True)]
+
+
+def _read_template(role: str, file: Path) -> str:
+    if role not in (known := builtin_templates()):
+        raise InputError(f"--template: there is no template '{role}'. Use one of {', '.join(known)}.")
+    try:
+        return file.read_text(encoding="utf-8-sig")
+    except (OSError, UnicodeError) as error:
+        raise InputError(f"--template: cannot read {file}: {error}") from None

@@ -1,0 +1,1 @@
+"""`moot rank`, and the rewards that trainers and the service ask for."""

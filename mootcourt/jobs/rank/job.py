@@ -1,0 +1,171 @@
+"""`moot rank`: a reward and an advantage for every response, from a judge or from recorded verdicts."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import Any
+
+from mootcourt.data.groups import load_groups
+from mootcourt.data.recorded import RecordedGroup, RecordedGroups
+from mootcourt.data.write import check_output
+from mootcourt.errors import InputError
+from mootcourt.jobs.cluster.conduct import conduct
+from mootcourt.jobs.judging.plan import plan_judging, resolve_judge
+from mootcourt.jobs.rank.group import Ranker, check_group, rank_off_the_loop
+from mootcourt.jobs.rank.summary import Consistency, GoldAgreement
+from mootcourt.jobs.report import Report
+from mootcourt.ranking.gold import Gold, gold_from_scores
+from mootcourt.ranking.graph import Graph
+from mootcourt.ranking.group import Ranking
+from mootcourt.ranking.rewards import GRAPH_REWARDS
+from mootcourt.records import Group
+from mootcourt.run import Plan, Run
+from mootcourt.specs.base import Source
+from mootcourt.specs.rank import RankSpec
+from mootcourt.storage.runs import read_entries
+from mootcourt.workspace import Workspace
+
+GROUPS_PER_WRITE = 500
+
+
+async def perform(workspace: Workspace, data: Source, spec: RankSpec) -> Report:
+    plan, columns = await asyncio.to_thread(_prepare, workspace, data, spec)
+    run = await conduct(workspace, plan, execute)
+    report = Report(run.summary, columns, lambda: _rewarded_rows(run))
+    if spec.out is not None:
+        await asyncio.to_thread(report.write, spec.out)
+    return report
+
+
+async def execute(run: Run) -> None:
+    part, totals = _main_part(run.plan), Totals()
+    with run.within_budget():
+        work = GroupWork(run, await Ranker.of(run) if part == "data" else None)
+        await run.spread(part, run.plan.inputs[part], work, lambda _, entry: totals.add(entry))
+    settings = {"reward": run.spec.reward}
+    if part == "data":
+        settings["judge"] = run.plan.prompts["judge"].ref
+        settings["schedule"] = run.spec.schedule if run.spec.reward in GRAPH_REWARDS else None
+    run.summary |= {**settings, "rows": len(run.plan.inputs[part]), **totals.summary()}
+    if part == "verdicts":  # no second try can mend a blank in the file, unless it cost a response its reward
+        run.summary |= {"missing": run.summary["failed"], "failed": run.summary["unranked_responses"]}
+
+
+class GroupWork:
+    """Ranks one row of the run's main part, a Group or a RecordedGroup, and stores the result."""
+
+    def __init__(self, run: Run, ranker: Ranker | None) -> None:
+        self.run, self._ranker = run, ranker
+        self._preferences = {str(row["group"]): row for row in run.plan.inputs.get("preferences", ())}
+
+    async def __call__(self, position: int, row: Any) -> dict[str, Any]:
+        run, gold = self.run, self._gold(row)
+        if self._ranker:
+            ranking = await self._ranker(row, gold=gold)
+            entry = {"group": row.id, "judge": None, "names": row.names, "ranking": ranking}
+        else:
+            size, seed = len(row["names"]), f"{run.spec.seed}/{row['group']}"
+            ranking = await rank_off_the_loop(size, row["comparisons"], run.spec.reward, seed, range(size), gold)
+            entry = {"group": row["group"], "judge": row["judge"], "names": row["names"], "ranking": ranking}
+        run.progress.failed += ranking.error is not None
+        run.record("group", position, entry)
+        if position % GROUPS_PER_WRITE == GROUPS_PER_WRITE - 1:  # with no model to wait for, we outrun the disk
+            await run.journal.after_writes(lambda: None)
+        return entry
+
+    def _gold(self, row: Group | RecordedGroup) -> Gold | None:
+        if self._preferences:
+            return _preferred_in(row, self._preferences)
+        return gold_from_scores(row.scores) if isinstance(row, Group) and row.scores else None
+
+
+class Totals:
+    """The summary of all groups, and of each judge's where the verdicts are several judges'."""
+
+    def __init__(self) -> None:
+        self._all = (Consistency(), GoldAgreement())
+        self._by_judge: dict[str, tuple[Consistency, GoldAgreement]] = defaultdict(
+            lambda: (Consistency(), GoldAgreement())
+        )
+
+    def add(self, entry: dict[str, Any]) -> None:
+        for tally in self._all if entry["judge"] is None else (*self._all, *self._by_judge[str(entry["judge"])]):
+            tally.add(entry["ranking"])
+
+    def summary(self) -> dict[str, Any]:
+        judges = {name: rates.summary() | gold.summary() for name, (rates, gold) in sorted(self._by_judge.items())}
+        return self._all[0].summary() | self._all[1].summary() | ({"judges": judges} if judges else {})
+
+
+def _preferred_in(row: Group | RecordedGroup, preferences: dict[str, RecordedGroup]) -> Gold:
+    """Gold names a response as its group does, or by its text."""
+    group, names = (row.id, row.names or row.responses) if isinstance(row, Group) else (row["group"], row["names"])
+    if (given := preferences.get(str(group))) is None:
+        return set()
+    places = {str(name).strip(): at for at, name in enumerate(names)}
+    known = {number: places[str(name)] for number, name in enumerate(given["names"]) if str(name) in places}
+    edges = Graph.of(len(given["names"]), given["comparisons"]).edges()
+    return {(known[better], known[worse]) for better, worse in edges if better in known and worse in known}
+
+
+def _main_part(plan: Plan) -> str:
+    return "verdicts" if "verdicts" in plan.inputs else "data"
+
+
+def _prepare(workspace: Workspace, data: Source, spec: RankSpec) -> tuple[Plan, list[str]]:
+    if (data is None) == (spec.verdicts is None):
+        raise InputError("Give either groups to judge or --verdicts, and not both.")
+    if spec.out is not None:
+        read = (data, spec.verdicts, spec.preferences, spec.gold, spec.exemplars, spec.judge)
+        check_output(spec.out, *read, workspace.store.path)
+    if spec.verdicts is None:
+        prompt = resolve_judge(workspace.store, spec)
+        groups, named = load_groups(data, spec, needs=prompt.needs), False
+        for group in groups:
+            check_group(group, spec.reward, prompt)
+            named |= group.names is not None
+        plan = plan_judging("rank", spec, prompt, {"data": groups}, workspace.store)
+        naming = ["name"] if named else []
+    elif spec.reward in GRAPH_REWARDS:
+        recorded = RecordedGroups(spec.verdicts, spec)
+        plan = Plan("rank", spec, {"verdicts": recorded}, calls_models=False)
+        naming = ["judge"] if recorded.has_judges else []
+    else:
+        raise InputError(f"--reward {spec.reward} needs a judge. From verdicts, use {', '.join(GRAPH_REWARDS)}.")
+    if spec.preferences is not None:
+        plan = _with_preferences(plan, RecordedGroups(spec.preferences, spec.for_other_files(), by_judge=False))
+    return plan, ["group", *naming, "response", "reward", "advantage", "exact", "error"]
+
+
+def _with_preferences(plan: Plan, preferences: RecordedGroups) -> Plan:
+    by_group = {str(row["group"]): row for row in preferences}
+    if not any(_preferred_in(row, by_group) for row in plan.inputs[_main_part(plan)]):
+        raise InputError(
+            f"{preferences.name} prefers no response here to another. Its group must be a group's id, "
+            "and its first and second must be responses' names, or their texts where they have none."
+        )
+    return replace(plan, inputs={**plan.inputs, "preferences": preferences})
+
+
+def _rewarded_rows(run: Run) -> Iterator[dict[str, Any]]:
+    entries = read_entries(run.store, run.id, "group")
+    step, entry = next(entries, (None, None))
+    for position, row in enumerate(run.plan.inputs[_main_part(run.plan)]):
+        responses = list(_responses(row))
+        if entry and position == step:
+            ranking = Ranking(**entry["ranking"])
+            step, entry = next(entries, (None, None))
+        else:
+            unknown: list[float | None] = [None] * len(responses)
+            ranking = Ranking(unknown, unknown, f"Not ranked. {run.stopped}")
+        for response, reward, advantage in zip(responses, ranking.rewards, ranking.advantages, strict=True):
+            exact, error = (None, ranking.error) if reward is None else (ranking.exact, None)
+            yield {**response, "reward": reward, "advantage": advantage, "exact": exact, "error": error}
+
+
+def _responses(row: Group | RecordedGroup) -> Iterable[dict[str, Any]]:
+    if not isinstance(row, Group):
+        return ({"group": row["group"], "judge": row["judge"], "response": name} for name in row["names"])
+    names: list[Any] = row.names or [None] * len(row.responses)
+    return ({"group": row.id, "name": name, "response": text} for name, text in zip(names, row.responses, strict=True))

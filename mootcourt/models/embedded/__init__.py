@@ -1,0 +1,1 @@
+"""The embedded back end: a transformers model in this process."""
