@@ -5,6 +5,8 @@ from typing import Any
 
 from mootcourt.records import Field, Message, Request, Shape
 
+LONGEST_LIST = 5  # held to a schema with no bound, a small model may never close the list
+
 
 def final_messages(request: Request) -> list[Message]:
     """The messages exactly as a chat model gets them. The format joins the unchanging start, which servers cache."""
@@ -39,5 +41,5 @@ def _kind(field: Field) -> str:
 
 def _property(field: Field) -> dict[str, Any]:
     if field.kind == "list":
-        return {"type": "array", "items": {"type": "string"}}
+        return {"type": "array", "items": {"type": "string"}, "maxItems": LONGEST_LIST}
     return {"type": "string", "enum": list(field.choices)} if field.choices else {"type": "string"}

@@ -115,6 +115,8 @@ def test_bad_input_is_refused_before_any_call(moot, server):
     assert "helpfulness" in moot("label", "rows.jsonl", "--out", "out.csv", "--judge", "helpfull", status=2)
     assert "--votes" in moot("label", "rows.jsonl", "--out", "out.csv", "--votes", "0", status=2)
     moot("label", "rows.jsonl", "--out", "rows.jsonl", status=2)
+    Path("reflect.jinja").write_text("{{ rulling }}")
+    assert "rulling" in moot("label", "rows.jsonl", "--out", "out.csv", "--template", "reflect=reflect.jinja", status=2)
     assert not server.requests
 
 

@@ -27,6 +27,8 @@ async def perform(workspace: Workspace, data: Source, spec: LabelSpec) -> Report
     plan, cases = await asyncio.to_thread(_prepare, workspace, data, spec)
     if spec.dry_run:
         return Report(await estimate(workspace, plan))
+    if plan.prompts["judge"].templates:
+        await estimate(workspace, plan)  # a fault in a later role's template shows now, before any call is paid for
     run = await conduct(workspace, plan, execute)
     ours = verdict_columns(plan, pair=cases.is_pair)
     columns = [*(column for column in cases.table.columns if column not in ours), *ours]
