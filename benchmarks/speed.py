@@ -7,12 +7,13 @@ python -m benchmarks.speed --peers peers/bin/python
 import argparse
 import sys
 from pathlib import Path
-from statistics import median
+from statistics import mean, median
 from tempfile import TemporaryDirectory
 
 from benchmarks.harness import MOOT, cost_of, made_up_rows, scripted_server, server_stats, write_jsonl
 from mootcourt.data.write import write_rows
 from mootcourt.prompts.judges import BUILTIN_JUDGES
+from tests.scripted_server import ScriptedServer, prompt_of
 
 CALLS_PER_CASE = 4
 FEW_CASES = 8
@@ -56,6 +57,13 @@ def cpu(arguments):
         print(f"{name}: {call * 1000:.2f} ms CPU a stored call ({call / ours:.2f}x ours); start-up {start_up:.1f} s")
 
 
+def sizes(arguments):
+    for name, client in clients(arguments.peers).items():
+        with ScriptedServer() as server:
+            label_new_rows(client, server.url, FEW_CASES, 64)
+        print(f"{name}: {mean(len(prompt_of(body)) for body in server.requests):.0f} characters a prompt")
+
+
 def throughput(arguments):
     """At 1 s a reply and 256 requests in flight, the ideal is 256 calls a second."""
     with scripted_server("--latency", 1) as url, scripted_server() as instant:
@@ -77,7 +85,7 @@ def growth(arguments):
                     costs.append(cost_of(label(rows, url, 64, "--method", "single"), folder))
             small, large = costs
             print(
-                f"{extension}, 10,000 to 100,000 rows: {small.seconds:.1f} to {large.seconds:.1f} s, "
+                f"{extension}, 10,000 to 100,000 rows: {small.cpu_seconds:.1f} to {large.cpu_seconds:.1f} CPU s, "
                 f"{small.peak_megabytes:.0f} to {large.peak_megabytes:.0f} MB "
                 f"({large.peak_megabytes / small.peak_megabytes:.2f}x)"
             )
@@ -102,7 +110,7 @@ def start(arguments):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (cpu, throughput, growth, resume, start)}
+    parts = {part.__name__: part for part in (sizes, cpu, throughput, growth, resume, start)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--peers", type=lambda path: Path(path).absolute(), help="the Python that has the peers")
     parser.add_argument("--repeats", type=int, default=3)

@@ -40,7 +40,7 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
 def show_facts(facts: Iterable[tuple[str, object]]) -> None:
     """Named lines, aligned. Those without a value are left out."""
     table = Table.grid(padding=(0, 2))
-    table.add_column(style="bold", no_wrap=True)
+    table.add_column(style="bold", no_wrap=True, min_width=10)
     table.add_column(overflow="fold")
     for name, value in facts:
         if value:

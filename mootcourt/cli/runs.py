@@ -147,6 +147,8 @@ def _show_transcript(transcript: dict[str, Any], prompts: bool) -> None:
         f"\nVerdict: {verdict.decision}{score}{overridden}" if verdict.decision else f"\nFailed: {verdict.error}",
         "bold",
     )
+    if verdict.reason and verdict.reason not in [answer.fields.get("reason") for answer in verdict.answers]:
+        say(verdict.reason, indent=2)  # a threshold, a trained model or the two orders decided
 
 
 def _show_case(case: Case) -> None:
