@@ -165,7 +165,7 @@ class Run:
         if not isinstance(rows, StoredRows):
             rows = await self.journal.after_writes(store_rows, self.store, rows)
         self.parts[name] = rows
-        self.journal.add(tables.parts, rows.as_part(self.id, name, judge and judge.ref))
+        self.journal.add(tables.parts, rows.as_part(self.id, name, judge.ref if judge else None))
 
     def save(self, part: str, position: int, case: Case, verdict: Verdict) -> None:
         self.progress.failed += verdict.decision is None
@@ -184,8 +184,9 @@ class Run:
         if under_way := sum(task not in waiting for task in self._working.values()):
             self.notify(f"Waiting for {under_way} calls in flight. Ctrl-C abandons them.")
         while tasks := [task for task in self._working.values() if not task.done()]:
-            for task in waiting.intersection(tasks):  # in line for its turn, so not yet paid for
-                task.cancel()
+            for task in tasks:
+                if task in waiting:  # in line for its turn, so not yet paid for
+                    task.cancel()
             await asyncio.wait(tasks, timeout=DRAIN_LOOK_SECONDS)
 
     def rows_at_once(self) -> int:

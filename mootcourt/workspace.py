@@ -134,7 +134,13 @@ class Workspace:
             "templates": plan.templates,
         }
         judge = prompts["judge"].ref if "judge" in prompts else None
-        state = {"status": "running", "message": None, "updated": time.time(), "progress": {}, "summary": {}}
+        state: dict[str, Any] = {
+            "status": "running",
+            "message": None,
+            "updated": time.time(),
+            "progress": {},
+            "summary": {},
+        }
         part_rows = [rows.as_part(str(row["id"]), name, judge) for name, rows in parts.items()]
         self.store.upsert({tables.runs: [{**row, **state}], tables.parts: part_rows})
         return replace(plan, prompts=prompts), parts, row

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import chain, filterfalse, islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any
 
@@ -115,7 +115,7 @@ def _sample(stream: IO[bytes]) -> bytes:
     if b"\0" in _start(stream):  # wide characters, which cutting at line ends would split
         return stream.read(4096)
     lines = iter(partial(stream.readline, MAX_ROW_BYTES), b"")
-    return b"".join(islice(filterfalse(bytes.isascii, lines), _SAMPLE_LINES))
+    return b"".join(islice((line for line in lines if not line.isascii()), _SAMPLE_LINES))
 
 
 def _read_object(source: Any) -> Reading:

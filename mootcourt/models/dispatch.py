@@ -16,7 +16,7 @@ from mootcourt.models.pace import Pace
 from mootcourt.records import Notify, Reply, Request
 from mootcourt.specs.endpoint import Endpoint
 
-TRIES = {RateLimited: 60, Transient: 7, TimedOut: 3, Unreachable: 8}  # for one request
+TRIES: dict[type, int] = {RateLimited: 60, Transient: 7, TimedOut: 3, Unreachable: 8}  # for one request
 TRIES_TO_FIRST_CONNECT = 3
 PATIENCE = 180.0  # seconds of 429s, with no answer to any request, that stop the job
 LONGEST_PAUSE = 900.0
@@ -93,7 +93,7 @@ class Dispatcher:
             return await attempt()
 
         def give_up(state: RetryCallState) -> bool:
-            kind = type(state.outcome and state.outcome.exception())
+            kind: type = type(state.outcome and state.outcome.exception())
             tries[kind] += 1
             if kind is RateLimited and self._answers == answers_before:
                 return tries[kind] >= 3 and (state.seconds_since_start or 0) > PATIENCE

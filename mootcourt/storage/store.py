@@ -7,7 +7,7 @@ from pathlib import Path
 from threading import Lock
 from typing import Any, TypeVar
 
-from sqlalchemy import Connection, Engine, Executable, Row, Table, inspect, text
+from sqlalchemy import Connection, Engine, Executable, Table, inspect, text
 from sqlalchemy.exc import DatabaseError, OperationalError
 from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_random
 
@@ -43,8 +43,8 @@ class Store:
                 self._engine = self._open()
             return self._engine
 
-    def read(self, query: Executable, parameters: Mapping[str, Any] | None = None) -> Sequence[Row[Any]]:
-        def attempt() -> Sequence[Row[Any]]:
+    def read(self, query: Executable, parameters: Mapping[str, Any] | None = None) -> Sequence[Any]:
+        def attempt() -> Sequence[Any]:
             with self.engine.connect() as connection:
                 return connection.execute(query, parameters).all()
 

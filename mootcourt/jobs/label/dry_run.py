@@ -42,7 +42,8 @@ async def estimate(workspace: Workspace, plan: Plan) -> dict[str, Any]:
     stages = [method_judge(Sitting(run, plan.prompts["judge"]), run.spec, retrieve)]
     if run.spec.method == "cascade":  # at worst, every row goes through both
         stages.insert(0, first_stage(run, run.spec, retrieve))
-    totals, costs, prompts = dict.fromkeys(("calls", "input_tokens", "output_tokens"), 0.0), [], []
+    totals, costs = dict.fromkeys(("calls", "input_tokens", "output_tokens"), 0.0), []
+    prompts: list[dict[str, Any]] = []
     for rows in (plan.inputs[part] for part in ("data", "gold") if part in plan.inputs):
         sample = {0, *random.Random(0).sample(range(len(rows)), min(SAMPLE_ROWS, len(rows)))}
         weight = len(rows) / len(sample)
