@@ -2,10 +2,10 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable, Coroutine, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from itertools import takewhile
+from itertools import count, takewhile
 from typing import Any, Literal, TypeVar
 
 from mootcourt.budget import Budget, Usage
@@ -33,7 +33,7 @@ from mootcourt.storage.journal import FAILED, RETRIED, USABLE, Journal, StoredCa
 ATTEMPTS = 3
 CAP_GROWTH = 4  # for a reply that was cut off
 ROWS_WITHOUT_A_MODEL = 256  # at once, for a judge that batches them itself
-DRAIN_LOOK_SECONDS = 0.05
+DRAIN_LOOK_SECONDS, DRAIN_LOOKS_IN_SILENCE = 0.05, 10
 MAIN_MODEL = ""  # the name, among a run's models, of `--model`
 
 T = TypeVar("T")
@@ -181,9 +181,11 @@ class Run:
     async def drain(self) -> None:
         """Wait for the calls in flight: they are paid for, even if nobody wants their answers now."""
         self.budget = Budget(max_calls=0, max_cost=None)
-        if under_way := sum(task not in waiting for task in self._working.values()):
-            self.notify(f"Waiting for {under_way} calls in flight. Ctrl-C abandons them.")
-        while tasks := [task for task in self._working.values() if not task.done()]:
+        for look in count():
+            if not (tasks := [task for task in self._working.values() if not task.done()]):
+                return
+            if look == DRAIN_LOOKS_IN_SILENCE:
+                self.notify(f"Waiting for {len(tasks)} calls in flight. Ctrl-C abandons them.")
             for task in tasks:
                 if task in waiting:  # in line for its turn, so not yet paid for
                     task.cancel()
@@ -195,34 +197,39 @@ class Run:
             return max(1, min(width, max_calls // 16))
         return width
 
-    def _once(self, key: str, work: Callable[..., Coroutine[Any, Any, T]], *arguments: Any) -> Awaitable[T]:
+    async def _once(self, key: str, work: Callable[..., Awaitable[T]], *arguments: Any) -> T:
         """Equal requests share one task, and it outlives a caller that is cancelled."""
         if key not in self._working:
-            self._working[key] = asyncio.create_task(work(*arguments))
-        return asyncio.shield(self._working[key])
+            self._working[key] = asyncio.create_task(self._outcome(key, work, arguments))
+        outcome = await asyncio.shield(self._working[key])
+        if isinstance(outcome, Exception):
+            raise outcome
+        return outcome
+
+    async def _outcome(self, key: str, work: Callable[..., Awaitable[T]], arguments: Any) -> T | Exception:
+        try:
+            return await work(*arguments)
+        except Exception as error:  # as a value: asyncio prints a traceback for each error whose caller has left
+            return error
+        finally:
+            del self._working[key]
 
     async def _answer(self, role: str, request: Request, model: PinnedModel, key: str) -> Answer:
-        try:
-            found = await self.journal.look_up(key)
-            stored = self._choose(found)
-            if stored and stored.error:
-                return Answer(role, key, {}, error=stored.error)
-            if stored:
-                self.usage.reused += 1
-                return _read_answer(role, key, request, Reply(**stored.reply), model)
-            answer = await self._pay(role, request, model, key, _unfinished_repair(found))
-            if answer.error and self.plan.retries_failures != "always":
-                self._failures[key] = answer
-            return answer
-        finally:
-            del self._working[key]
+        found = await self.journal.look_up(key)
+        stored = self._choose(found)
+        if stored and stored.error:
+            return Answer(role, key, {}, error=stored.error)
+        if stored:
+            self.usage.reused += 1
+            return _read_answer(role, key, request, Reply(**stored.reply), model)
+        answer = await self._pay(role, request, model, key, _unfinished_repair(found))
+        if answer.error and self.plan.retries_failures != "always":
+            self._failures[key] = answer
+        return answer
 
     async def _recall(self, role: str, compute: Callable[[], Awaitable[T]], key: str) -> T:
-        try:
-            stored = self._choose(await self.journal.look_up(key))
-            return stored.reply if stored else await self._compute(role, compute, key)
-        finally:
-            del self._working[key]
+        stored = self._choose(await self.journal.look_up(key))
+        return stored.reply if stored else await self._compute(role, compute, key)
 
     def _choose(self, found: list[StoredCall]) -> StoredCall | None:
         """What this run has used before, or else the oldest usable reply."""

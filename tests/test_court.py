@@ -1,10 +1,12 @@
 import asyncio
+import gc
 from pathlib import Path
 
 import pytest
 
-from mootcourt import AsyncCourt, Court, InputError
-from tests.rows import rows
+from mootcourt import AsyncCourt, Court, InputError, Stopped
+from tests.rows import role_of, rows
+from tests.scripted_server import Fail
 
 
 async def test_the_blocking_court_works_inside_a_running_loop_as_in_a_notebook(server):
@@ -42,3 +44,15 @@ def test_a_misspelt_setting_is_refused(court):
     Path("moot.toml").write_text('modle = "x"')
     with pytest.raises(InputError, match="Did you mean 'model'"):
         Court()
+
+
+def test_a_cause_that_ends_the_job_is_told_once(court, server, caplog):
+    def refuse_later(body):
+        return 0.2 if role_of(body) == "negative" else 0  # by then its debate has left
+
+    server.reply, server.latency = lambda body: Fail(401, "Incorrect API key"), refuse_later
+    with pytest.raises(Stopped, match="401"):
+        court.label(rows(8))
+    court.close()
+    gc.collect()
+    assert not caplog.records

@@ -92,7 +92,8 @@ def _history(db: str | None) -> "RunHistory":
 def _listed(run: dict[str, Any]) -> tuple[object, ...]:
     progress, accuracy = run["progress"], percent(run["summary"].get("accuracy"))
     rows = f"{progress['done']:,}/{progress['total']:,}" if progress.get("total") else ""
-    return run["run"], moment(run["started"]), run["kind"], run["judge"], run["status"], rows, accuracy
+    judge = run["summary"].get("best", run["judge"])  # an optimisation's accuracy is that of its best version
+    return run["run"], moment(run["started"]), run["kind"], judge, run["status"], rows, accuracy
 
 
 def _show_run(run: dict[str, Any]) -> None:
