@@ -1,6 +1,7 @@
 """Command-line options, generated from the specs."""
 
 from collections.abc import Callable
+from inspect import get_annotations
 from types import UnionType
 from typing import Any, Literal, TypeVar, Union, get_args, get_origin
 
@@ -56,7 +57,7 @@ def spec_options(spec: type[Spec]) -> Callable[[F], F]:
     def decorate(function: F) -> F:
         for name, field in reversed(spec.model_fields.items()):
             if name not in PYTHON_ONLY:
-                owner = next(base for base in spec.__mro__ if name in vars(base).get("__annotations__", ()))
+                owner = next(base for base in spec.__mro__ if name in get_annotations(base))
                 section = SECTIONS.get(owner.__name__, "Options")
                 flag = f"--{name.replace('_', '-')}"
                 if field.default is True:
