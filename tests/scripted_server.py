@@ -294,6 +294,10 @@ def _prompt_tokens(body):
 def _tokens(body, say, contrary=False):
     """The reply as (text, the probability of each alternative) pairs. A choice has a token to itself."""
     digest = zlib.crc32(orjson.dumps(body["messages"]))
+    if template := body["messages"][-1]["content"].partition("Output format (replace placeholders):")[2]:  # DSPy's
+        text = f"Scripted {digest:08x}."
+        filled = {"points": f"<item>\n{text}\n</item>", "reason": text, "verdict": ("good", "bad")[digest % 2]}
+        return [(f"<{name}>\n{value}\n</{name}>\n", None) for name, value in filled.items() if f"<{name}>" in template]
     if not (asked := fields_of(body)):
         return [(say.fields.get("text", f"Scripted reply {digest:08x}."), None)]
     tokens = []

@@ -1,4 +1,4 @@
-"""DSPy: async, with its disk cache and a pool of 1,000 connections."""
+"""DSPy: async, with its default adapter (cheaper than its JSON one), its disk cache and a pool of 1,000 connections."""
 
 import asyncio
 from functools import partial
@@ -11,9 +11,7 @@ from benchmarks.peers.driver import INSTRUCTIONS, URL, label_all
 
 execution.RouterConfig = partial(execution.RouterConfig, max_connections=1000)  # dspy.LM has no setting for it
 dspy.configure_cache(enable_disk_cache=True, disk_cache_dir="cache")
-dspy.configure(
-    lm=dspy.LM("openai/gpt-4o-mini", model_type="chat", api_base=URL, api_key="none"), adapter=dspy.JSONAdapter()
-)
+dspy.configure(lm=dspy.LM("openai/gpt-4o-mini", model_type="chat", api_base=URL, api_key="none"))
 
 
 def agent(signature, role):
