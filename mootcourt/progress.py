@@ -1,6 +1,7 @@
 """A run's progress and notices, on standard error or in a notebook."""
 
 import sys
+from time import monotonic
 
 from tqdm import tqdm
 
@@ -17,20 +18,24 @@ class ProgressBar:
     def __init__(self) -> None:
         self._bar: tqdm | None = None
         self._following: Progress | None = None
+        self._began = self._logged = monotonic()
 
     def update(self, run: Run) -> None:
         progress = run.progress
         if progress is not self._following:
             self.close()
-            self._following = progress
+            self._following, self._began = progress, monotonic()
         if not progress.total:
             return
-        if self._bar is None:
-            interval = 0 if sys.stderr.isatty() or "ipykernel" in sys.modules else LOG_INTERVAL_SECONDS
-            pace = {"mininterval": interval, "maxinterval": 3600, "delay": interval, "miniters": 0, "smoothing": 0.1}
-            self._bar = tqdm(desc=progress.stage, total=progress.total, unit="row", leave=False, **pace)
-        self._bar.set_postfix_str(f"{progress.failed} failed, {run.usage.calls} calls", refresh=False)
-        self._bar.update(progress.done - self._bar.n)
+        counts, now = f"{progress.failed} failed, {run.usage.calls} calls", monotonic()
+        if sys.stderr.isatty() or "ipykernel" in sys.modules:
+            if self._bar is None:
+                self._bar = tqdm(desc=progress.stage, total=progress.total, unit="row", leave=False, miniters=0)
+            self._bar.set_postfix_str(counts, refresh=False)
+            self._bar.update(progress.done - self._bar.n)
+        elif now - self._logged >= LOG_INTERVAL_SECONDS:
+            self._logged, told = now, {"prefix": progress.stage, "unit": "row", "postfix": counts}
+            show_notice(tqdm.format_meter(progress.done, progress.total, now - self._began, ncols=0, **told))
 
     def close(self) -> None:
         if self._bar is not None:
