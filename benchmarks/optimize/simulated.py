@@ -17,13 +17,17 @@ WORLDS = {
         "even": World((0.09,) * 6),
         "skewed": World((0.25, 0.12, 0.06, 0.04, 0.03, 0.02), (0.1,)),
         "noisy": World((0.12,) * 4, (0.12,), jitter=0.9, mislabelled=0.05, insight=0.4),
-    },
-    # These were written afterwards, and nothing was changed for them.
-    "fresh": {
         "few, weak reflector": World((0.25, 0.2), (0.15,), harmless=14, insight=0.25),
         "harsh, with notes": World((0.15, 0.1), (0.15, 0.12, 0.1), notes=0.5, quirk=1.0, jitter=0.5),
         "large, long prompts hurt": World((0.18, 0.12, 0.1, 0.07, 0.05), rows=600, jitter=0.3, dilution=0.06),
         "small, many rare": World((0.06,) * 8, rows=120, harmless=5, insight=0.75),
+    },
+    # These were written afterwards, and nothing was changed for them.
+    "fresh": {
+        "careless labels": World((0.2, 0.1, 0.05), (0.2,), mislabelled=0.1),
+        "jumpy judge": World((0.16, 0.12, 0.08, 0.08, 0.04), (0.08,), rows=300, quirk=0.5, jitter=1.1),
+        "tiny file": World((0.2, 0.15, 0.1), rows=80, insight=0.5, notes=0.2),
+        "long tail": World((0.14, 0.1, 0.07, 0.05, 0.04, 0.03), (0.06, 0.06), harmless=12, rows=400, dilution=0.02),
     },
 }
 

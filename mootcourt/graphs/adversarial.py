@@ -1,10 +1,13 @@
 """The adversarial loop.
 
-    clerk -> coach -> generator -> checker -> detector -> reflector -> editor <-> referee
-      ^                                                                              |
-      +------------------------------------------------------------------------------+
+    clerk -> coach -> generator -> checker -> detector -> reflector -> editor <-> screener -> referee
+      ^                                                       ^                      |           |
+      |                                                       +----------------------+           |
+      +------------------------------------------------------------------------------------------+
 
-The coach edits the generator's rules, and the editor the detector's. The clerk records each round and ends the search.
+The coach edits the generator's rules, and the editor the detector's. The edits that pass the screener build on one
+another, and the referee accepts them if together they beat the round's first version. The clerk records each round
+and ends the search.
 """
 
 from functools import cache
@@ -14,21 +17,23 @@ from typing import Any, TypedDict
 from langgraph.graph import END, START, StateGraph
 from langgraph.runtime import Runtime
 
-from mootcourt.agents.tuning.lessons import MOST_DIAGNOSES, MOST_SCANNED, Lesson, Mistake, reflect
+from mootcourt.agents.tuning.bundle import Bundle, Proposal
+from mootcourt.agents.tuning.lessons import MOST_DIAGNOSES, MOST_SCANNED, Lesson, reflect
 from mootcourt.agents.tuning.negatives import Negative, attack, check
-from mootcourt.agents.tuning.workshop import MOST_MISSES, Proposal, Workshop
+from mootcourt.agents.tuning.workshop import MOST_MISSES, Workshop
 from mootcourt.graphs.invoke import invoke
-from mootcourt.records import Case, PromptVersion
+from mootcourt.records import PromptVersion
 
 LEAST_SCAN = 4  # rows; with less room than this a round could find nothing
+MOST_REFLECTIONS = 3  # in a round
 
 
 class Search(TypedDict, total=False):
     judge: PromptVersion
     generator: PromptVersion
     negatives: list[Negative]
-    mistakes: list[Mistake]
-    contrasts: list[Case]
+    bundle: Bundle
+    reflected_on: list[PromptVersion]  # the bundle's drafts
     lessons: list[Lesson]
     proposal: Proposal | None  # the coach's, and later in the round the editor's
     attacking: bool
@@ -46,9 +51,11 @@ async def clerk(state: Search, runtime: Runtime[Workshop]) -> Search:
         return {"ended": "patience"}
     if entry["round"] == spec.rounds:
         return {"ended": "rounds"}
-    if shop.spare_room() < LEAST_SCAN + 1 or ("reflector" in spec.ablate and not shop.can_attack()):
+    bundle = Bundle(shop.docket, state["judge"], shop.validation)
+    can_attack = shop.can_attack(bundle)
+    if shop.referee.spare_room(bundle) < LEAST_SCAN + 1 or ("reflector" in spec.ablate and not can_attack):
         return {"ended": "budget"}
-    return {"ended": None, "attacking": shop.can_attack()}
+    return {"ended": None, "bundle": bundle, "attacking": can_attack, "reflected_on": []}
 
 
 async def coach(state: Search, runtime: Runtime[Workshop]) -> Search:
@@ -70,48 +77,57 @@ async def detector(state: Search, runtime: Runtime[Workshop]) -> Search:
     shop = runtime.context
     negatives = await attack(shop.docket, state["judge"], state["negatives"])
     shop.ledger.deposit(negatives)
-    scanned = 0 if "reflector" in shop.spec.ablate else int(min(MOST_SCANNED, shop.spare_room() - 1))
-    mistakes, contrasts = await shop.casebook.review(state["judge"], scanned)
     writer = await shop.settle_generator(state["proposal"], negatives) if state["proposal"] else state["generator"]
-    return {"negatives": negatives, "mistakes": mistakes, "contrasts": contrasts, "generator": writer}
+    lessons = shop.lessons_from(state["judge"], negatives)
+    return {"negatives": negatives, "generator": writer, "lessons": lessons}
 
 
 async def reflector(state: Search, runtime: Runtime[Workshop]) -> Search:
-    shop, judge, mistakes = runtime.context, state["judge"], state["mistakes"]
-    diagnosed = await reflect(shop.sitting(judge), shop.docket, mistakes, state["contrasts"]) if mistakes else []
-    return {"lessons": diagnosed + shop.lessons_from(judge, state["negatives"])}
+    shop, bundle, draft = runtime.context, state["bundle"], state["bundle"].draft
+    scanned = 0 if "reflector" in shop.spec.ablate else int(min(MOST_SCANNED, shop.referee.spare_room(bundle) - 1))
+    mistakes, contrasts = await shop.casebook.review(draft, scanned, thorough=not bundle.trials)
+    diagnosed = await reflect(shop.sitting(draft), shop.docket, mistakes, contrasts) if mistakes else []
+    return {"lessons": diagnosed + state["lessons"], "reflected_on": [*state["reflected_on"], draft]}
 
 
 async def editor(state: Search, runtime: Runtime[Workshop]) -> Search:
-    affordable = [lesson for lesson in state["lessons"] if runtime.context.spare_room(lesson) >= 0]
-    proposal = await runtime.context.edit(state["judge"], affordable[0]) if affordable else None
+    shop, bundle = runtime.context, state["bundle"]
+    affordable = [lesson for lesson in state["lessons"] if shop.referee.spare_room(bundle, lesson) >= 0]
+    proposal = await shop.edit(bundle.draft, affordable[0]) if affordable else None
     return {"proposal": proposal, "lessons": affordable[1:]}
 
 
+async def screener(state: Search, runtime: Runtime[Workshop]) -> None:
+    if state["proposal"]:
+        await runtime.context.referee.screen(state["bundle"], state["proposal"], state["generator"])
+        runtime.context.casebook.note(state["bundle"].draft)
+
+
 async def referee(state: Search, runtime: Runtime[Workshop]) -> Search:
-    return {"judge": await runtime.context.try_out(state["proposal"], state["generator"])} if state["proposal"] else {}
+    return {"judge": await runtime.context.referee.settle(state["bundle"], state["generator"])}
 
 
-ROUND = (coach, generator, checker, detector, reflector, editor, referee)
+ROUND = (coach, generator, checker, detector, reflector, editor, screener)
 
 
 @cache
 def adversarial_graph() -> Any:
     graph = StateGraph(Search, context_schema=Workshop)
-    for agent in (clerk, *ROUND):
+    for agent in (clerk, *ROUND, referee):
         graph.add_node(agent.__name__, agent)
     graph.add_edge(START, "clerk")
     graph.add_conditional_edges("clerk", _go_on, ["coach", END])
     for before, after in pairwise(ROUND):
         graph.add_edge(before.__name__, after.__name__)
-    graph.add_conditional_edges("referee", _next_lesson, ["editor", "clerk"])
+    graph.add_conditional_edges("screener", _after_screen, ["editor", "reflector", "referee"])
+    graph.add_edge("referee", "clerk")
     return graph.compile(checkpointer=False)
 
 
 async def search(shop: Workshop) -> Search:
     prompts = shop.run.plan.prompts
     start: Search = {"judge": prompts["judge"], "generator": prompts["generator"], "negatives": []}
-    steps_a_round = len(ROUND) + 2 * (MOST_DIAGNOSES + MOST_MISSES)
+    steps_a_round = len(ROUND) + MOST_REFLECTIONS * (1 + 2 * MOST_DIAGNOSES) + 2 * MOST_MISSES
     return await invoke(adversarial_graph(), start, shop, steps=(shop.spec.rounds + 1) * steps_a_round)
 
 
@@ -119,5 +135,8 @@ async def _go_on(state: Search) -> str:
     return END if state["ended"] else "coach"
 
 
-async def _next_lesson(state: Search) -> str:
-    return "editor" if state["lessons"] else "clerk"
+async def _after_screen(state: Search) -> str:
+    if state["lessons"]:
+        return "editor"
+    drafts = state["reflected_on"]
+    return "reflector" if state["bundle"].draft != drafts[-1] and len(drafts) < MOST_REFLECTIONS else "referee"

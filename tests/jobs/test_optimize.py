@@ -56,6 +56,14 @@ def test_it_learns_the_hidden_criteria_proves_the_gain_and_ships_the_judge(court
     assert all("It has no stain." in str(body) for body in server.requests[asked:])
 
 
+def test_a_rounds_edits_are_one_version_each_and_share_a_race(court):
+    assert tune(court, gold_rows(64), max_calls=300, **GOLD_ONLY)["accuracy"] == 1
+    log = court.prompts.log("cloth")
+    assert (list(log.parent[1:]), list(log.rules)) == (["cloth@1", "cloth@2"], [1, 2, 3])
+    assert all("one of 2 edits that together beat cloth@1" in reason for reason in log.reason[1:])
+    assert court.replay("latest")["difference"] is None
+
+
 def test_those_who_write_rules_see_no_held_out_row_and_the_detector_no_explanation(court, server):
     tune(court, [row | {"note": f"My view of {row['prompt']}"} for row in gold_rows()])
     splits = split_cases(Case(row["prompt"], row["response"]) for row in gold_rows())

@@ -54,6 +54,11 @@ class Docket:
                 self._verdicts_cost += answer.cost or 0
         return [self._verdicts[key] for key in keys]
 
+    async def missed(self, stage: str, prompt: PromptVersion, cases: Sequence[Case]) -> list[Case]:
+        """The rows that it gets wrong, or fails on."""
+        verdicts = await self.hear(stage, prompt, cases)
+        return [case for case, verdict in zip(cases, verdicts, strict=True) if verdict.decision != case.label]
+
     async def ask(self, role: str, shape: Shape, questions: Sequence[tuple[Sitting, dict[str, Any]]]) -> list[Answer]:
         """Put several questions to one role at the same time. Each is a sitting and the values for its template."""
         answers: dict[int, Answer] = {}

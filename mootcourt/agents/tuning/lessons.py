@@ -12,10 +12,11 @@ from mootcourt.agents.tuning.negatives import Negative
 from mootcourt.records import Case, Field, PromptVersion, Shape, Verdict, prompt_text
 
 MISTAKES_SHOWN = 8
-CONTRASTS_SHOWN = 2
+CONTRASTS_SHOWN = 12
+MOST_SHOWINGS = 3  # of a mistake that resists, as a mislabelled row will, before it gives way to all other rows
 MOST_DIAGNOSES = 3
 MOST_SHOWN_CHARACTERS = 24_000  # long rows are shown fewer at a time, never cut
-MOST_SCANNED = 40  # rows in a round
+MOST_SCANNED = 40  # rows for one reflection
 EXCERPT = 500  # characters of a mistake's texts that its version keeps
 
 _DIAGNOSES = Shape(
@@ -38,6 +39,10 @@ class Lesson:
     diagnosis: str
     mistakes: tuple[Mistake, ...]
     negative: Negative | None = None  # where the generator found the weakness
+
+    @property
+    def cases(self) -> list[Case]:
+        return [mistake.case for mistake in self.mistakes]
 
     def origin(self) -> dict[str, Any]:
         mistakes = [
@@ -65,40 +70,60 @@ class Casebook:
         self._times_shown = Counter[int]()
         self.shown: dict[int, Case] = {}  # all that the reflector has read
 
-    async def review(self, judge: PromptVersion, most_verdicts: int) -> tuple[list[Mistake], list[Case]]:
-        """Mistakes to reflect on, and rows that the judge got right, for contrast."""
-        queue = sorted(range(len(self._rows)), key=self._turn)
-        wrong: dict[int, Verdict] = {}
-        right: list[int] = []
-        while queue and len(wrong) < MISTAKES_SHOWN and most_verdicts > 0:
-            size = min(MISTAKES_SHOWN, most_verdicts)
-            batch, queue = queue[:size], queue[size:]
-            cases = [self._rows[at] for at in batch]
-            most_verdicts -= self._docket.known(judge, cases).count(None)
-            for at, verdict in zip(batch, await self._docket.hear("detector", judge, cases), strict=True):
-                if verdict.decision == self._rows[at].label:
-                    self._was_right[at] = True
-                    right.append(at)
-                elif verdict.decision:
-                    self._was_right[at] = False
-                    wrong[at] = verdict
+    async def review(
+        self, judge: PromptVersion, most_verdicts: int, thorough: bool
+    ) -> tuple[list[Mistake], list[Case]]:
+        """Mistakes to reflect on, and rows that the judge got right, for contrast.
+
+        Rows that were right, and mistakes that resist, are judged again only if `thorough` and nothing else is wrong.
+        """
+        unjudged = [at for at in range(len(self._rows)) if at not in self._was_right]
+        queue = sorted([*self._was_right, *unjudged], key=self._turn)
+        doubtful = [at for at in queue if not self._was_right.get(at) and self._times_shown[at] < MOST_SHOWINGS]
+        wrong = await self._scan(judge, doubtful, most_verdicts)
+        if thorough and not wrong:
+            wrong = await self._scan(judge, queue, most_verdicts - len(doubtful))
         mistakes = list(wrong)[:MISTAKES_SHOWN]
         # A fix for too many passes must spare the good rows, and the other way round.
         at_risk = {wrong[at].decision for at in mistakes}
-        contrasts = sorted(right, key=lambda at: self._rows[at].label not in at_risk)[:CONTRASTS_SHOWN]
-        shown = self._fitting([*mistakes, *contrasts]) if mistakes else []
-        self._times_shown.update(at for at in shown if at in wrong)
+        right = [at for at, was_right in self._was_right.items() if was_right]
+        right.sort(key=lambda at: (self._rows[at].label not in at_risk, self._times_shown[at]))
+        shown = self._fitting([*mistakes, *right[:CONTRASTS_SHOWN]]) if mistakes else []
+        self._times_shown.update(shown)
         self.shown |= {at: self._rows[at] for at in shown}
         return (
             [Mistake(self._rows[at], wrong[at]) for at in shown if at in wrong],
             [self._rows[at] for at in shown if at not in wrong],
         )
 
+    def note(self, judge: PromptVersion, more: Sequence[int] = ()) -> None:
+        """Take in this version's verdicts so far, on the rows that were judged before and on `more`."""
+        places = sorted({*self._was_right, *more})
+        for at, verdict in zip(places, self._docket.known(judge, (self._rows[at] for at in places)), strict=True):
+            if verdict and verdict.decision:
+                right = verdict.decision == self._rows[at].label
+                if right != self._was_right.pop(at, None):
+                    self._times_shown[at] = 0
+                self._was_right[at] = right  # it is now the last, so the last to be judged again
+
+    async def _scan(self, judge: PromptVersion, queue: list[int], most_verdicts: int) -> dict[int, Verdict]:
+        wrong: dict[int, Verdict] = {}
+        while queue and len(wrong) < MISTAKES_SHOWN and most_verdicts > 0:
+            size = min(MISTAKES_SHOWN, most_verdicts)
+            batch, queue = queue[:size], queue[size:]
+            cases = [self._rows[at] for at in batch]
+            most_verdicts -= self._docket.known(judge, cases).count(None)
+            for at, verdict in zip(batch, await self._docket.hear("detector", judge, cases), strict=True):
+                if verdict.decision not in (None, self._rows[at].label):
+                    wrong[at] = verdict
+            self.note(judge, batch)
+        return wrong
+
     def _turn(self, at: int) -> float:
-        """A mistake that resists, as a mislabelled row will, gives way to rows not yet judged, then to all others."""
+        """Mistakes come first, then rows not yet judged, then those that were right."""
         if at not in self._was_right:
             return 1.5
-        return 2.5 if self._was_right[at] else self._times_shown[at]
+        return MOST_SHOWINGS - 0.5 if self._was_right[at] else self._times_shown[at]
 
     def _fitting(self, places: list[int]) -> list[int]:
         fitting, room = list[int](), MOST_SHOWN_CHARACTERS

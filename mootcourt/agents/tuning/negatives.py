@@ -10,6 +10,7 @@ from mootcourt.agents.tuning.docket import Docket
 from mootcourt.records import BAD, GOOD, A, B, Case, Field, PromptVersion, Shape
 
 GENERATOR_TEMPERATURE = 0.7
+NEGATIVE_CALLS = 3  # written, checked and judged
 FIRST_STRATEGIES = (
     "Change one detail that matters, so that the response is wrong and still reads as sure of itself.",
     "Leave out, or quietly ignore, one thing that the prompt asks for.",
@@ -77,6 +78,10 @@ def spoilable(cases: Sequence[Case]) -> list[Case]:
         for case in cases
     )
     return [case for case in turned if case.label in (GOOD, A)]
+
+
+def in_turn(items: Sequence[Any], turn: int) -> Any:
+    return items[turn % len(items)]
 
 
 def degenerate(source: Case, kind: str) -> Negative | None:

@@ -8,10 +8,11 @@ from random import Random
 from statistics import NormalDist
 
 from mootcourt.agents.tuning.docket import Docket
-from mootcourt.records import Case, PromptVersion
+from mootcourt.records import Case, PromptVersion, Verdict
 
 FIRST_BATCH = 10
 STRAY_LOSSES = 2  # any change of prompt flips a few close rows, so this many are not taken for a trend
+BREAKS_ROWS = "it breaks too many rows that its parent gets right"
 
 
 @dataclass(slots=True)
@@ -74,7 +75,7 @@ class Race:
         if not await self._gains_enough([row for row, right in decided if not right]):
             return "it fixes too few of its parent's mistakes"
         if not await self._keeps_its_lead([row for row, right in decided if right]):
-            return "it breaks too many rows that its parent gets right"
+            return BREAKS_ROWS
         if objection := await self._harm_to_gold():
             return objection
         missed = await self._missed(self._candidate, self._guards)
@@ -124,8 +125,16 @@ class Race:
         ]
 
     async def _missed(self, prompt: PromptVersion, cases: Sequence[Case]) -> list[Case]:
-        verdicts = await self._docket.hear("race", prompt, cases)
-        return [case for case, verdict in zip(cases, verdicts, strict=True) if verdict.decision != case.label]
+        return await self._docket.missed("race", prompt, cases)
+
+
+def paired_evidence(gold: Sequence[Case], before: Sequence[Verdict], after: Sequence[Verdict]) -> Evidence:
+    evidence = Evidence()
+    for case, weight, old, new in zip(gold, label_weights(gold), before, after, strict=True):
+        if old.decision:
+            evidence.rows += 1
+            evidence.add(weight * ((new.decision == case.label) - (old.decision == case.label)))
+    return evidence
 
 
 def label_weights(cases: Sequence[Case]) -> list[float]:
