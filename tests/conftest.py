@@ -8,7 +8,9 @@ from click.testing import CliRunner
 from mootcourt import Court
 from mootcourt.cli import moot as moot_command
 from tests.scripted_server import ScriptedServer
-from tests.services import PostgresServer, postgres_programs
+from tests.services import RAY_ON_LOOPBACK, PostgresServer, postgres_programs
+
+os.environ.update(RAY_ON_LOOPBACK)  # Ray reads these when it is imported, which any test may do first
 
 
 def configure(settings):

@@ -7,19 +7,16 @@ import pytest
 
 from tests.rows import rows
 from tests.scripted_server import prompt_of
-from tests.services import RAY_ON_LOOPBACK, RayCluster
+from tests.services import RayCluster
 
 pytestmark = pytest.mark.parametrize("db", ["postgres"], indirect=True)
 
 
 @pytest.fixture(scope="module")
 def cluster():
-    with pytest.MonkeyPatch.context() as patch:
-        for name, value in RAY_ON_LOOPBACK.items():
-            patch.setenv(name, value)
-        pytest.importorskip("ray")
-        with RayCluster() as started:
-            yield started
+    pytest.importorskip("ray")
+    with RayCluster() as started:
+        yield started
 
 
 def test_workers_give_one_processs_rows_through_a_killed_worker_and_a_database_crash(
