@@ -1,7 +1,7 @@
 """DGR beside RM-Gallery's, on the same simulated cyclic groups, in one process.
 
-pip install --no-deps --target /tmp/rm-gallery rm-gallery
-python -m benchmarks.rank_speed /tmp/rm-gallery
+pip install --no-deps --target rm-gallery rm-gallery
+python -m benchmarks.rank_speed rm-gallery
 """
 
 import argparse

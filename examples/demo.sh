@@ -25,7 +25,7 @@ run moot replay latest
 run moot optimize ../examples/answers.csv --name helpdesk --judge groundedness --model $judge \
     --rounds 1 --ablate reflector --validation-rows 8 --test-rows 8
 run moot prompts log helpdesk
-run moot prompts diff helpdesk@1 helpdesk@2
+run moot prompts diff helpdesk@1 helpdesk@2 || echo "On this machine the tiny model proposed no edit that could be read."
 
 cat <<'TEXT'
 
