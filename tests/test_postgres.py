@@ -1,8 +1,5 @@
 """Every kind of job, and every page of the viewer, on PostgreSQL."""
 
-import re
-from html import unescape
-
 import pytest
 from fastapi.testclient import TestClient
 
@@ -10,6 +7,7 @@ from mootcourt.jobs.registry import JOBS
 from mootcourt.storage.store import Store
 from mootcourt.web.viewer import create_viewer
 from tests.web import world
+from tests.web.test_viewer import crawl
 
 
 @pytest.mark.parametrize("db", ["postgres"], indirect=True)
@@ -23,15 +21,11 @@ def test_everything_works_on_postgresql(db, moot):
     assert moot("prompts", "blame", "helpdesk", "--json") and moot("prompts", "list", "--json")
 
     with TestClient(create_viewer(store := Store(db)), base_url="http://127.0.0.1") as viewer:
-        waiting, seen = ["/", f"/runs/{runs['label']}/rows?search=BIKE&sort=-score&show=unsure"], set()
-        while waiting:
-            page = viewer.get(path := waiting.pop())
-            assert page.status_code == 200 and "hunter2" not in page.text, path
-            for link in map(unescape, re.findall(r'href="(/[^"#]*)', page.text)):
-                if (route := link.partition("?")[0]) not in seen:
-                    seen.add(route)
-                    waiting.append(link)
-        assert len(seen) > 30
+        pages = dict(crawl(viewer))
+        searched = viewer.get(f"/runs/{runs['label']}/rows?search=BIKE&sort=-score&show=unsure")
+    assert searched.status_code == 200
+    assert len({path.partition("?")[0] for path in pages}) > 30
+    assert not any("hunter2" in page for page in [*pages.values(), searched.text])
     store.close()
 
     assert moot("db", "prune", "--keep-calls", "0", "--shrink", "--json")["calls"] > 0

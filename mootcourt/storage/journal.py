@@ -77,6 +77,10 @@ class Journal:
             raise self._write_error
         return result
 
+    async def flush(self) -> None:
+        """Wait until all that was added so far is stored."""
+        await self.after_writes(lambda: None)
+
     def close(self) -> None:
         """Blocks, so that a second Ctrl-C cannot cancel the last write."""
         self._write_pending()

@@ -53,7 +53,7 @@ class DriverRun(Run):
         self._assignments = assignments
 
     async def spread(self, stage: str, rows: Rows, work: Work, collect: Callable[[Any, Any], None]) -> None:
-        await self.journal.after_writes(lambda: None)  # the workers repeat the steps before this from the journal
+        await self.journal.flush()  # the workers repeat the steps before this from the journal
         self.progress = Progress(stage, len(rows))
         limited = self.spec.max_calls is not None or self.spec.max_cost is not None
         ledger = ray.remote(Ledger).options(num_cpus=0).remote(self.budget) if limited else None

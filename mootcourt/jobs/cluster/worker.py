@@ -77,7 +77,7 @@ class Worker:
             self._starting = self._starting or asyncio.create_task(self._start())
             run = await self._starting
             await asyncio.gather(*(work_on(run, *numbered) for numbered in rows))
-            await run.journal.after_writes(lambda: None)
+            await run.journal.flush()
         except MootError as error:
             return {}, error
         return results, errors[0] if errors else None
@@ -99,7 +99,7 @@ class Worker:
     async def drain(self) -> None:
         if self._run:
             await self._run.drain()
-            await self._run.journal.after_writes(lambda: None)
+            await self._run.journal.flush()
 
     async def _start(self) -> WorkerRun:
         assignment, store = self._assignment, Store(self._assignment.database)

@@ -71,7 +71,7 @@ class GroupWork:
         run.progress.failed += ranking.error is not None
         run.record("group", position, entry)
         if position % GROUPS_PER_WRITE == GROUPS_PER_WRITE - 1:  # with no model to wait for, we outrun the disk
-            await run.journal.after_writes(lambda: None)
+            await run.journal.flush()
         return entry
 
     def _gold(self, row: Group | RecordedGroup) -> Gold | None:

@@ -93,7 +93,7 @@ class LiveRewards:
         made = run.usage.calls + self._consistency.counts["failed"]
         if keep is not None and made - self._pruned_at >= max(keep // 4, PRUNE_EVERY):
             self._pruned_at = made
-            await run.journal.after_writes(lambda: None)
+            await run.journal.flush()
             old = await asyncio.to_thread(prunable_calls, run.store, run.id, [run.id], keep=keep, before=inf)
             await asyncio.to_thread(delete_calls, run.store, old)
 
