@@ -7,6 +7,7 @@ import socket
 import subprocess
 import sys
 import tempfile
+from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 
@@ -50,6 +51,14 @@ class PostgresServer:
 
     def crash_and_restart(self):
         self._control("restart")
+
+    @contextmanager
+    def down(self):
+        self._control("stop")
+        try:
+            yield
+        finally:
+            self._control("start")
 
     def _control(self, action):
         listen = f"-h 127.0.0.1 -p {self._port} -k ''"

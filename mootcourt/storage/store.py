@@ -25,7 +25,9 @@ _migrating = Lock()  # Alembic keeps its context in module globals
 class Store:
     """A SQLite file or a PostgreSQL URL. It opens on first use, and reading a missing file creates nothing."""
 
-    def __init__(self, location: str | Path) -> None:
+    def __init__(self, location: str | Path, *, in_use: bool = False) -> None:
+        """A database `in_use` by another process has the right address, so failing to connect is an outage."""
+        self._in_use = in_use
         self.location, self.database = location, database_at(location)
         self.name, self.path = self.database.name, self.database.path  # the name holds no password
         self._engine: Engine | None = None
@@ -103,6 +105,8 @@ class Store:
                 if self._format(connection) != FORMATS[-1]:
                     self._migrate(connection)
         except DatabaseError as error:
+            if self._in_use and isinstance(error, OperationalError):
+                raise
             raise InputError(f"Cannot open {self.name} as a database: {_cause(error)}. Check --db.") from None
         return engine
 

@@ -1,5 +1,5 @@
 import sqlite3
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing
 from pathlib import Path
 
@@ -10,6 +10,7 @@ from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
 from mootcourt import Court, InputError
+from mootcourt.storage.runs import list_runs
 from mootcourt.storage.store import FORMATS, VERSION_TABLE, Store
 from mootcourt.storage.tables import Row
 from tests.rows import rows
@@ -76,3 +77,13 @@ def test_a_history_is_copied_whole_into_postgresql_but_never_over_another(court,
 def test_a_server_that_is_not_there_is_named_without_its_password(moot):
     said = moot("runs", "list", "--db", f"postgresql://moot:hunter2@127.0.0.1:{free_port()}/moot", status=2)
     assert "Cannot open" in said and "hunter2" not in said
+
+
+def test_a_worker_that_starts_during_an_outage_waits_for_the_server(postgres):
+    store = Store(postgres.new_database(), in_use=True)
+    with ThreadPoolExecutor(1) as pool:
+        with postgres.down():
+            reading = pool.submit(list_runs, store)
+            assert wait([reading], timeout=1).not_done
+        assert reading.result() == []
+    store.close()

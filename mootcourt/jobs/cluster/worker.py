@@ -102,7 +102,7 @@ class Worker:
             await self._run.journal.flush()
 
     async def _start(self) -> WorkerRun:
-        assignment, store = self._assignment, Store(self._assignment.database)
+        assignment, store = self._assignment, Store(self._assignment.database, in_use=True)
         workspace = Workspace(store, assignment.named_models, {}, quiet=False, show=self._notices.append)
         parts = await asyncio.to_thread(run_parts, store, self._run_id)
         # On the way to the rows, a call that failed for the driver must fail here too, or the judges would differ.
