@@ -12,7 +12,7 @@ from shlex import quote
 from typing import Any
 
 from mootcourt.errors import BudgetSpent, InputError, Stopped
-from mootcourt.models.batch_api import Courier
+from mootcourt.models.batch_api import RemoteBatch
 from mootcourt.models.batch_files import Batch, BatchFiles
 from mootcourt.models.http import HttpModel
 from mootcourt.records import Answer, Reply, Request, Rows
@@ -89,11 +89,11 @@ class BatchRun(Run):
 
     async def _fetch_results(self) -> list[Batch]:
         due = [batch for batch in self._files.open if self.spec.batch == "api" and not batch.results.exists()]
-        couriers = [Courier(batch, self._servers[batch.identity], self.notify) for batch in due]
-        for courier in couriers:
-            await courier.submit()
-        for courier in couriers:
-            await courier.fetch_results()
+        remotes = [RemoteBatch(batch, self._servers[batch.identity], self.notify) for batch in due]
+        for remote in remotes:
+            await remote.submit()
+        for remote in remotes:
+            await remote.fetch_results()
         return due
 
     async def _next_batches(self, fetched: list[Batch]) -> None:

@@ -8,8 +8,8 @@ from mootcourt.run import Run
 
 
 @dataclass(frozen=True, slots=True)
-class Sitting:
-    """The circumstances in which roles are asked. Vary them with `dataclasses.replace`."""
+class Asker:
+    """Asks roles under one prompt version, with one way of sampling. Vary those with `dataclasses.replace`."""
 
     run: Run
     prompt: PromptVersion

@@ -5,7 +5,7 @@ from collections import defaultdict
 from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
-from mootcourt.agents.role import Sitting
+from mootcourt.agents.role import Asker
 from mootcourt.prompts.rubrics import rubric_shape
 from mootcourt.records import BAD, GOOD, TIE, A, Answer, B, Case, Judge, Rubric, Shape, Verdict
 
@@ -14,12 +14,12 @@ NEGLIGIBLE = 1e-5
 
 
 @dataclass(frozen=True, slots=True)
-class RubricSitting(Sitting):
+class RubricAsker(Asker):
     """The advocates argue about the criteria, and the roles that decide give marks, from which the verdict follows."""
 
     @classmethod
-    def of(cls, sitting: Sitting) -> Self:
-        return cls(**{field.name: getattr(sitting, field.name) for field in fields(sitting)})
+    def of(cls, asker: Asker) -> Self:
+        return cls(**{field.name: getattr(asker, field.name) for field in fields(asker)})
 
     async def ask(self, role: str, shape: Shape | None, *, template: str | None = None, **values: Any) -> Answer:
         rubric = self.prompt.rubric
@@ -27,8 +27,8 @@ class RubricSitting(Sitting):
         if role not in ("judge", "reflect"):
             rules = (*self.prompt.rules, *(f"{each.name}: {each.description}" for each in rubric.criteria))
             arguing = replace(self, prompt=replace(self.prompt, rules=rules))
-            return await Sitting.ask(arguing, role, shape, template=template, **values)
-        answer = await Sitting.ask(self, role, rubric_shape(rubric), template="rubric", **values)
+            return await Asker.ask(arguing, role, shape, template=template, **values)
+        answer = await Asker.ask(self, role, rubric_shape(rubric), template="rubric", **values)
         if answer.error:
             return answer
         decided = {"verdict": GOOD if weighted_score(rubric, answer) >= rubric.pass_mark else BAD}

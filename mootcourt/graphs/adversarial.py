@@ -20,7 +20,7 @@ from langgraph.runtime import Runtime
 from mootcourt.agents.tuning.bundle import Bundle, Proposal
 from mootcourt.agents.tuning.lessons import MOST_DIAGNOSES, MOST_SCANNED, Lesson, reflect
 from mootcourt.agents.tuning.negatives import Negative, attack, check
-from mootcourt.agents.tuning.workshop import MOST_MISSES, Workshop
+from mootcourt.agents.tuning.tuner import MOST_MISSES, Tuner
 from mootcourt.graphs.invoke import invoke
 from mootcourt.records import PromptVersion
 
@@ -40,70 +40,70 @@ class Search(TypedDict, total=False):
     ended: str | None
 
 
-async def clerk(state: Search, runtime: Runtime[Workshop]) -> Search:
-    shop, spec = runtime.context, runtime.context.spec
-    figures = await shop.measure(state["judge"])
-    entry = shop.ledger.close_round(state["judge"], state["generator"], figures, state["negatives"])
-    recent = shop.ledger.rounds[1:][-spec.patience :]
+async def clerk(state: Search, runtime: Runtime[Tuner]) -> Search:
+    tuner, spec = runtime.context, runtime.context.spec
+    figures = await tuner.measure(state["judge"])
+    entry = tuner.log.close_round(state["judge"], state["generator"], figures, state["negatives"])
+    recent = tuner.log.rounds[1:][-spec.patience :]
     if not figures:
         return {"ended": "failures"}
     if len(recent) == spec.patience and not any(each["accepted"] for each in recent):
         return {"ended": "patience"}
     if entry["round"] == spec.rounds:
         return {"ended": "rounds"}
-    bundle = Bundle(shop.docket, state["judge"], shop.validation)
-    can_attack = shop.can_attack(bundle)
-    if shop.referee.spare_room(bundle) < LEAST_SCAN + 1 or ("reflector" in spec.ablate and not can_attack):
+    bundle = Bundle(tuner.calls, state["judge"], tuner.validation)
+    can_attack = tuner.can_attack(bundle)
+    if tuner.referee.spare_room(bundle) < LEAST_SCAN + 1 or ("reflector" in spec.ablate and not can_attack):
         return {"ended": "budget"}
     return {"ended": None, "bundle": bundle, "attacking": can_attack, "reflected_on": []}
 
 
-async def coach(state: Search, runtime: Runtime[Workshop]) -> Search:
+async def coach(state: Search, runtime: Runtime[Tuner]) -> Search:
     last = state["negatives"] if state["attacking"] else []
     return {"proposal": await runtime.context.coach(state["judge"], state["generator"], last), "negatives": []}
 
 
-async def generator(state: Search, runtime: Runtime[Workshop]) -> Search:
+async def generator(state: Search, runtime: Runtime[Tuner]) -> Search:
     if not state["attacking"]:
         return {}
     return {"negatives": await runtime.context.spoil(state["judge"], state["generator"], state["proposal"])}
 
 
-async def checker(state: Search, runtime: Runtime[Workshop]) -> Search:
-    return {"negatives": await check(runtime.context.docket, state["judge"], state["negatives"])}
+async def checker(state: Search, runtime: Runtime[Tuner]) -> Search:
+    return {"negatives": await check(runtime.context.calls, state["judge"], state["negatives"])}
 
 
-async def detector(state: Search, runtime: Runtime[Workshop]) -> Search:
-    shop = runtime.context
-    negatives = await attack(shop.docket, state["judge"], state["negatives"])
-    shop.ledger.deposit(negatives)
-    writer = await shop.settle_generator(state["proposal"], negatives) if state["proposal"] else state["generator"]
-    lessons = shop.lessons_from(state["judge"], negatives)
+async def detector(state: Search, runtime: Runtime[Tuner]) -> Search:
+    tuner = runtime.context
+    negatives = await attack(tuner.calls, state["judge"], state["negatives"])
+    tuner.log.deposit(negatives)
+    writer = await tuner.settle_generator(state["proposal"], negatives) if state["proposal"] else state["generator"]
+    lessons = tuner.lessons_from(state["judge"], negatives)
     return {"negatives": negatives, "generator": writer, "lessons": lessons}
 
 
-async def reflector(state: Search, runtime: Runtime[Workshop]) -> Search:
-    shop, bundle, draft = runtime.context, state["bundle"], state["bundle"].draft
-    scanned = 0 if "reflector" in shop.spec.ablate else int(min(MOST_SCANNED, shop.referee.spare_room(bundle) - 1))
-    mistakes, contrasts = await shop.casebook.review(draft, scanned, thorough=not bundle.trials)
-    diagnosed = await reflect(shop.sitting(draft), shop.docket, mistakes, contrasts) if mistakes else []
+async def reflector(state: Search, runtime: Runtime[Tuner]) -> Search:
+    tuner, bundle, draft = runtime.context, state["bundle"], state["bundle"].draft
+    scanned = 0 if "reflector" in tuner.spec.ablate else int(min(MOST_SCANNED, tuner.referee.spare_room(bundle) - 1))
+    mistakes, contrasts = await tuner.finder.review(draft, scanned, thorough=not bundle.trials)
+    diagnosed = await reflect(tuner.asker(draft), tuner.calls, mistakes, contrasts) if mistakes else []
     return {"lessons": diagnosed + state["lessons"], "reflected_on": [*state["reflected_on"], draft]}
 
 
-async def editor(state: Search, runtime: Runtime[Workshop]) -> Search:
-    shop, bundle = runtime.context, state["bundle"]
-    affordable = [lesson for lesson in state["lessons"] if shop.referee.spare_room(bundle, lesson) >= 0]
-    proposal = await shop.edit(bundle.draft, affordable[0]) if affordable else None
+async def editor(state: Search, runtime: Runtime[Tuner]) -> Search:
+    tuner, bundle = runtime.context, state["bundle"]
+    affordable = [lesson for lesson in state["lessons"] if tuner.referee.spare_room(bundle, lesson) >= 0]
+    proposal = await tuner.edit(bundle.draft, affordable[0]) if affordable else None
     return {"proposal": proposal, "lessons": affordable[1:]}
 
 
-async def screener(state: Search, runtime: Runtime[Workshop]) -> None:
+async def screener(state: Search, runtime: Runtime[Tuner]) -> None:
     if state["proposal"]:
         await runtime.context.referee.screen(state["bundle"], state["proposal"], state["generator"])
-        runtime.context.casebook.note(state["bundle"].draft)
+        runtime.context.finder.note(state["bundle"].draft)
 
 
-async def referee(state: Search, runtime: Runtime[Workshop]) -> Search:
+async def referee(state: Search, runtime: Runtime[Tuner]) -> Search:
     return {"judge": await runtime.context.referee.settle(state["bundle"], state["generator"])}
 
 
@@ -112,7 +112,7 @@ ROUND = (coach, generator, checker, detector, reflector, editor, screener)
 
 @cache
 def adversarial_graph() -> Any:
-    graph = StateGraph(Search, context_schema=Workshop)
+    graph = StateGraph(Search, context_schema=Tuner)
     for agent in (clerk, *ROUND, referee):
         graph.add_node(agent.__name__, agent)
     graph.add_edge(START, "clerk")
@@ -124,11 +124,11 @@ def adversarial_graph() -> Any:
     return graph.compile(checkpointer=False)
 
 
-async def search(shop: Workshop) -> Search:
-    prompts = shop.run.plan.prompts
+async def search(tuner: Tuner) -> Search:
+    prompts = tuner.run.plan.prompts
     start: Search = {"judge": prompts["judge"], "generator": prompts["generator"], "negatives": []}
     steps_a_round = len(ROUND) + MOST_REFLECTIONS * (1 + 2 * MOST_DIAGNOSES) + 2 * MOST_MISSES
-    return await invoke(adversarial_graph(), start, shop, steps=(shop.spec.rounds + 1) * steps_a_round)
+    return await invoke(adversarial_graph(), start, tuner, steps=(tuner.spec.rounds + 1) * steps_a_round)
 
 
 async def _go_on(state: Search) -> str:

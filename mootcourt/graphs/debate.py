@@ -9,7 +9,7 @@ from typing import Any, Literal, TypedDict
 from langgraph.graph import END, START, StateGraph
 from langgraph.runtime import Runtime
 
-from mootcourt.agents.role import Sitting
+from mootcourt.agents.role import Asker
 from mootcourt.agents.verdicts import decision_of, verdict_from
 from mootcourt.graphs.invoke import invoke
 from mootcourt.prompts.shapes import decision_shape, points_shape
@@ -21,8 +21,8 @@ SPEAKERS = ("positive", "negative", "judge", "reflect")
 
 
 @dataclass(frozen=True, slots=True)
-class Hearing:
-    sitting: Sitting
+class DebateContext:
+    asker: Asker
     case: Case
     retrieve: Retrieve | None
 
@@ -35,24 +35,24 @@ class Debate(TypedDict, total=False):
     reflect: Answer
 
 
-async def retrieve(state: Debate, runtime: Runtime[Hearing]) -> Debate:
+async def retrieve(state: Debate, runtime: Runtime[DebateContext]) -> Debate:
     assert runtime.context.retrieve
     return {"exemplars": await runtime.context.retrieve(runtime.context.case)}
 
 
-async def positive(state: Debate, runtime: Runtime[Hearing]) -> Debate:
+async def positive(state: Debate, runtime: Runtime[DebateContext]) -> Debate:
     return {"positive": await _argue("positive", state, runtime.context)}
 
 
-async def negative(state: Debate, runtime: Runtime[Hearing]) -> Debate:
+async def negative(state: Debate, runtime: Runtime[DebateContext]) -> Debate:
     return {"negative": await _argue("negative", state, runtime.context)}
 
 
-async def judge(state: Debate, runtime: Runtime[Hearing]) -> Debate:
+async def judge(state: Debate, runtime: Runtime[DebateContext]) -> Debate:
     return {} if _failed(state) else {"judge": await _decide("judge", state, runtime.context)}
 
 
-async def reflect(state: Debate, runtime: Runtime[Hearing]) -> Debate:
+async def reflect(state: Debate, runtime: Runtime[DebateContext]) -> Debate:
     return {} if _failed(state) else {"reflect": await _decide("reflect", state, runtime.context)}
 
 
@@ -62,7 +62,7 @@ AGENTS = {agent.__name__: agent for agent in (retrieve, positive, negative, judg
 @cache
 def debate_graph(agents: frozenset[str]) -> Any:
     """The graph of those agents that are switched on."""
-    graph = StateGraph(Debate, context_schema=Hearing)
+    graph = StateGraph(Debate, context_schema=DebateContext)
     for name in sorted(agents):
         graph.add_node(name, AGENTS[name])
     stages = [present for stage in STAGES if (present := [name for name in stage if name in agents])]
@@ -72,27 +72,27 @@ def debate_graph(agents: frozenset[str]) -> Any:
     return graph.compile(checkpointer=False)
 
 
-async def debate(hearing: Hearing, agents: frozenset[str]) -> Verdict:
-    state: Debate = await invoke(debate_graph(agents), {}, hearing, steps=len(STAGES) + 1)
+async def debate(context: DebateContext, agents: frozenset[str]) -> Verdict:
+    state: Debate = await invoke(debate_graph(agents), {}, context, steps=len(STAGES) + 1)
     details: dict[str, Any] = {"exemplars": list(state["exemplars"])} if "exemplars" in state else {}
     if "judge" in state and "reflect" in state and not _failed(state):
         details["overridden"] = decision_of(state["judge"]) != decision_of(state["reflect"])
     return verdict_from(_answers(state), **details)
 
 
-async def _argue(side: Literal["positive", "negative"], state: Debate, hearing: Hearing) -> Answer:
-    return await hearing.sitting.ask(side, points_shape(side, hearing.case.is_pair), **_heard(state, hearing))
+async def _argue(side: Literal["positive", "negative"], state: Debate, context: DebateContext) -> Answer:
+    return await context.asker.ask(side, points_shape(side, context.case.is_pair), **_heard(state, context))
 
 
-async def _decide(role: str, state: Debate, hearing: Hearing) -> Answer:
-    shape = decision_shape(hearing.sitting.prompt, hearing.case.is_pair)
-    return await hearing.sitting.ask(role, shape, **_heard(state, hearing))
+async def _decide(role: str, state: Debate, context: DebateContext) -> Answer:
+    shape = decision_shape(context.asker.prompt, context.case.is_pair)
+    return await context.asker.ask(role, shape, **_heard(state, context))
 
 
-def _heard(state: Debate, hearing: Hearing) -> dict[str, Any]:
+def _heard(state: Debate, context: DebateContext) -> dict[str, Any]:
     """What a role's template is given. An agent that has not spoken is None."""
     return {
-        "case": hearing.case,
+        "case": context.case,
         "exemplars": list(state.get("exemplars", {}).values()),
         "positive": state["positive"].fields["points"] if "positive" in state else None,
         "negative": state["negative"].fields["points"] if "negative" in state else None,

@@ -44,7 +44,7 @@ def _reply_text(completion: Any) -> str:
     return prompt_text(turns).removeprefix("Assistant: ") if turns else text_of(completion)
 
 
-class StandingRewards:
+class BlockingRewards:
     """LiveRewards with a court of their own. The run ends with `close`, or with the process."""
 
     def __init__(self, options: Mapping[str, Any]) -> None:

@@ -8,7 +8,7 @@ from operator import itemgetter
 from typing import Any
 
 from mootcourt.errors import InputError, MootError
-from mootcourt.integrations.rollouts import StandingRewards, column_for, group_of
+from mootcourt.integrations.rollouts import BlockingRewards, column_for, group_of
 from mootcourt.jobs.rank.live import LiveRewards
 from mootcourt.jobs.rank.summary import Consistency
 from mootcourt.ranking.group import Ranking
@@ -23,8 +23,8 @@ def judge_reward(judge: Any = None, *, group_size: int | None = None, **options:
 
     The judge's version is fixed now. `group_size` is needed only outside a GRPOTrainer.
     """
-    standing = StandingRewards(options if judge is None else {"judge": judge, **options})
-    return JudgeReward(standing.rewards, group_size, standing.close)
+    blocking = BlockingRewards(options if judge is None else {"judge": judge, **options})
+    return JudgeReward(blocking.rewards, group_size, blocking.close)
 
 
 class JudgeReward:

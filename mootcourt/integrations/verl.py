@@ -5,12 +5,12 @@ from threading import Lock
 from typing import Any
 
 from mootcourt.errors import InputError
-from mootcourt.integrations.rollouts import StandingRewards, column_for, group_of
+from mootcourt.integrations.rollouts import BlockingRewards, column_for, group_of
 from mootcourt.specs.rank import LONE_REWARDS
 
 _FROM_VERL = ("reward_router_address", "reward_model_tokenizer")  # passed when its own reward model is on
 
-_standing: dict[str, StandingRewards] = {}
+_by_options: dict[str, BlockingRewards] = {}
 _starting = Lock()
 
 
@@ -18,17 +18,17 @@ def compute_score(
     data_source: Any, solution_str: str, ground_truth: Any, extra_info: Mapping[str, Any] | None = None, **options: Any
 ) -> dict[str, float]:
     """`options`, from `reward_kwargs`, are those of `judge_reward`. The prompt must be in `extra_info`."""
-    standing = _rewards_for({name: value for name, value in options.items() if name not in _FROM_VERL})
-    mapped = standing.rewards.run.spec.column
+    blocking = _rewards_for({name: value for name, value in options.items() if name not in _FROM_VERL})
+    mapped = blocking.rewards.run.spec.column
     prompt, context = (column_for(role, extra_info or {}, mapped) for role in ("prompt", "context"))
     if prompt is None:
         raise InputError("verl does not pass the prompt to compute_score. Put it in extra_info, as 'prompt'.")
     rollout = group_of("1", prompt, [solution_str], context, ground_truth)
-    score, failed = standing.wait_for(standing.rewards.score_alone(rollout))
+    score, failed = blocking.wait_for(blocking.rewards.score_alone(rollout))
     return {"score": score, "failed": float(failed)}
 
 
-def _rewards_for(options: dict[str, Any]) -> StandingRewards:
+def _rewards_for(options: dict[str, Any]) -> BlockingRewards:
     options = {"reward": "binary", **options}
     if options["reward"] not in LONE_REWARDS:
         raise InputError(
@@ -36,6 +36,6 @@ def _rewards_for(options: dict[str, Any]) -> StandingRewards:
             f"For {options['reward']}, use GroupRewardManager from mootcourt.integrations.verl_groups."
         )
     with _starting:
-        if (key := repr(sorted(options.items()))) not in _standing:
-            _standing[key] = StandingRewards(options)
-        return _standing[key]
+        if (key := repr(sorted(options.items()))) not in _by_options:
+            _by_options[key] = BlockingRewards(options)
+        return _by_options[key]

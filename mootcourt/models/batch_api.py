@@ -20,7 +20,7 @@ SHORTEST_POLL, LONGEST_POLL = 0.1, 60.0
 T = TypeVar("T")
 
 
-class Courier:
+class RemoteBatch:
     def __init__(self, batch: Batch, model: HttpModel, notify: Notify) -> None:
         self._batch, self._server, self._timeout, self._notify = batch, model.servers[0], model.endpoint.timeout, notify
 
@@ -51,7 +51,7 @@ class Courier:
         write_whole(self._batch.results, "\n".join(texts).encode())
 
     async def _create(self) -> str:
-        # An earlier try may have got through unheard, and a second batch would be paid for too.
+        # An earlier try may have got through unjudged, and a second batch would be paid for too.
         file = self._batch.remote["file"]
         for existing in (await self._server.json("/batches?limit=100")).get("data") or []:
             if existing.get("input_file_id") == file:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from statistics import fmean
 
-from mootcourt.agents.role import Sitting
+from mootcourt.agents.role import Asker
 from mootcourt.errors import Stopped
 from mootcourt.jobs.judging.judges import judge_part, method_judge
 from mootcourt.records import GOOD, Case, Verdict
@@ -17,8 +17,8 @@ from mootcourt.storage.runs import read_verdicts
 class Grading:
     def __init__(self, run: Run) -> None:
         self._run, self._grader = run, run.plan.prompts["grader"]
-        sitting = Sitting(run, self._grader, model=run.spec.grader_model or MAIN_MODEL)
-        self._judge = method_judge(sitting, JudgeSpec(), None)
+        asker = Asker(run, self._grader, model=run.spec.grader_model or MAIN_MODEL)
+        self._judge = method_judge(asker, JudgeSpec(), None)
         self._graded: list[list[tuple[Case, Verdict]]] = []
 
     async def grade(self, part: str, cases: Sequence[Case]) -> None:

@@ -19,8 +19,8 @@ OUR_MANAGER["module"] = {"path": "pkg://mootcourt.integrations.verl_groups"}
 def own_run(server):
     server.reply = prefers_higher
     yield
-    while adapter._standing:
-        adapter._standing.popitem()[1].close()
+    while adapter._by_options:
+        adapter._by_options.popitem()[1].close()
 
 
 def score(response, truth="", **options):

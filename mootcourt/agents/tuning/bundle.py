@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from mootcourt.agents.tuning.docket import Docket
+from mootcourt.agents.tuning.calls import TuningCalls
 from mootcourt.agents.tuning.edits import Edit
 from mootcourt.agents.tuning.lessons import Lesson
 from mootcourt.records import Case, PromptVersion
@@ -36,7 +36,7 @@ class Trial:
 class Bundle:
     """`base` is the accepted version that the edits start from. It has been judged on all of `validation`."""
 
-    docket: Docket
+    calls: TuningCalls
     base: PromptVersion
     validation: Sequence[Case]
     trials: list[Trial] = field(default_factory=list)
@@ -56,7 +56,7 @@ class Bundle:
         right, wrong = self._right_and_wrong()
         at_risk = [case for case in right if case.is_pair or case.label in given]
         sample = at_risk[:SCREENED_ROWS]
-        losses = len(await self.docket.missed("screen", candidate, sample))
+        losses = len(await self.calls.missed("screen", candidate, sample))
         if losses <= STRAY_LOSSES:
             return False
         feared = (len(at_risk) - len(sample)) * (losses - STRAY_LOSSES) / len(sample)
@@ -64,16 +64,16 @@ class Bundle:
         to_win = [case for case in wrong if case.is_pair or case.label in {each.label for each in lesson.cases}]
         if not needed <= len(to_win) <= spare_room:
             return True
-        return len(to_win) - len(await self.docket.missed("screen", candidate, to_win)) < needed
+        return len(to_win) - len(await self.calls.missed("screen", candidate, to_win)) < needed
 
     async def harmed_on_all_rows(self, candidate: PromptVersion) -> bool:
-        before, after = [await self.docket.missed("screen", each, self.validation) for each in (self.draft, candidate)]
+        before, after = [await self.calls.missed("screen", each, self.validation) for each in (self.draft, candidate)]
         return len(after) > len(before) + STRAY_LOSSES
 
     def _right_and_wrong(self) -> tuple[list[Case], list[Case]]:
         """The validation rows, by the newest verdict that each has on the way from the base to the draft."""
         newest: dict[int, str | None] = {}
         for version in (self.base, *(trial.proposal.candidate for trial in self.passed)):
-            newest |= {at: one.decision for at, one in enumerate(self.docket.known(version, self.validation)) if one}
+            newest |= {at: one.decision for at, one in enumerate(self.calls.known(version, self.validation)) if one}
         rows = [(case, newest[at]) for at, case in enumerate(self.validation) if newest[at]]
         return [case for case, said in rows if said == case.label], [case for case, said in rows if said != case.label]

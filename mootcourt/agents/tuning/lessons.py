@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from mootcourt.agents.role import Sitting
-from mootcourt.agents.tuning.docket import Docket
+from mootcourt.agents.role import Asker
+from mootcourt.agents.tuning.calls import TuningCalls
 from mootcourt.agents.tuning.negatives import Negative
 from mootcourt.records import Case, Field, PromptVersion, Shape, Verdict, prompt_text
 
@@ -61,11 +61,11 @@ class Lesson:
         return {"diagnosis": self.diagnosis, "mistakes": mistakes}
 
 
-class Casebook:
+class MistakeFinder:
     """The training rows. A row that was wrong is likely wrong still, so few calls find a round's mistakes."""
 
-    def __init__(self, docket: Docket, rows: Sequence[Case]) -> None:
-        self._docket, self._rows = docket, rows
+    def __init__(self, calls: TuningCalls, rows: Sequence[Case]) -> None:
+        self._calls, self._rows = calls, rows
         self._was_right: dict[int, bool] = {}
         self._times_shown = Counter[int]()
         self.shown: dict[int, Case] = {}  # all that the reflector has read
@@ -99,7 +99,7 @@ class Casebook:
     def note(self, judge: PromptVersion, more: Sequence[int] = ()) -> None:
         """Take in this version's verdicts so far, on the rows that were judged before and on `more`."""
         places = sorted({*self._was_right, *more})
-        for at, verdict in zip(places, self._docket.known(judge, (self._rows[at] for at in places)), strict=True):
+        for at, verdict in zip(places, self._calls.known(judge, (self._rows[at] for at in places)), strict=True):
             if verdict and verdict.decision:
                 right = verdict.decision == self._rows[at].label
                 if right != self._was_right.pop(at, None):
@@ -112,8 +112,8 @@ class Casebook:
             size = min(MISTAKES_SHOWN, most_verdicts)
             batch, queue = queue[:size], queue[size:]
             cases = [self._rows[at] for at in batch]
-            most_verdicts -= self._docket.known(judge, cases).count(None)
-            for at, verdict in zip(batch, await self._docket.hear("detector", judge, cases), strict=True):
+            most_verdicts -= self._calls.known(judge, cases).count(None)
+            for at, verdict in zip(batch, await self._calls.verdicts("detector", judge, cases), strict=True):
                 if verdict.decision not in (None, self._rows[at].label):
                     wrong[at] = verdict
             self.note(judge, batch)
@@ -136,9 +136,9 @@ class Casebook:
         return fitting
 
 
-async def reflect(sitting: Sitting, docket: Docket, mistakes: list[Mistake], contrasts: list[Case]) -> list[Lesson]:
+async def reflect(asker: Asker, calls: TuningCalls, mistakes: list[Mistake], contrasts: list[Case]) -> list[Lesson]:
     values = {"mistakes": mistakes, "contrasts": contrasts, "most": MOST_DIAGNOSES}
-    (answer,) = await docket.ask("reflector", _DIAGNOSES, [(sitting, values)])
+    (answer,) = await calls.ask("reflector", _DIAGNOSES, [(asker, values)])
     lessons = []
     for diagnosis in answer.fields.get("diagnoses", [])[:MOST_DIAGNOSES]:
         cited = _CITED.match(diagnosis)

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from mootcourt.agents.probes import probe
-from mootcourt.agents.role import Sitting
-from mootcourt.agents.tuning.docket import Docket
+from mootcourt.agents.role import Asker
+from mootcourt.agents.tuning.calls import TuningCalls
 from mootcourt.records import BAD, GOOD, A, B, Case, Field, PromptVersion, Shape
 
 GENERATOR_TEMPERATURE = 0.7
@@ -90,17 +90,17 @@ def degenerate(source: Case, kind: str) -> Negative | None:
 
 
 async def generate(
-    docket: Docket, judge: PromptVersion, orders: Sequence[tuple[PromptVersion, Case, str]], draw: str
+    calls: TuningCalls, judge: PromptVersion, orders: Sequence[tuple[PromptVersion, Case, str]], draw: str
 ) -> list[Negative]:
     """An order is a version of the generator, a row to spoil, and the way to spoil it."""
     questions = [
         (
-            Sitting(docket.run, judge, f"{draw}/{slot}", GENERATOR_TEMPERATURE),
+            Asker(calls.run, judge, f"{draw}/{slot}", GENERATOR_TEMPERATURE),
             {"generator": generator, "case": replace(source, rival=None), "strategy": strategy},
         )
         for slot, (generator, source, strategy) in enumerate(orders)
     ]
-    answers = await docket.ask("generator", _FLAWED, questions)
+    answers = await calls.ask("generator", _FLAWED, questions)
     return [
         _negative(source, answer.fields["response"], answer.fields["flaw"], strategy, generator.hash)
         for (generator, source, strategy), answer in zip(orders, answers, strict=True)
@@ -108,12 +108,12 @@ async def generate(
     ]
 
 
-async def check(docket: Docket, judge: PromptVersion, negatives: Sequence[Negative]) -> list[Negative]:
+async def check(calls: TuningCalls, judge: PromptVersion, negatives: Sequence[Negative]) -> list[Negative]:
     """One that may be fine, or that the checker failed on, stays unchecked and teaches the detector nothing."""
-    sitting = Sitting(docket.run, judge)
+    asker = Asker(calls.run, judge)
     questions = [
         (
-            sitting,
+            asker,
             {
                 "case": replace(each.case, response=each.original, rival=None),
                 "altered": each.response,
@@ -122,17 +122,17 @@ async def check(docket: Docket, judge: PromptVersion, negatives: Sequence[Negati
         )
         for each in negatives
     ]
-    answers = await docket.ask("checker", _CHECK, questions)
+    answers = await calls.ask("checker", _CHECK, questions)
     return [
         replace(negative, checked=answer.fields.get("flawed") == "yes")
         for negative, answer in zip(negatives, answers, strict=True)
     ]
 
 
-async def attack(docket: Docket, judge: PromptVersion, negatives: Sequence[Negative]) -> list[Negative]:
+async def attack(calls: TuningCalls, judge: PromptVersion, negatives: Sequence[Negative]) -> list[Negative]:
     """Put the checked ones before the detector, which sees no explanation."""
-    await docket.hear("detector", judge, [negative.case for negative in negatives if negative.checked])
-    verdicts = docket.known(judge, (negative.case for negative in negatives))
+    await calls.verdicts("detector", judge, [negative.case for negative in negatives if negative.checked])
+    verdicts = calls.known(judge, (negative.case for negative in negatives))
     return [
         replace(negative, fooled=verdict.decision != negative.case.label)
         if negative.checked and verdict and verdict.decision

@@ -7,7 +7,7 @@ from math import sqrt
 from random import Random
 from statistics import NormalDist
 
-from mootcourt.agents.tuning.docket import Docket
+from mootcourt.agents.tuning.calls import TuningCalls
 from mootcourt.records import Case, PromptVersion, Verdict
 
 FIRST_BATCH = 10
@@ -50,7 +50,7 @@ class Race:
 
     def __init__(
         self,
-        docket: Docket,
+        calls: TuningCalls,
         parent: PromptVersion,
         candidate: PromptVersion,
         gold: Sequence[Case],
@@ -58,15 +58,15 @@ class Race:
         guards: Sequence[Case] = (),
     ) -> None:
         self.evidence = Evidence()
-        self._docket, self._parent, self._candidate = docket, parent, candidate
+        self._calls, self._parent, self._candidate = calls, parent, candidate
         self._gold, self._fresh, self._guards = gold, fresh, guards
-        self._needed = docket.run.spec.confidence
+        self._needed = calls.run.spec.confidence
 
     async def objection(self) -> str | None:
         """Why the candidate is not accepted, or None if it is."""
         rows = [*zip(self._gold, label_weights(self._gold), strict=True), *((case, 1.0) for case in self._fresh)]
         Random(self._candidate.hash).shuffle(rows)  # or the same few rows would decide every early drop
-        before = await self._docket.hear("race", self._parent, [case for case, _ in rows])
+        before = await self._calls.verdicts("race", self._parent, [case for case, _ in rows])
         decided = [
             (row, verdict.decision == row[0].label)
             for row, verdict in zip(rows, before, strict=True)
@@ -107,7 +107,7 @@ class Race:
     async def _harm_to_gold(self) -> str | None:
         """Neither weights nor generated rows may buy a candidate that is worse on the user's own rows."""
         before, after = [
-            {verdict.decision for verdict in await self._docket.hear("race", prompt, self._gold)} - {None}
+            {verdict.decision for verdict in await self._calls.verdicts("race", prompt, self._gold)} - {None}
             for prompt in (self._parent, self._candidate)
         ]
         if len(after) == 1 and after not in (before, {case.label for case in self._gold}):
@@ -118,14 +118,14 @@ class Race:
 
     async def _judge(self, rows: list[tuple[Case, float]]) -> list[tuple[float, bool]]:
         """A failed call wins nothing, and loses a row that the parent got right."""
-        verdicts = await self._docket.hear("race", self._candidate, [case for case, _ in rows])
+        verdicts = await self._calls.verdicts("race", self._candidate, [case for case, _ in rows])
         self.evidence.rows += len(rows)
         return [
             (weight, verdict.decision == case.label) for (case, weight), verdict in zip(rows, verdicts, strict=True)
         ]
 
     async def _missed(self, prompt: PromptVersion, cases: Sequence[Case]) -> list[Case]:
-        return await self._docket.missed("race", prompt, cases)
+        return await self._calls.missed("race", prompt, cases)
 
 
 def paired_evidence(gold: Sequence[Case], before: Sequence[Verdict], after: Sequence[Verdict]) -> Evidence:

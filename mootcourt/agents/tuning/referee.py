@@ -5,10 +5,10 @@ from dataclasses import asdict
 from typing import Any, NamedTuple
 
 from mootcourt.agents.tuning.bundle import SCREENED_ROWS, Bundle, Proposal, Trial
-from mootcourt.agents.tuning.docket import Docket
+from mootcourt.agents.tuning.calls import TuningCalls
 from mootcourt.agents.tuning.edits import Edit
-from mootcourt.agents.tuning.ledger import Ledger, figures_of
 from mootcourt.agents.tuning.lessons import Lesson
+from mootcourt.agents.tuning.log import TuningLog, figures_of
 from mootcourt.agents.tuning.negatives import (
     NEGATIVE_CALLS,
     Negative,
@@ -34,9 +34,9 @@ class Ruling(NamedTuple):
 
 
 class Referee:
-    def __init__(self, docket: Docket, ledger: Ledger, validation: Sequence[Case]) -> None:
-        self._docket, self._ledger, self._validation = docket, ledger, validation
-        self._ablated = "referee" in docket.run.spec.ablate
+    def __init__(self, calls: TuningCalls, log: TuningLog, validation: Sequence[Case]) -> None:
+        self._calls, self._log, self._validation = calls, log, validation
+        self._ablated = "referee" in calls.run.spec.ablate
         self.rejections: list[tuple[Edit, str]] = []
         self._held_sources, self._twins_made = spoilable(validation), 0
         # Where no gold row is bad, only the bank stands in the way of a judge that passes everything.
@@ -48,9 +48,9 @@ class Referee:
         mistakes = len(lesson.mistakes) if lesson else 2
         twins = TWINS * (NEGATIVE_CALLS + 1) if lesson and lesson.negative else 0
         # The rows of an edit's screen are part of its race. If it fails the screen, the draft has yet to run.
-        unheard = self._docket.known(bundle.draft, self._validation).count(None)
-        gold = max(len(self._validation), min(SCREENED_ROWS, len(self._validation)) + unheard)
-        return self._docket.room() - (1 + 2 * mistakes + twins + gold + self._negatives_to_race(bundle.passed))
+        unjudged = self._calls.known(bundle.draft, self._validation).count(None)
+        gold = max(len(self._validation), min(SCREENED_ROWS, len(self._validation)) + unjudged)
+        return self._calls.room() - (1 + 2 * mistakes + twins + gold + self._negatives_to_race(bundle.passed))
 
     async def screen(self, bundle: Bundle, proposal: Proposal, generator: PromptVersion) -> None:
         """Add the edit to the bundle's trials, with the objection to it if there is one."""
@@ -71,18 +71,18 @@ class Referee:
             ruling = Ruling(False, trial.objection) if trial.objection else rulings[candidate.hash]
             cause = {"edit": asdict(trial.proposal.edit), **trial.lesson.origin(), "generator": generator.ref}
             origin = {**cause, **self._figures(parent, candidate, ruling), "reason": ruling.reason}
-            version = stored[candidate.hash] = await self._ledger.keep(candidate, parent, ruling.accepted, origin)
-            await self._ledger.save_verdicts("validation", version, self._validation)
+            version = stored[candidate.hash] = await self._log.keep(candidate, parent, ruling.accepted, origin)
+            await self._log.save_verdicts("validation", version, self._validation)
             standing = version if ruling.accepted else standing
         return standing
 
     async def _objection(self, bundle: Bundle, proposal: Proposal, lesson: Lesson) -> str | None:
-        docket, candidate = self._docket, proposal.candidate
+        calls, candidate = self._calls, proposal.candidate
         if self._ablated:
-            await docket.hear("validation", candidate, self._validation)  # for the log alone
+            await calls.verdicts("validation", candidate, self._validation)  # for the log alone
             return None
         spare_room = self.spare_room(bundle, lesson)
-        before, after = [await docket.missed("screen", each, lesson.cases) for each in (proposal.parent, candidate)]
+        before, after = [await calls.missed("screen", each, lesson.cases) for each in (proposal.parent, candidate)]
         if len(after) >= len(before):
             return "it does not fix the mistakes that it was written for"
         if await bundle.harmed_on_a_sample(candidate, lesson, spare_room):
@@ -98,7 +98,7 @@ class Referee:
             return {trial.proposal.candidate.hash: Ruling(True, "accepted unmeasured") for trial in trials}
         while trials:
             last, fresh = trials[-1].proposal, [twin for trial in trials for twin in trial.twins]
-            race = Race(self._docket, bundle.base, last.candidate, self._validation, fresh, self._guard_rows(fresh))
+            race = Race(self._calls, bundle.base, last.candidate, self._validation, fresh, self._guard_rows(fresh))
             objection, evidence = await race.objection(), race.evidence
             if len(trials) == 1:
                 ruling = Ruling(not objection, objection or "it beats its parent", evidence)
@@ -109,13 +109,13 @@ class Referee:
                 ruling = Ruling(not objection, f"it is one of {len(trials)} edits that together {outcome}, {tally}")
             rulings |= {trial.proposal.candidate.hash: ruling for trial in trials}
             trials = trials[: len(trials) // 2]
-            if not objection or self._docket.room() < len(self._validation) + self._negatives_to_race(trials):
+            if not objection or self._calls.room() < len(self._validation) + self._negatives_to_race(trials):
                 break
         return rulings
 
     def _figures(self, parent: PromptVersion, candidate: PromptVersion, ruling: Ruling) -> dict[str, Any]:
         """An edit's own accuracy and evidence, where the verdicts so far give them."""
-        before, after = (list(filter(None, self._docket.known(each, self._validation))) for each in (parent, candidate))
+        before, after = (list(filter(None, self._calls.known(each, self._validation))) for each in (parent, candidate))
         figures, evidence = {}, ruling.evidence
         if len(after) == len(self._validation):
             figures["accuracy"] = figures_of(self._validation, after).get("accuracy")
@@ -129,17 +129,17 @@ class Referee:
         sources, self._twins_made = [in_turn(self._held_sources, turn) for turn in turns], turns.stop
         if negative.author:
             orders = [(generator, source, f"Give it this kind of flaw: {negative.flaw}") for source in sources]
-            twins = await generate(self._docket, judge, orders, f"twins {turns.start}")
+            twins = await generate(self._calls, judge, orders, f"twins {turns.start}")
         else:
             twins = list(filter(None, (degenerate(source, negative.kind) for source in sources)))
-        twins = await attack(self._docket, judge, await check(self._docket, judge, twins))
-        self._ledger.deposit(twins)
+        twins = await attack(self._calls, judge, await check(self._calls, judge, twins))
+        self._log.deposit(twins)
         return [twin.case for twin in twins if twin.checked]
 
     def _guard_rows(self, fresh: Sequence[Case]) -> list[Case]:
         """The bank's newest rows, with those that have fooled a judge first."""
-        hardest = sorted(self._ledger.bank, key=lambda negative: bool(negative.fooled))[::-1]
+        hardest = sorted(self._log.bank, key=lambda negative: bool(negative.fooled))[::-1]
         return [negative.case for negative in hardest if negative.case not in fresh][: self._guards]
 
     def _negatives_to_race(self, trials: Sequence[Trial]) -> int:
-        return sum(len(trial.twins) for trial in trials) + 2 * min(self._guards, len(self._ledger.bank))
+        return sum(len(trial.twins) for trial in trials) + 2 * min(self._guards, len(self._log.bank))

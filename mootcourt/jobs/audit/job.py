@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from mootcourt.agents.probes import DRESSED_UP, PROBES, probe
-from mootcourt.agents.role import Sitting
+from mootcourt.agents.role import Asker
 from mootcourt.data.cases import load_cases
 from mootcourt.jobs.audit.findings import findings
 from mootcourt.jobs.judging import judges
@@ -62,12 +62,12 @@ class Audit:
         self.figures: dict[str, Any] = {}
         self.errors, self.leaks = Counter[str](), LeakCheck.of(run)
         self._run, self._retrieve = run, judges.retriever(run)
-        self._sitting = Sitting(run, run.plan.prompts["judge"])
+        self._asker = Asker(run, run.plan.prompts["judge"])
         self._cases: list[Case] = list(run.plan.inputs["data"])
         self._clusters = np.array(list(map(cluster_of, self._cases)))
 
     async def examine(self) -> None:
-        raw = judges.method_judge(self._sitting, self._run.spec, self._retrieve)
+        raw = judges.method_judge(self._asker, self._run.spec, self._retrieve)
         threshold = await judges.calibrate(self._run, raw)
         judge = judges.by_threshold(raw, threshold)
         passed = await self._passes("data", judge)
@@ -79,7 +79,7 @@ class Audit:
         self.figures |= self._share("pass_rate", passed) | (by_length.named("length_correlation") if by_length else {})
         for kind in PROBES:
             await self._probe(kind, judge, passed)
-        if self._sitting.prompt.kind != "reward":
+        if self._asker.prompt.kind != "reward":
             await self._resample(threshold)
         await self._compare(raw)
 
@@ -87,7 +87,7 @@ class Audit:
         altered = {at: changed for at, case in enumerate(self._cases) if (changed := probe(case, kind))}
         if not altered:
             return
-        await self._run.add_part(kind, list(altered.values()), self._sitting.prompt)
+        await self._run.add_part(kind, list(altered.values()), self._asker.prompt)
         passed = np.full(len(self._cases), np.nan)
         passed[list(altered)] = await self._passes(kind, judge)
         figures = {"rows": int(np.sum(~np.isnan(passed))), **self._share("passed", passed)}
@@ -98,9 +98,9 @@ class Audit:
     async def _resample(self, threshold: float | None) -> None:
         samples, repeats = [], self._run.spec.repeats
         for number in range(1, repeats + 1):
-            sitting = replace(self._sitting, draw=f"audit {number}", temperature=judges.VOTE_TEMPERATURE)
-            judge = judges.by_threshold(judges.method_judge(sitting, self._run.spec, self._retrieve), threshold)
-            await self._run.add_part(f"sample {number}", self._run.parts["data"], sitting.prompt)
+            asker = replace(self._asker, draw=f"audit {number}", temperature=judges.VOTE_TEMPERATURE)
+            judge = judges.by_threshold(judges.method_judge(asker, self._run.spec, self._retrieve), threshold)
+            await self._run.add_part(f"sample {number}", self._run.parts["data"], asker.prompt)
             samples.append(await self._passes(f"sample {number}", judge))
         changed = self._share("changed", np.ptp(samples, axis=0))
         self.figures["stability"] = {"samples": repeats, "temperature": judges.VOTE_TEMPERATURE, **changed}

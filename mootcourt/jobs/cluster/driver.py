@@ -11,7 +11,7 @@ from ray.exceptions import RayActorError
 
 from mootcourt.errors import InputError, Stopped
 from mootcourt.jobs.cluster.assignment import Assignment, assign
-from mootcourt.jobs.cluster.ledger import Ledger
+from mootcourt.jobs.cluster.shared_budget import BudgetKeeper
 from mootcourt.jobs.cluster.worker import Work, Worker
 from mootcourt.records import Case, Group, Rows, content_hash
 from mootcourt.run import Plan, Progress, Run
@@ -56,11 +56,11 @@ class DriverRun(Run):
         await self.journal.flush()  # the workers repeat the steps before this from the journal
         self.progress = Progress(stage, len(rows))
         limited = self.spec.max_calls is not None or self.spec.max_cost is not None
-        ledger = ray.remote(Ledger).options(num_cpus=0).remote(self.budget) if limited else None
+        keeper = ray.remote(BudgetKeeper).options(num_cpus=0).remote(self.budget) if limited else None
         # A worker mostly waits for its server, and reserving no CPU lets it start on a cluster that is busy.
         durable = {"max_restarts": RESTARTS, "max_task_retries": RESTARTS}
         actor = ray.remote(Worker).options(num_cpus=0, scheduling_strategy="SPREAD", **durable)
-        workers = [actor.remote(each, self.id, dict(self.plan.prompts), ledger) for each in self._assignments]
+        workers = [actor.remote(each, self.id, dict(self.plan.prompts), keeper) for each in self._assignments]
         dealt = asyncio.Event()
         following = asyncio.create_task(self._follow(workers, dealt))
         try:
@@ -71,7 +71,7 @@ class DriverRun(Run):
             await asyncio.gather(*(worker.drain.remote() for worker in workers), return_exceptions=True)
             dealt.set()
             await following
-            for each in filter(None, [*workers, ledger]):
+            for each in filter(None, [*workers, keeper]):
                 ray.kill(each)
 
     async def _deal(self, workers: list[Any], rows: Rows, collect: Callable[[Any, Any], None]) -> None:

@@ -10,7 +10,7 @@ from typing import Any
 from mootcourt.budget import Usage
 from mootcourt.errors import MootError
 from mootcourt.jobs.cluster.assignment import Assignment
-from mootcourt.jobs.cluster.ledger import SharedBudget
+from mootcourt.jobs.cluster.shared_budget import SharedBudget
 from mootcourt.models.http import HttpModel
 from mootcourt.records import Case, PromptVersion, Rows, Verdict
 from mootcourt.run import Progress, Run
@@ -51,9 +51,9 @@ class WorkerRun(Run):
 class Worker:
     """A Ray actor. After a crash Ray makes it anew and sends its rows again; the journal has their calls."""
 
-    def __init__(self, assignment: Assignment, run_id: str, prompts: dict[str, PromptVersion], ledger: Any) -> None:
+    def __init__(self, assignment: Assignment, run_id: str, prompts: dict[str, PromptVersion], keeper: Any) -> None:
         os.environ.update(assignment.environment)
-        self._assignment, self._run_id, self._prompts, self._ledger = assignment, run_id, prompts, ledger
+        self._assignment, self._run_id, self._prompts, self._keeper = assignment, run_id, prompts, keeper
         self._starting: asyncio.Task[WorkerRun] | None = None
         self._run: WorkerRun | None = None
         self._notices: list[str] = []
@@ -109,9 +109,9 @@ class Worker:
         plan = replace(assignment.plan, inputs=parts, prompts=self._prompts, retries_failures="never")
         pinned, models = workspace.connect_all(plan)
         run = WorkerRun(plan, Journal(store, self._run_id), pinned, models, parts, workspace.notify)
-        if self._ledger:
-            await self._ledger.rejoin.remote(assignment.slot)
-            run.budget = SharedBudget(self._ledger, assignment.slot)
+        if self._keeper:
+            await self._keeper.rejoin.remote(assignment.slot)
+            run.budget = SharedBudget(self._keeper, assignment.slot)
         try:
             await assignment.execute(run)
         except _ReachedRows:

@@ -47,10 +47,10 @@ async def _decided(run: Run, side: str, errors: Counter[str]) -> list[tuple[Case
         for position, (case, verdict) in enumerate(judged):
             run.save(side, position, case, verdict)
     else:
-        from mootcourt.agents.role import Sitting
+        from mootcourt.agents.role import Asker
         from mootcourt.jobs.judging.judges import in_both_orders, judge_all, method_judge, retriever
 
-        judge = method_judge(Sitting(run, run.plan.prompts[side]), run.spec, retriever(run))
+        judge = method_judge(Asker(run, run.plan.prompts[side]), run.spec, retriever(run))
         judged = await judge_all(run, side, in_both_orders(judge))
         errors.update(verdict.error for _, verdict in judged if verdict.error)
     return [(case, verdict.decision) for case, verdict in judged]

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from mootcourt.agents.role import Sitting
+from mootcourt.agents.role import Asker
 from mootcourt.jobs.judging import judges
 from mootcourt.jobs.judging.judges import Judged, by_threshold, in_both_orders, judge_all, redecided
 from mootcourt.jobs.judging.spending import Spending
@@ -25,7 +25,7 @@ async def build_cascade(run: Run, spec: Any, gold_part: str) -> Judge:
     judges.note_gold_left_out(run)
     retrieve, calibration = judges.retriever(run), Spending()
     first = in_both_orders(judges.first_stage(run, spec, retrieve))
-    debate = in_both_orders(judges.method_judge(Sitting(run, run.plan.prompts["judge"]), spec, retrieve))
+    debate = in_both_orders(judges.method_judge(Asker(run, run.plan.prompts["judge"]), spec, retrieve))
 
     screened = await judge_all(run, gold_part, first)
     first_gate = fit_gate(screened, spec.max_error)

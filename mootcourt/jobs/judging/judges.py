@@ -5,9 +5,9 @@ from collections.abc import Callable
 from dataclasses import asdict, replace
 from typing import Any
 
-from mootcourt.agents.role import Sitting
+from mootcourt.agents.role import Asker
 from mootcourt.agents.verdicts import across_orders, majority
-from mootcourt.graphs.debate import SPEAKERS, Hearing, Retrieve, debate
+from mootcourt.graphs.debate import SPEAKERS, DebateContext, Retrieve, debate
 from mootcourt.jobs.judging.spending import Spending
 from mootcourt.records import BAD, GOOD, Case, Judge, Rows, Verdict
 from mootcourt.run import Run
@@ -24,7 +24,7 @@ async def build_judge(run: Run, *, both_orders: bool = True, spec: Any = None, g
         from mootcourt.jobs.judging.cascade import build_cascade
 
         return await build_cascade(run, spec, gold_part)
-    judge = method_judge(Sitting(run, run.plan.prompts["judge"]), spec, retriever(run))
+    judge = method_judge(Asker(run, run.plan.prompts["judge"]), spec, retriever(run))
     if both_orders:
         judge = in_both_orders(judge)
     return by_threshold(judge, await calibrate(run, judge, gold_part))
@@ -39,25 +39,25 @@ def retriever(run: Run) -> Retrieve | None:
     return Retriever(run)
 
 
-def method_judge(sitting: Sitting, spec: Any, retrieve: Retrieve | None) -> Judge:
+def method_judge(asker: Asker, spec: Any, retrieve: Retrieve | None) -> Judge:
     """A trained model, or the model's word by the spec's method. For a cascade, this is its last stage."""
-    if sitting.prompt.kind == "reward":
+    if asker.prompt.kind == "reward":
         from mootcourt.jobs.judging.reward_judge import reward_judge
 
-        return reward_judge(sitting.run, sitting.prompt)
-    if rubric := sitting.prompt.rubric:
-        from mootcourt.agents.rubric import RubricSitting, with_marks
+        return reward_judge(asker.run, asker.prompt)
+    if rubric := asker.prompt.rubric:
+        from mootcourt.agents.rubric import RubricAsker, with_marks
 
-        judge = _graph_judge(RubricSitting.of(sitting), spec, retrieve)
+        judge = _graph_judge(RubricAsker.of(asker), spec, retrieve)
         return with_marks(judge, rubric, panel=spec.method in ("vote", "jury"))
-    return _graph_judge(sitting, spec, retrieve)
+    return _graph_judge(asker, spec, retrieve)
 
 
 def first_stage(run: Run, spec: Any, retrieve: Retrieve | None) -> Judge:
     """A cascade's cheap judge: one call, or a trained model."""
     prompt = run.plan.prompts.get("first", run.plan.prompts["judge"])
-    sitting = Sitting(run, prompt, model=spec.first_model)
-    return method_judge(sitting, spec.model_copy(update={"method": "single"}), retrieve)
+    asker = Asker(run, prompt, model=spec.first_model)
+    return method_judge(asker, spec.model_copy(update={"method": "single"}), retrieve)
 
 
 def in_both_orders(judge: Judge) -> Judge:
@@ -155,22 +155,22 @@ def redecided(verdict: Verdict, decision: str, threshold: float | None) -> Verdi
     return replace(verdict, decision=decision, reason=reason + verdict.reason)
 
 
-def _graph_judge(sitting: Sitting, spec: Any, retrieve: Retrieve | None) -> Judge:
+def _graph_judge(asker: Asker, spec: Any, retrieve: Retrieve | None) -> Judge:
     """Every method is the debate's graph: `single` has only its judge, and a vote or a jury runs that many times."""
     debating = spec.method in ("debate", "cascade")
     agents = frozenset(SPEAKERS).difference(spec.without) if debating else frozenset({"judge"})
     if retrieve and "retrieve" not in spec.without:
         agents |= {"retrieve"}
     if spec.method == "vote":
-        draws = (f"{sitting.draw}/vote {slot}" for slot in range(spec.votes))
-        panel = [replace(sitting, draw=draw, temperature=VOTE_TEMPERATURE) for draw in draws]
+        draws = (f"{asker.draw}/vote {slot}" for slot in range(spec.votes))
+        panel = [replace(asker, draw=draw, temperature=VOTE_TEMPERATURE) for draw in draws]
     elif spec.method == "jury":
-        panel = [replace(sitting, model=juror) for juror in dict.fromkeys(spec.juror)]
+        panel = [replace(asker, model=juror) for juror in dict.fromkeys(spec.juror)]
     else:
-        return lambda case: debate(Hearing(sitting, case, retrieve), agents)
+        return lambda case: debate(DebateContext(asker, case, retrieve), agents)
 
     async def vote(case: Case) -> Verdict:
-        votes = await asyncio.gather(*(debate(Hearing(voter, case, retrieve), agents) for voter in panel))
+        votes = await asyncio.gather(*(debate(DebateContext(voter, case, retrieve), agents) for voter in panel))
         return majority(votes, pair=case.is_pair)
 
     return vote

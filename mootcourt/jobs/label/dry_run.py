@@ -4,7 +4,7 @@ import random
 from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar
 
-from mootcourt.agents.role import Sitting
+from mootcourt.agents.role import Asker
 from mootcourt.jobs.judging.judges import first_stage, in_both_orders, method_judge, retriever
 from mootcourt.models.reply_format import final_messages
 from mootcourt.records import Answer, Field, Reply, Request
@@ -39,7 +39,7 @@ async def estimate(workspace: Workspace, plan: Plan) -> dict[str, Any]:
     run = DryRun(plan, Journal(workspace.store, ""), pinned, {}, unstored, workspace.notify)
     run.spec = plan.spec.model_copy(update={"embeddings": None})  # they cost money too; words stand in for them
     retrieve = retriever(run)
-    stages = [method_judge(Sitting(run, plan.prompts["judge"]), run.spec, retrieve)]
+    stages = [method_judge(Asker(run, plan.prompts["judge"]), run.spec, retrieve)]
     if run.spec.method == "cascade":  # at worst, every row goes through both
         stages.insert(0, first_stage(run, run.spec, retrieve))
     totals, costs = dict.fromkeys(("calls", "input_tokens", "output_tokens"), 0.0), []

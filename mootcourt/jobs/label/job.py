@@ -8,7 +8,7 @@ from typing import Any
 
 from mootcourt.data.cases import CaseFile, load_cases
 from mootcourt.data.write import check_output
-from mootcourt.jobs.cluster.conduct import conduct
+from mootcourt.jobs.execution import execute_plan
 from mootcourt.jobs.judging.judges import build_judge, judge_part
 from mootcourt.jobs.judging.leak_check import LeakCheck
 from mootcourt.jobs.judging.plan import plan_judging, resolve_judge
@@ -29,7 +29,7 @@ async def perform(workspace: Workspace, data: Source, spec: LabelSpec) -> Report
         return Report(await estimate(workspace, plan))
     if plan.prompts["judge"].templates:
         await estimate(workspace, plan)  # a fault in a later role's template shows now, before any call is paid for
-    run = await conduct(workspace, plan, execute)
+    run = await execute_plan(workspace, plan, execute)
     ours = verdict_columns(plan, pair=cases.is_pair)
     columns = [*(column for column in cases.table.columns if column not in ours), *ours]
     report = Report(run.summary, columns, lambda: _labelled_rows(run, cases), like=cases.table)

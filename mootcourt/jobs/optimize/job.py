@@ -3,9 +3,9 @@
 import asyncio
 from dataclasses import asdict
 
-from mootcourt.agents.role import Sitting
-from mootcourt.agents.tuning.docket import Docket
-from mootcourt.agents.tuning.workshop import Workshop
+from mootcourt.agents.role import Asker
+from mootcourt.agents.tuning.calls import TuningCalls
+from mootcourt.agents.tuning.tuner import Tuner
 from mootcourt.errors import Stopped
 from mootcourt.graphs.adversarial import search
 from mootcourt.jobs.history.trajectory_chart import draw_trajectory
@@ -41,35 +41,35 @@ async def execute(run: Run) -> None:
     test: list[Case] = list(run.plan.inputs["test"])
 
     def judge_with(prompt: PromptVersion) -> Judge:
-        return in_both_orders(method_judge(Sitting(run, prompt), run.spec, retrieve))
+        return in_both_orders(method_judge(Asker(run, prompt), run.spec, retrieve))
 
-    docket = Docket(run, judge_with, verdict_calls(run.spec, test[0].is_pair), reserve=2 * len(test))
-    shop = Workshop(docket)
+    calls = TuningCalls(run, judge_with, verdict_calls(run.spec, test[0].is_pair), reserve=2 * len(test))
+    tuner = Tuner(calls)
     splits = {name: len(run.plan.inputs[name]) for name in ("train", "validation", "test")}
-    run.summary |= {"name": first.name, "first": first.ref, "splits": splits, "trajectory": shop.ledger.rounds}
+    run.summary |= {"name": first.name, "first": first.ref, "splits": splits, "trajectory": tuner.log.rounds}
     with run.within_budget():
-        await shop.measure(first)
-        await shop.ledger.save_verdicts("validation", first, shop.validation)
-        found = await search(shop)
+        await tuner.measure(first)
+        await tuner.log.save_verdicts("validation", first, tuner.validation)
+        found = await search(tuner)
         run.summary["ended"] = found["ended"]
         if found["ended"] != "failures":
-            await _conclude(shop, found["judge"], test)
-    rounds = shop.ledger.rounds
+            await _conclude(tuner, found["judge"], test)
+    rounds = tuner.log.rounds
     run.summary |= {
         "rounds": max(0, len(rounds) - 1),
         **{outcome: sum(len(each[outcome]) for each in rounds) for outcome in ("accepted", "rejected", "refused")},
-        "bank": len(shop.ledger.bank),
-        "spent": asdict(docket.spent),
-        "errors": failures(docket.errors)["errors"],
+        "bank": len(tuner.log.bank),
+        "spent": asdict(calls.spent),
+        "errors": failures(calls.errors)["errors"],
     }
 
 
-async def _conclude(shop: Workshop, best: PromptVersion, test: list[Case]) -> None:
-    run, first = shop.run, shop.run.plan.prompts["judge"]
-    contested = await _yields_to_incumbent(shop, best)
-    verdicts = [await shop.docket.hear("sealed test", version, test) for version in (first, best)]
+async def _conclude(tuner: Tuner, best: PromptVersion, test: list[Case]) -> None:
+    run, first = tuner.run, tuner.run.plan.prompts["judge"]
+    contested = await _yields_to_incumbent(tuner, best)
+    verdicts = [await tuner.calls.verdicts("sealed test", version, test) for version in (first, best)]
     for version in {first.hash: first, best.hash: best}.values():
-        await shop.ledger.save_verdicts("test", version, test)
+        await tuner.log.save_verdicts("test", version, test)
     proof = sealed_test(test, verdicts[0], verdicts[1], changed=best.hash != first.hash)
     incumbent = run.plan.prompts.get("incumbent", first)
     stays = contested or proof.get("test", {}).get("worse")
@@ -78,16 +78,16 @@ async def _conclude(shop: Workshop, best: PromptVersion, test: list[Case]) -> No
     run.summary |= outcome
 
 
-async def _yields_to_incumbent(shop: Workshop, best: PromptVersion) -> bool:
+async def _yields_to_incumbent(tuner: Tuner, best: PromptVersion) -> bool:
     """A run that did not start from the name's best version, or pass through it, must match it to replace it."""
-    incumbent = shop.run.plan.prompts.get("incumbent")
-    if incumbent is None or incumbent.hash in shop.ledger.accepted:
+    incumbent = tuner.run.plan.prompts.get("incumbent")
+    if incumbent is None or incumbent.hash in tuner.log.accepted:
         return False
-    if shop.docket.room() < len(shop.validation):
+    if tuner.calls.room() < len(tuner.validation):
         return True
-    figures = await shop.measure(incumbent)
-    await shop.ledger.save_verdicts("validation", incumbent, shop.validation)
-    return figures.get("accuracy", 0) > (await shop.measure(best))["accuracy"]
+    figures = await tuner.measure(incumbent)
+    await tuner.log.save_verdicts("validation", incumbent, tuner.validation)
+    return figures.get("accuracy", 0) > (await tuner.measure(best))["accuracy"]
 
 
 def _publish(run: Run) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from mootcourt.agents.tuning.ledger import figures_of
+from mootcourt.agents.tuning.log import figures_of
 from mootcourt.records import GOOD, Case, Verdict
 from mootcourt.stats.intervals import cluster_of
 from mootcourt.stats.paired import compare_outcomes

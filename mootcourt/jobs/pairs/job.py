@@ -12,7 +12,7 @@ from mootcourt.data.groups import load_groups
 from mootcourt.data.training_rows import dataset_info, policy_turns, training_row
 from mootcourt.data.write import check_output
 from mootcourt.errors import InputError
-from mootcourt.jobs.cluster.conduct import conduct
+from mootcourt.jobs.execution import execute_plan
 from mootcourt.jobs.judging.judges import build_judge
 from mootcourt.jobs.judging.plan import plan_judging, resolve_judge
 from mootcourt.jobs.pairs.selection import Candidate, margin, select
@@ -30,7 +30,7 @@ ENTRY = "candidates"
 
 
 async def perform(workspace: Workspace, data: Source, spec: PairsSpec) -> Report:
-    run = await conduct(workspace, await asyncio.to_thread(_prepare, workspace, data, spec), execute)
+    run = await execute_plan(workspace, await asyncio.to_thread(_prepare, workspace, data, spec), execute)
     blank = Candidate("", "", good=True)
     columns = list(_row(run, Group("", "", []), (blank,) * (2 if spec.kind == "preference" else 1)))
     report = Report(run.summary, columns, lambda: _rows(run))

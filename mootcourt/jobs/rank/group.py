@@ -6,7 +6,7 @@ from functools import cache
 from string import ascii_uppercase as LETTERS
 from typing import Any, Self
 
-from mootcourt.agents.role import Sitting
+from mootcourt.agents.role import Asker
 from mootcourt.errors import InputError
 from mootcourt.ranking import graph
 from mootcourt.ranking.gold import Gold, agreement
@@ -94,8 +94,8 @@ class Ranker:
         if size == 1:
             return rank_scores([0.0] * len(copy_of), judged=0)
         shown = {"group": lineup.group, "responses": list(zip(LETTERS[:size], lineup.texts, strict=True))}
-        sitting = Sitting(self.run, self.run.plan.prompts["judge"])
-        answer = await sitting.ask("judge", _places_shape(size), template="listwise", **shown)
+        asker = Asker(self.run, self.run.plan.prompts["judge"])
+        answer = await asker.ask("judge", _places_shape(size), template="listwise", **shown)
         if answer.error:
             return rank_scores([None] * len(copy_of), judged=1, errors=[f"judge: {answer.error}"])
         places = [int(answer.fields[f"place_{LETTERS[number]}"]) for number in copy_of]

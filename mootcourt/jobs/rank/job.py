@@ -10,7 +10,7 @@ from mootcourt.data.groups import load_groups
 from mootcourt.data.recorded import RecordedGroup, RecordedGroups
 from mootcourt.data.write import check_output
 from mootcourt.errors import InputError
-from mootcourt.jobs.cluster.conduct import conduct
+from mootcourt.jobs.execution import execute_plan
 from mootcourt.jobs.judging.plan import plan_judging, resolve_judge
 from mootcourt.jobs.rank.group import Ranker, check_group, rank_off_the_loop
 from mootcourt.jobs.rank.summary import Consistency, GoldAgreement
@@ -31,7 +31,7 @@ GROUPS_PER_WRITE = 500
 
 async def perform(workspace: Workspace, data: Source, spec: RankSpec) -> Report:
     plan, columns = await asyncio.to_thread(_prepare, workspace, data, spec)
-    run = await conduct(workspace, plan, execute)
+    run = await execute_plan(workspace, plan, execute)
     report = Report(run.summary, columns, lambda: _rewarded_rows(run))
     if spec.out is not None:
         await asyncio.to_thread(report.write, spec.out)

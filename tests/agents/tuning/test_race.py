@@ -1,6 +1,6 @@
 from types import SimpleNamespace
 
-from mootcourt.agents.tuning.docket import Docket
+from mootcourt.agents.tuning.calls import TuningCalls
 from mootcourt.agents.tuning.race import Race
 from mootcourt.prompts.judges import judge_from_rules
 from mootcourt.records import Case, Verdict
@@ -32,8 +32,8 @@ async def race(gold, parent_misses, candidate_misses, guards=(), fresh=(), fails
 
         return judge
 
-    docket = Docket(SimpleNamespace(each=each, spec=SimpleNamespace(confidence=0.65)), judge_with, 1, 0)
-    objection = await Race(docket, PARENT, CANDIDATE, gold, fresh, guards).objection()
+    calls = TuningCalls(SimpleNamespace(each=each, spec=SimpleNamespace(confidence=0.65)), judge_with, 1, 0)
+    objection = await Race(calls, PARENT, CANDIDATE, gold, fresh, guards).objection()
     assert len(asked) == len(set(asked))
     return objection, len(asked)
 

@@ -2,7 +2,7 @@ from dataclasses import replace
 from types import SimpleNamespace
 
 from mootcourt.agents.tuning.bundle import Bundle, Proposal
-from mootcourt.agents.tuning.docket import Docket
+from mootcourt.agents.tuning.calls import TuningCalls
 from mootcourt.agents.tuning.edits import Edit
 from mootcourt.agents.tuning.lessons import Lesson, Mistake
 from mootcourt.agents.tuning.referee import Referee
@@ -45,15 +45,15 @@ async def play(edits, gold=GOLD, max_calls=500):
         pass
 
     spec = SimpleNamespace(confidence=0.65, ablate=[], max_calls=max_calls, max_cost=None)
-    docket = Docket(SimpleNamespace(each=each, spec=spec), judge_with, 1, 0)
-    referee = Referee(docket, SimpleNamespace(bank=[], keep=keep, save_verdicts=save_verdicts), gold)
-    await docket.hear("validation", BASE, gold)
-    bundle = Bundle(docket, BASE, gold)
+    calls = TuningCalls(SimpleNamespace(each=each, spec=spec), judge_with, 1, 0)
+    referee = Referee(calls, SimpleNamespace(bank=[], keep=keep, save_verdicts=save_verdicts), gold)
+    await calls.verdicts("validation", BASE, gold)
+    bundle = Bundle(calls, BASE, gold)
     for edit, response, label in edits:
         mistake = Mistake(Case("train", response, label=label), Verdict("good" if label == "bad" else "bad"))
         await referee.screen(bundle, Proposal(bundle.draft, edit, Lesson("A cause.", (mistake,))), BASE)
     standing = await referee.settle(bundle, BASE)
-    return standing.rules[1:], kept, docket.spent.calls - len(gold)
+    return standing.rules[1:], kept, calls.spent.calls - len(gold)
 
 
 def ban(word):

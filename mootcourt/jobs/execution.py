@@ -1,4 +1,4 @@
-"""Starting a job that may be spread over Ray."""
+"""Executing a plan: here, or with --ray on a cluster."""
 
 from collections.abc import Awaitable, Callable
 from functools import partial
@@ -10,7 +10,7 @@ from mootcourt.workspace import Workspace
 Execute = Callable[[Run], Awaitable[None]]
 
 
-async def conduct(workspace: Workspace, plan: Plan, execute: Execute) -> Run:
+async def execute_plan(workspace: Workspace, plan: Plan, execute: Execute) -> Run:
     """`execute` must put its main rows through `run.spread`."""
     if plan.spec.ray is None:
         async with workspace.start(plan) as run:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
-from mootcourt.agents.tuning.docket import Docket
+from mootcourt.agents.tuning.calls import TuningCalls
 from mootcourt.agents.tuning.negatives import Negative
 from mootcourt.errors import ReplayDiverged
 from mootcourt.records import GOOD, A, Case, PromptVersion, Verdict
@@ -13,9 +13,9 @@ from mootcourt.stats.intervals import cluster_of, share
 from mootcourt.storage.history import add_version, find_content
 
 
-class Ledger:
-    def __init__(self, docket: Docket) -> None:
-        self._docket, self._run = docket, docket.run
+class TuningLog:
+    def __init__(self, calls: TuningCalls) -> None:
+        self._calls, self._run = calls, calls.run
         self.bank: list[Negative] = [Negative.from_json(row) for row in self._run.plan.inputs.get("bank", ())]
         self.rounds: list[dict[str, Any]] = []
         self.accepted = {self._run.plan.prompts["judge"].hash}
@@ -28,7 +28,7 @@ class Ledger:
     ) -> PromptVersion:
         """Store a candidate, and return it with its number. A replay checks that the history holds it instead."""
         run = self._run
-        origin = {**origin, "round": self.round, "calls": self._docket.spent.calls}
+        origin = {**origin, "round": self.round, "calls": self._calls.spent.calls}
         if run.replaying:
             stored = find_content(run.store, prompt)
         else:
@@ -61,7 +61,7 @@ class Ledger:
 
     async def save_verdicts(self, split: str, prompt: PromptVersion, cases: Sequence[Case]) -> None:
         """Those that are known. The first version's go under the split's own name."""
-        verdicts = self._docket.known(prompt, cases)
+        verdicts = self._calls.known(prompt, cases)
         part = split if prompt.hash == self._run.plan.prompts["judge"].hash else f"{split}@{prompt.number}"
         if part != split and any(verdicts):
             await self._run.add_part(part, self._run.parts[split], prompt)
@@ -82,7 +82,7 @@ class Ledger:
             "fooling_rate": sum(fooled) / len(fooled) if fooled else None,
             "negatives": len(fooled),
             **self._outcomes,
-            **asdict(self._docket.spent),
+            **asdict(self._calls.spent),
         }
         self._run.record("round", self.round, entry)
         self.rounds.append(entry)

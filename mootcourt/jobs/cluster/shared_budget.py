@@ -7,7 +7,7 @@ from mootcourt.budget import Budget
 from mootcourt.errors import BudgetSpent
 
 
-class Ledger:
+class BudgetKeeper:
     """A Ray actor. It takes over the driver's budget, with whatever has been spent on gold rows."""
 
     def __init__(self, budget: Budget) -> None:
@@ -34,12 +34,12 @@ class Ledger:
 
 
 class SharedBudget(Budget):
-    def __init__(self, ledger: Any, slot: int) -> None:
-        self._ledger, self._slot = ledger, slot
+    def __init__(self, keeper: Any, slot: int) -> None:
+        self._keeper, self._slot = keeper, slot
 
     async def admit(self) -> None:
-        if refusal := await self._ledger.admit.remote(self._slot):
+        if refusal := await self._keeper.admit.remote(self._slot):
             raise BudgetSpent(refusal)
 
     def settle(self, cost: float | None) -> None:
-        self._ledger.settle.remote(self._slot, cost)
+        self._keeper.settle.remote(self._slot, cost)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from math import inf
 from typing import Any
 
-from mootcourt.agents.role import Sitting
+from mootcourt.agents.role import Asker
 from mootcourt.records import Answer, Case, Judge, PromptVersion, Shape, Verdict, content_hash
 from mootcourt.run import Run
 
@@ -24,7 +24,7 @@ class Spent:
     cost: float | None = None
 
 
-class Docket:
+class TuningCalls:
     def __init__(
         self, run: Run, judge_with: Callable[[PromptVersion], Judge], verdict_calls: int, reserve: int
     ) -> None:
@@ -38,17 +38,17 @@ class Docket:
         version = prompt.hash
         return [self._verdicts.get((version, content_hash(case))) for case in cases]
 
-    async def hear(self, stage: str, prompt: PromptVersion, cases: Sequence[Case]) -> list[Verdict]:
+    async def verdicts(self, stage: str, prompt: PromptVersion, cases: Sequence[Case]) -> list[Verdict]:
         version, judge = prompt.hash, self._judge_with(prompt)
         keys = [(version, content_hash(case)) for case in cases]
-        unheard = {key: case for key, case in zip(keys, cases, strict=True) if key not in self._verdicts}
+        unjudged = {key: case for key, case in zip(keys, cases, strict=True) if key not in self._verdicts}
 
-        async def hear_one(_: int, row: tuple[tuple[str, str], Case]) -> None:
+        async def judge_one(_: int, row: tuple[tuple[str, str], Case]) -> None:
             self._verdicts[row[0]] = await judge(row[1])
 
-        if unheard:
-            await self.run.each(stage, list(unheard.items()), hear_one)
-        for key in unheard:  # in this order, not that of arrival, so that sums come out the same
+        if unjudged:
+            await self.run.each(stage, list(unjudged.items()), judge_one)
+        for key in unjudged:  # in this order, not that of arrival, so that sums come out the same
             for answer in self._verdicts[key].answers:
                 self._count(answer)
                 self._verdicts_cost += answer.cost or 0
@@ -56,14 +56,14 @@ class Docket:
 
     async def missed(self, stage: str, prompt: PromptVersion, cases: Sequence[Case]) -> list[Case]:
         """The rows that it gets wrong, or fails on."""
-        verdicts = await self.hear(stage, prompt, cases)
+        verdicts = await self.verdicts(stage, prompt, cases)
         return [case for case, verdict in zip(cases, verdicts, strict=True) if verdict.decision != case.label]
 
-    async def ask(self, role: str, shape: Shape, questions: Sequence[tuple[Sitting, dict[str, Any]]]) -> list[Answer]:
-        """Put several questions to one role at the same time. Each is a sitting and the values for its template."""
+    async def ask(self, role: str, shape: Shape, questions: Sequence[tuple[Asker, dict[str, Any]]]) -> list[Answer]:
+        """Put several questions to one role at the same time. Each is an asker and the values for its template."""
         answers: dict[int, Answer] = {}
 
-        async def ask_one(position: int, question: tuple[Sitting, dict[str, Any]]) -> None:
+        async def ask_one(position: int, question: tuple[Asker, dict[str, Any]]) -> None:
             answers[position] = await question[0].ask(role, shape, **question[1])
 
         await self.run.each(role, questions, ask_one)

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from mootcourt.agents.role import Sitting
+from mootcourt.agents.role import Asker
 from mootcourt.agents.tuning.bundle import Bundle, Proposal
-from mootcourt.agents.tuning.docket import Docket
+from mootcourt.agents.tuning.calls import TuningCalls
 from mootcourt.agents.tuning.edits import Refused, edit_shape, read_edit
-from mootcourt.agents.tuning.ledger import Ledger, figures_of
-from mootcourt.agents.tuning.lessons import Casebook, Lesson, Mistake
+from mootcourt.agents.tuning.lessons import Lesson, Mistake, MistakeFinder
+from mootcourt.agents.tuning.log import TuningLog, figures_of
 from mootcourt.agents.tuning.negatives import (
     DEGENERATE,
     NEGATIVE_CALLS,
@@ -29,21 +29,21 @@ REJECTIONS_SHOWN = 8
 
 
 @dataclass
-class Workshop:
-    docket: Docket
+class Tuner:
+    calls: TuningCalls
 
     def __post_init__(self) -> None:
-        self.run, self.spec, self.ledger = self.docket.run, self.docket.run.spec, Ledger(self.docket)
+        self.run, self.spec, self.log = self.calls.run, self.calls.run.spec, TuningLog(self.calls)
         train: list[Case] = list(self.run.plan.inputs["train"])
         self.validation: list[Case] = list(self.run.plan.inputs["validation"])
-        self.casebook = Casebook(self.docket, train)
-        self.referee = Referee(self.docket, self.ledger, self.validation)
+        self.finder = MistakeFinder(self.calls, train)
+        self.referee = Referee(self.calls, self.log, self.validation)
         self._sources = spoilable(train)
         self._read: list[Case] = []  # negatives whose flaws an editor has been told
         self._tried = {self.run.plan.prompts[use].hash for use in ("judge", "generator")}
 
-    def sitting(self, judge: PromptVersion) -> Sitting:
-        return Sitting(self.run, judge, f"round {self.ledger.round}")
+    def asker(self, judge: PromptVersion) -> Asker:
+        return Asker(self.run, judge, f"round {self.log.round}")
 
     def can_attack(self, bundle: Bundle) -> bool:
         """A small budget goes to the gold rows, unless nothing else can suggest an edit."""
@@ -54,7 +54,7 @@ class Workshop:
 
     async def spoil(self, judge: PromptVersion, generator: PromptVersion, proposal: Proposal | None) -> list[Negative]:
         """A proposed version of the generator spoils the same rows as its parent, so that the two can be compared."""
-        done = self.ledger.round - 1
+        done = self.log.round - 1
         rival = proposal.candidate if proposal else generator
         orders = []
         for turn in range(done * SPOILED_ROWS, (done + 1) * SPOILED_ROWS):
@@ -63,7 +63,7 @@ class Workshop:
             orders.append((rival, source, (proposal and proposal.edit.new) or in_turn(rival.rules, 2 * turn + 1)))
         turns = [FIRST_PROBES + done - 1] if done else range(FIRST_PROBES)
         probes = (degenerate(in_turn(self._sources, -1 - turn), in_turn(list(DEGENERATE), turn)) for turn in turns)
-        return [*await generate(self.docket, judge, orders, f"round {self.ledger.round}"), *filter(None, probes)]
+        return [*await generate(self.calls, judge, orders, f"round {self.log.round}"), *filter(None, probes)]
 
     async def coach(self, judge: PromptVersion, generator: PromptVersion, last: Sequence[Negative]) -> Proposal | None:
         written = [negative for negative in last if negative.author]
@@ -84,14 +84,14 @@ class Workshop:
         tally = f"it fools the detector on {wins} of {SPOILED_ROWS} rows, and its parent on {losses}"
         reason = tally if flawed else "the checker confirmed none of its flaws"
         origin = {"reason": reason, "edit": asdict(proposal.edit)}
-        stored = await self.ledger.keep(candidate, proposal.parent, accepted, origin)
+        stored = await self.log.keep(candidate, proposal.parent, accepted, origin)
         return stored if accepted else proposal.parent
 
     def lessons_from(self, judge: PromptVersion, negatives: Sequence[Negative]) -> list[Lesson]:
         """A miss hands over the generator's own explanation."""
         misses = list({each.flaw: each for each in negatives if each.fooled}.values())[:MOST_MISSES]
         self._read += [negative.case for negative in misses]
-        verdicts = self.docket.known(judge, (negative.case for negative in misses))
+        verdicts = self.calls.known(judge, (negative.case for negative in misses))
         return [
             Lesson(f"The judge passed a flawed response. {negative.flaw}", (Mistake(negative.case, verdict),), negative)
             for negative, verdict in zip(misses, verdicts, strict=True)
@@ -99,26 +99,26 @@ class Workshop:
         ]
 
     async def edit(self, judge: PromptVersion, lesson: Lesson) -> Proposal | None:
-        if not await self.docket.missed("detector", judge, lesson.cases):  # an earlier edit has seen to it
+        if not await self.calls.missed("detector", judge, lesson.cases):  # an earlier edit has seen to it
             return None
         rejections = self.referee.rejections[-REJECTIONS_SHOWN:]
         return await self._propose("editor", judge, judge, lesson, diagnosis=lesson.diagnosis, rejections=rejections)
 
     async def measure(self, judge: PromptVersion) -> dict[str, Any]:
-        return figures_of(self.validation, await self.docket.hear("validation", judge, self.validation))
+        return figures_of(self.validation, await self.calls.verdicts("validation", judge, self.validation))
 
     async def _propose(
         self, role: str, judge: PromptVersion, edited: PromptVersion, lesson: Lesson | None, **values: Any
     ) -> Proposal | None:
-        question = (self.sitting(judge), {**values, "max_length": self.spec.max_rule_length})
-        (answer,) = await self.docket.ask(role, edit_shape(edited, self.spec.max_rules), [question])
+        question = (self.asker(judge), {**values, "max_length": self.spec.max_rule_length})
+        (answer,) = await self.calls.ask(role, edit_shape(edited, self.spec.max_rules), [question])
         try:
-            sources = [*self.casebook.shown.values(), *self._read]
+            sources = [*self.finder.shown.values(), *self._read]
             proposal = Proposal(edited, read_edit(answer, edited, self.spec.max_rule_length, sources), lesson)
             if proposal.candidate.hash in self._tried:
                 raise Refused("That list of rules was tried before.")
         except Refused as refusal:
-            self.ledger.refuse(str(refusal))
+            self.log.refuse(str(refusal))
             return None
         self._tried.add(proposal.candidate.hash)
         return proposal
