@@ -7,7 +7,6 @@ the next batch. Nothing else is kept between passes, so a restart is just anothe
 import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
-from pathlib import Path
 from shlex import quote
 from typing import Any
 
@@ -29,7 +28,7 @@ class BatchRun(Run):
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
         self._servers = {name: model for name, model in self._models.items() if isinstance(model, HttpModel)}
-        self._files = BatchFiles(Path(self.spec.batch_folder), self.id, self._servers)
+        self._files = BatchFiles(self.store.folder_for("batches"), self.id, self._servers)
         self._spent: BudgetSpent | None = None
         self._answered: set[str] = set()
         if self._files.open:  # rows that fail again and again would otherwise keep the batches coming for ever

@@ -4,7 +4,6 @@ import asyncio
 import weakref
 from collections.abc import Callable, Coroutine, Mapping
 from concurrent.futures import Future, wait
-from difflib import get_close_matches
 from functools import wraps
 from pathlib import Path
 from threading import Thread, current_thread
@@ -14,7 +13,7 @@ from mootcourt.errors import InputError
 from mootcourt.jobs.history.runs import RunHistory
 from mootcourt.jobs.registry import every_spec, job_module, job_spec
 from mootcourt.jobs.report import Report
-from mootcourt.specs.base import Source
+from mootcourt.specs.base import Source, no_such_option
 from mootcourt.specs.config import DEFAULT_DB, read_config
 from mootcourt.storage.store import Store
 from mootcourt.workspace import Workspace
@@ -194,5 +193,4 @@ def _refuse_unknown(settings: Mapping[str, Any], where: str) -> None:
         known |= set(spec.model_fields)
         unknown -= known
     if unknown:
-        hint = "".join(f" Did you mean '{close}'?" for close in get_close_matches(min(unknown), known, n=1))
-        raise InputError(f"{where}: there is no setting '{min(unknown)}'.{hint}")
+        raise InputError(f"{where}: {no_such_option(min(unknown), known)}")

@@ -98,7 +98,7 @@ async def test_a_restart_takes_up_the_batch_that_is_under_way(server, heard_its_
 def test_files_advance_a_stage_each_time_and_survive_a_crash_halfway(server, moot):
     Path("rows.json").write_text(json.dumps(ROWS))
     command = ("label", "rows.json", "--out", "out.json", "--batch", "files")
-    assert "vllm run-batch -i moot-batches/" in moot(*command, status=1)
+    assert f"vllm run-batch -i {Path.cwd()}/moot-batches/" in moot(*command, status=1)
     run_files(server, moot(*command, "--json", status=1), lambda lines: [*lines[:-1], lines[-1][:40]])
     for _ in range(3):
         run_files(server, moot(*command, "--json", status=1))

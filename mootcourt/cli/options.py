@@ -8,17 +8,21 @@ from typing import Any, Literal, TypeVar, Union, get_args, get_origin
 import click
 from pydantic.fields import FieldInfo
 
-from mootcourt.specs.base import Spec
+from mootcourt.specs.base import Spec, flag
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-# Help groups an option under the spec that declares it. The command's own come first.
+# Help groups an option under the spec that first declares it. The command's own come first.
 SECTIONS = {
     "JudgeSpec": "Judge",
+    "MethodOptions": "Method",
+    "CalibratedSpec": "Method",
+    "CascadeSpec": "Method",
     "Endpoint": "Model",
     "CallSpec": "Calls",
     "BatchSpec": "Calls",
     "ClusterSpec": "Calls",
+    "FileSpec": "Reading files",
     "ColumnSpec": "Reading files",
 }
 PYTHON_ONLY = {"embeddings"}
@@ -57,12 +61,10 @@ def spec_options(spec: type[Spec]) -> Callable[[F], F]:
     def decorate(function: F) -> F:
         for name, field in reversed(spec.model_fields.items()):
             if name not in PYTHON_ONLY:
-                owner = next(base for base in spec.__mro__ if name in get_annotations(base))
+                owner = next(base for base in reversed(spec.__mro__) if name in get_annotations(base))
                 section = SECTIONS.get(owner.__name__, "Options")
-                flag = f"--{name.replace('_', '-')}"
-                if field.default is True:
-                    flag += f"/--no-{flag[2:]}"
-                function = click.option(flag, name, cls=SpecOption, section=section, **_settings(field))(function)
+                spelled = flag(name) + (f"/{flag(f'no_{name}')}" if field.default is True else "")
+                function = click.option(spelled, name, cls=SpecOption, section=section, **_settings(field))(function)
         return function
 
     return decorate

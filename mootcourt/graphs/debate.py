@@ -14,10 +14,10 @@ from mootcourt.agents.verdicts import decision_of, verdict_from
 from mootcourt.graphs.invoke import invoke
 from mootcourt.prompts.shapes import decision_shape, points_shape
 from mootcourt.records import Answer, Case, Verdict
+from mootcourt.specs.judging import SPEAKERS
 
 Retrieve = Callable[[Case], Awaitable[dict[int, Case]]]
 STAGES = (("retrieve",), ("positive", "negative"), ("judge",), ("reflect",))
-SPEAKERS = ("positive", "negative", "judge", "reflect")
 
 
 @dataclass(frozen=True, slots=True)

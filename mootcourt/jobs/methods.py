@@ -8,7 +8,6 @@ from typing import Any
 
 from mootcourt.data.cases import load_cases
 from mootcourt.errors import InputError
-from mootcourt.graphs.debate import SPEAKERS
 from mootcourt.jobs.judging.judges import build_judge, judge_rows
 from mootcourt.jobs.judging.leak_check import LeakCheck
 from mootcourt.jobs.judging.plan import NamedCases, plan_judging, resolve_judge
@@ -18,6 +17,7 @@ from mootcourt.records import Case, Verdict
 from mootcourt.run import Plan, Run
 from mootcourt.specs.base import Source
 from mootcourt.specs.evaluate import MethodsSpec
+from mootcourt.specs.judging import SPEAKERS
 from mootcourt.stats.intervals import cluster_of
 from mootcourt.stats.paired import compare_outcomes
 from mootcourt.stats.scorecard import Scorecard

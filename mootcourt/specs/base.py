@@ -1,8 +1,11 @@
 """What every spec is made of."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from difflib import get_close_matches
 from typing import Any, Self
 
+import orjson
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from mootcourt.errors import InputError
@@ -10,14 +13,21 @@ from mootcourt.errors import InputError
 Source = Any  # a path, "-", a DataFrame, a list of dicts or a Hugging Face Dataset
 
 
-def option(default: Any, help: str, *, metavar: str | None = None, steers: bool = True, **limits: Any) -> Any:
+def option(
+    default: Any, help: str, *, metavar: str | None = None, steers: bool = True, writes: bool = False, **limits: Any
+) -> Any:
     """Declare a setting. One that does not steer results (a budget, a pace) may change when a run is resumed."""
-    return Field(default, description=help, json_schema_extra={"metavar": metavar, "steers": steers}, **limits)
+    traits: dict[str, Any] = {"metavar": metavar, "steers": steers, "writes": writes}
+    return Field(default, description=help, json_schema_extra=traits, **limits)
 
 
-def file_option(help: str, *, required: bool = False) -> Any:
+def file_option(help: str, *, writes: bool = False) -> Any:
     """Declare a file or table. A run stores its rows, never the setting."""
-    return option(... if required else None, help, metavar="FILE", steers=False, exclude=True)
+    return option(None, help, metavar="FILE", steers=False, writes=writes, exclude=True)
+
+
+def flag(name: str) -> str:
+    return f"--{name.replace('_', '-')}"
 
 
 class Spec(BaseModel):
@@ -30,17 +40,56 @@ class Spec(BaseModel):
         """Check `options`, filling in from those `defaults` that this operation has."""
         inherited = {name: value for name, value in (defaults or {}).items() if name in cls.model_fields}
         try:
-            return cls(**{**inherited, **options})
+            spec = cls(**{**inherited, **options})
         except ValidationError as error:
-            raise InputError("; ".join(map(_explain, error.errors()))) from None
+            raise InputError("; ".join(_explain(problem, cls) for problem in error.errors())) from None
+        # A default serves many jobs, but one that was given to this job was meant to do something.
+        for name, needs in spec.idle().items():
+            if name in options and options[name] != cls.model_fields[name].default:
+                raise InputError(f"{flag(name)} has no effect {needs}.")
+        return spec
+
+    def idle(self) -> dict[str, str]:
+        """The settings that the others leave without effect, each with words such as "without --lora"."""
+        return {}
 
     def steering(self) -> dict[str, Any]:
         """The settings that decide results."""
-        fields: dict[str, Any] = type(self).model_fields
-        settings = self.model_dump(mode="json")
-        return {name: value for name, value in settings.items() if fields[name].json_schema_extra["steers"]}
+        return {name: value for name, value in self.model_dump(mode="json").items() if self._is("steers", name)}
+
+    def files(self, *, written: bool) -> list[Any]:
+        """What the settings name for the job to read, or else to write. A judge may be a file, so it is here too."""
+        unstored = (name for name, field in type(self).model_fields.items() if field.exclude)
+        named = (getattr(self, name) for name in unstored if self._is("writes", name) == written)
+        return [each for each in named if each is not None]
+
+    def _is(self, trait: str, name: str) -> bool:
+        traits: Any = type(self).model_fields[name].json_schema_extra
+        return traits[trait]
 
 
-def _explain(problem: Any) -> str:
-    message = "no such option" if problem["type"] == "extra_forbidden" else problem["msg"].removeprefix("Value error, ")
-    return f"--{str(problem['loc'][0]).replace('_', '-')}: {message}" if problem["loc"] else message
+def idle_unless(condition: object, needs: str, *names: str) -> dict[str, str]:
+    return {} if condition else dict.fromkeys(names, needs)
+
+
+def json_values(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """On the command line every value is text, and a bare word needs no quotes."""
+    values = dict(settings)
+    for name, value in settings.items():
+        with suppress(orjson.JSONDecodeError):
+            values[name] = orjson.loads(value)
+    return values
+
+
+def no_such_option(name: str, known: Iterable[str]) -> str:
+    hint = "".join(f" Did you mean '{close}'?" for close in get_close_matches(name, list(known), n=1))
+    return f"There is no option '{name}'.{hint}"
+
+
+def _explain(problem: Any, spec: type[Spec]) -> str:
+    if problem["type"] == "extra_forbidden":
+        return no_such_option(problem["loc"][0], spec.model_fields)
+    if problem["type"] == "missing":
+        return f"Missing option '{flag(problem['loc'][0])}'."
+    message = problem["msg"].removeprefix("Value error, ")
+    return f"{flag(str(problem['loc'][0]))}: {message}" if problem["loc"] else message

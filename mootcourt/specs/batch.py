@@ -11,7 +11,6 @@ class BatchSpec(Spec):
     batch: Literal["api", "files"] | None = option(
         None, "Go one stage at a time, through the Batch API or through files for vllm run-batch.", steers=False
     )
-    batch_folder: str = option("moot-batches", "Where batches are kept.", metavar="FOLDER", steers=False)
 
     @model_validator(mode="after")
     def _bound_by_calls(self) -> Self:

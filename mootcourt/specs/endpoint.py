@@ -5,11 +5,10 @@ from collections.abc import Mapping
 from typing import Any
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
-import orjson
 from pydantic import field_serializer, field_validator
 
 from mootcourt.errors import InputError
-from mootcourt.specs.base import Spec, option
+from mootcourt.specs.base import Spec, json_values, option
 
 OPENAI_URL = "https://api.openai.com/v1"
 
@@ -57,7 +56,7 @@ class Endpoint(Spec):
     def _read_json(cls, extra_body: dict[str, Any]) -> dict[str, Any]:
         if ours := extra_body.keys() & {"model", "messages", "stream", "n"}:
             raise ValueError(f"{min(ours)} cannot be set here")
-        return {name: _json_or_text(value) for name, value in extra_body.items()}
+        return json_values(extra_body)
 
     @field_serializer("base_url", when_used="json-unless-none")
     def _drop_credentials(self, base_url: str) -> str:
@@ -111,10 +110,3 @@ def _is_url(url: str) -> bool:
         return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0 and url.isprintable()
     except ValueError:
         return False
-
-
-def _json_or_text(value: Any) -> Any:
-    try:
-        return orjson.loads(value) if isinstance(value, str) else value
-    except orjson.JSONDecodeError:
-        return value

@@ -1,29 +1,18 @@
 """Settings of `moot eval`, `moot methods`, `moot compare` and `moot audit`."""
 
-from typing import ClassVar, Literal, Self
+from typing import Literal, get_args
 
-from pydantic import model_validator
-
-from mootcourt.specs.base import Source, Spec, file_option, option
+from mootcourt.specs.base import Source, Spec, file_option, idle_unless, option
 from mootcourt.specs.batch import BatchSpec
 from mootcourt.specs.columns import ColumnSpec
-from mootcourt.specs.judging import JudgeSpec, Method
-
-UncalibratedMethod = Literal["debate", "single", "vote", "jury"]
+from mootcourt.specs.judging import CalibratedSpec, CascadeSpec, Method, WithoutCascade
 
 
 class ReviewOptions(Spec):
     reviews: bool = option(False, "Use the labels given in `moot ui` in place of the file's.")
 
 
-class WithoutCascade(JudgeSpec):
-    method: UncalibratedMethod = option("single", "How a verdict is reached.")
-    first_model: ClassVar[None] = None  # type: ignore[misc]
-    first_judge: ClassVar[None] = None  # type: ignore[misc]
-    max_error: ClassVar[float] = 0  # type: ignore[misc]
-
-
-class EvaluateSpec(ReviewOptions, JudgeSpec, ColumnSpec, BatchSpec):
+class EvaluateSpec(ReviewOptions, CascadeSpec, ColumnSpec, BatchSpec):
     predictions: str | None = option(
         None, "Score this column of verdicts or numbers, and call no model.", metavar="COLUMN"
     )
@@ -35,18 +24,18 @@ class EvaluateSpec(ReviewOptions, JudgeSpec, ColumnSpec, BatchSpec):
     labeller: list[str] = option([], "One labeller's column; give it once for each.", metavar="COLUMN")
     cluster: list[str] = option([], "Rows that share this column count as one prompt's.", metavar="COLUMN")
     trained_on: Source = file_option("Rows that the judge was trained on elsewhere, to check for leaks.")
-    out: Source = file_option("Write the labelled rows with their verdicts, leaks and doubts.")
+    out: Source = file_option("Write the labelled rows with their verdicts, leaks and doubts.", writes=True)
 
-    @model_validator(mode="after")
-    def _describe_predictions(self) -> Self:
-        if self.predictions is None and (self.scores is not None or self.threshold is not None):
-            raise ValueError("--scores and --threshold go with --predictions COLUMN")
-        return self
+    def idle(self) -> dict[str, str]:
+        return super().idle() | idle_unless(self.predictions, "without --predictions COLUMN", "scores", "threshold")
 
 
-class MethodsSpec(ReviewOptions, JudgeSpec, ColumnSpec):
+class MethodsSpec(ReviewOptions, CascadeSpec, ColumnSpec):
     method: Method = option("single", "The method that the others are tested against.")
     skip: list[Literal["vote", "jury", "debate", "ablations", "cascade"]] = option([], "Leave these out.")
+
+    def methods_used(self) -> set[str]:
+        return {self.method, *(set(get_args(Method)) - set(self.skip))}
 
 
 class CompareSpec(ReviewOptions, WithoutCascade, ColumnSpec):
@@ -57,6 +46,6 @@ class CompareSpec(ReviewOptions, WithoutCascade, ColumnSpec):
     gold: Source = file_option("Labels for a random sample of the rows, besides any that they have.")
 
 
-class AuditSpec(WithoutCascade, ColumnSpec):
+class AuditSpec(WithoutCascade, CalibratedSpec, ColumnSpec):
     sample: int = option(100, "Probe the judge on N rows, drawn at random.", metavar="N", ge=1)
     repeats: int = option(3, "Samples of each verdict, to measure stability.", metavar="N", ge=2, le=20)

@@ -4,10 +4,11 @@ from typing import Any, Literal, Self
 
 from pydantic import field_serializer, field_validator, model_validator
 
-from mootcourt.specs.base import Source, file_option, option
+from mootcourt.specs.base import Source, Spec, file_option, idle_unless, option
 from mootcourt.specs.endpoint import Endpoint
 
 Method = Literal["debate", "single", "vote", "jury", "cascade"]
+SPEAKERS = ("positive", "negative", "judge", "reflect")
 DebateAgent = Literal["retrieve", "positive", "negative", "judge", "reflect"]
 
 
@@ -27,36 +28,16 @@ class CallSpec(Endpoint):
         return set(self.role_model.values())
 
 
-class JudgeSpec(CallSpec):
-    judge: Any = option(
-        "helpfulness",
-        "A built-in judge, a file of rules, a rubric (.toml), or a stored NAME[@VERSION].",
-        metavar="JUDGE",
-        exclude=True,
-    )
-    template: dict[str, str] = option({}, "Replace a role's Jinja template.", metavar="ROLE=FILE", exclude=True)
+class MethodOptions(Spec):
     method: Method = option("single", "How a verdict is reached.")
     without: list[DebateAgent] = option([], "Switch off one of the debate's agents.")
-    votes: int = option(5, "Samples in a vote.", ge=1, le=99)
+    votes: int = option(5, "Samples in a vote.", metavar="N", ge=1, le=99)
     juror: list[str] = option([], "A model on the jury; give it once for each.", metavar="NAME")
-    exemplars: Source = file_option("Example rows; the judge sees those with the most similar prompts.")
-    shots: int = option(3, "Exemplars shown for each row.", ge=1, le=50)
-    embeddings: Any = option(None, "Retrieve with this LangChain Embeddings (Python only).")
-    gold: Source = file_option("Labelled rows, apart from the data, on which to calibrate thresholds.")
-    first_model: str | None = option(None, "A cheaper model for the cascade's first stage.", metavar="NAME")
-    first_judge: Any = option(
-        None, "Another judge for the cascade's first stage, such as a trained one.", metavar="JUDGE", exclude=True
-    )
-    max_error: float = option(
-        0.1, "The share of a cascade stage's sure answers that may be wrong.", metavar="SHARE", gt=0, lt=0.5
-    )
 
     @model_validator(mode="after")
-    def _suit_the_method(self) -> Self:
+    def _seat_a_jury(self) -> Self:
         if self.method == "jury" and len(set(self.juror)) < 2:
             raise ValueError("a jury needs at least two different models. Give --juror NAME once for each")
-        if self.method == "cascade" and self.gold is None:
-            raise ValueError("a cascade learns what to trust from labelled rows. Give them with --gold FILE")
         return self
 
     @field_validator("without")
@@ -65,6 +46,32 @@ class JudgeSpec(CallSpec):
         if {"judge", "reflect"} <= set(without):
             raise ValueError("the judge or the reflect agent must stay, or nothing gives a verdict")
         return sorted(set(without))
+
+    def methods_used(self) -> set[str]:
+        return {self.method}
+
+    def idle(self) -> dict[str, str]:
+        used = self.methods_used()
+        debating = used & {"debate", "cascade"} or self.without == ["retrieve"]
+        return (
+            super().idle()
+            | idle_unless("vote" in used, "without --method vote", "votes")
+            | idle_unless("jury" in used, "without --method jury", "juror")
+            | idle_unless(debating, "without --method debate", "without")
+        )
+
+
+class JudgeSpec(MethodOptions, CallSpec):
+    judge: Any = option(
+        "helpfulness",
+        "A built-in judge, a file of rules, a rubric (.toml), or a stored NAME[@VERSION].",
+        metavar="JUDGE",
+        exclude=True,
+    )
+    template: dict[str, str] = option({}, "Replace a role's Jinja template.", metavar="ROLE=FILE", exclude=True)
+    exemplars: Source = file_option("Example rows; the judge sees those with the most similar prompts.")
+    shots: int = option(3, "Exemplars shown for each row.", metavar="N", ge=1, le=50)
+    embeddings: Any = option(None, "Retrieve with this LangChain Embeddings (Python only).")
 
     @field_serializer("embeddings")
     def embeddings_identity(self, embeddings: Any) -> str | None:
@@ -75,8 +82,42 @@ class JudgeSpec(CallSpec):
         settings = [getattr(embeddings, name, None) for name in telling]
         return ":".join([type(embeddings).__name__, *(str(each) for each in settings if isinstance(each, str | int))])
 
+    def idle(self) -> dict[str, str]:
+        return super().idle() | idle_unless(self.exemplars is not None, "without --exemplars", "shots", "embeddings")
+
     def roles(self) -> tuple[str, ...]:
-        return ("positive", "negative", "judge", "reflect")
+        return SPEAKERS
 
     def model_names(self) -> set[str]:
-        return super().model_names() | {*self.juror, *filter(None, [self.first_model])}
+        return super().model_names() | set(self.juror)
+
+
+class WithoutCascade(JudgeSpec):
+    method: Literal["debate", "single", "vote", "jury"] = option("single", "How a verdict is reached.")
+
+
+class CalibratedSpec(JudgeSpec):
+    gold: Source = file_option("Labelled rows, apart from the data, on which to calibrate thresholds.")
+
+
+class CascadeSpec(CalibratedSpec):
+    first_model: str | None = option(None, "A cheaper model for the cascade's first stage.", metavar="NAME")
+    first_judge: Any = option(
+        None, "Another judge for the cascade's first stage, such as a trained one.", metavar="JUDGE", exclude=True
+    )
+    max_error: float = option(
+        0.1, "The share of a cascade stage's sure answers that may be wrong.", metavar="SHARE", gt=0, lt=0.5
+    )
+
+    @model_validator(mode="after")
+    def _cascade_needs_gold(self) -> Self:
+        if self.method == "cascade" and self.gold is None:
+            raise ValueError("a cascade learns what to trust from labelled rows. Give them with --gold FILE")
+        return self
+
+    def idle(self) -> dict[str, str]:
+        own = ("first_model", "first_judge", "max_error")
+        return super().idle() | idle_unless("cascade" in self.methods_used(), "without --method cascade", *own)
+
+    def model_names(self) -> set[str]:
+        return super().model_names() | set(filter(None, [self.first_model]))

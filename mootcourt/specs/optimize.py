@@ -1,19 +1,20 @@
 """Settings of `moot optimize`."""
 
-from typing import ClassVar, Literal
+from typing import Literal
 
 from pydantic import field_validator
 
-from mootcourt.specs.base import Source, file_option, option
+from mootcourt.specs.base import option
 from mootcourt.specs.columns import ColumnSpec
-from mootcourt.specs.evaluate import ReviewOptions, WithoutCascade
+from mootcourt.specs.evaluate import ReviewOptions
+from mootcourt.specs.judging import WithoutCascade
 
 TUNING_ROLES = ("generator", "checker", "reflector", "editor", "coach")
 
 
 class OptimizeSpec(ReviewOptions, WithoutCascade, ColumnSpec):
-    name: str | None = option(
-        None, "Store the versions under this name. Without --judge, its best one is the start.", metavar="NAME"
+    name: str = option(
+        ..., "Store the versions under this name. Without --judge, its best one is the start.", metavar="NAME"
     )
     rounds: int = option(12, "At most N rounds.", metavar="N", ge=1, le=1000)
     patience: int = option(4, "End after N rounds in a row with no accepted edit.", metavar="N", ge=1)
@@ -21,17 +22,12 @@ class OptimizeSpec(ReviewOptions, WithoutCascade, ColumnSpec):
     max_calls: int | None = option(None, "Finish within N calls, the sealed test included.", metavar="N", ge=0)
     max_cost: float | None = option(None, "Finish within this many dollars; needs prices.", ge=0)
     max_rules: int = option(10, "Add no rule to a list that has N.", metavar="N", ge=1, le=100)
-    max_rule_length: int = option(240, "Refuse a rule of more than N characters.", metavar="N", ge=20)
-    confidence: float = option(0.65, "How sure it must be that an edit helps.", metavar="P", ge=0.5, lt=1)
     ablate: list[Literal["generator", "reflector", "referee"]] = option(
         [], "Switch an agent off. Without the referee, every edit is accepted unmeasured."
     )
     split_by: Literal["prompt", "context", "response"] = option("prompt", "Rows that share this stay in one split.")
     validation_rows: int = option(150, "Compare candidates on at most N rows.", metavar="N", ge=3)
     test_rows: int = option(500, "Seal at most N rows for the test.", metavar="N", ge=3)
-    chart: Source = file_option("Draw the run's trajectory, as .png, .svg or .pdf.")
-
-    gold: ClassVar[None] = None  # type: ignore[misc]  # the data is the gold, and a version holds no threshold
 
     @field_validator("ablate")
     @classmethod

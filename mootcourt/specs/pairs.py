@@ -1,21 +1,21 @@
 """Settings of `moot pairs`."""
 
-from typing import Any, Literal, Self
+from typing import Any, Literal
 
 from pydantic import model_validator
 
-from mootcourt.specs.base import Source, file_option, option
+from mootcourt.specs.base import Source, file_option, idle_unless, option
 from mootcourt.specs.cluster import ClusterSpec
 from mootcourt.specs.columns import ColumnSpec
-from mootcourt.specs.judging import JudgeSpec, Method
+from mootcourt.specs.judging import Method
 from mootcourt.specs.rank import Reward, RewardOptions
 
 DEFAULT_SAMPLES = 4
 LENGTH_TOLERANCE = 0.2
 
 
-class PairsSpec(RewardOptions, JudgeSpec, ColumnSpec, ClusterSpec):
-    out: Source = file_option("Where to write the training rows; the extension picks the file type.")
+class PairsSpec(RewardOptions, ColumnSpec, ClusterSpec):
+    out: Source = file_option("Where to write the training rows; the extension picks the format.", writes=True)
     kind: Literal["preference", "kto", "sft"] = option(
         "preference", "Chosen and rejected pairs, each candidate with its label, or each prompt's best."
     )
@@ -44,11 +44,9 @@ class PairsSpec(RewardOptions, JudgeSpec, ColumnSpec, ClusterSpec):
         ranks = options.get("reward", "binary") != "binary" or options.get("schedule") == "sparse"
         return {"method": "single", **options} if ranks else options
 
-    @model_validator(mode="after")
-    def _filter_only_pairs(self) -> Self:
-        if self.kind != "preference" and (self.per_prompt > 1 or self.min_margin or self.match_lengths):
-            raise ValueError("--per-prompt, --min-margin and --match-lengths are for --kind preference")
-        return self
+    def idle(self) -> dict[str, str]:
+        filters = ("per_prompt", "min_margin", "match_lengths")
+        return super().idle() | idle_unless(self.kind == "preference", "without --kind preference", *filters)
 
     def model_names(self) -> set[str]:
         return super().model_names() | ({self.policy} if self.policy else set())

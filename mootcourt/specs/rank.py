@@ -5,11 +5,11 @@ from typing import Any, Literal, Self, get_args
 
 from pydantic import model_validator
 
-from mootcourt.specs.base import Source, Spec, file_option, option
+from mootcourt.specs.base import Source, file_option, idle_unless, option
 from mootcourt.specs.batch import BatchSpec
 from mootcourt.specs.cluster import ClusterSpec
-from mootcourt.specs.columns import ColumnSpec
-from mootcourt.specs.judging import JudgeSpec
+from mootcourt.specs.columns import ColumnSpec, FileSpec
+from mootcourt.specs.judging import CascadeSpec
 
 GraphReward = Literal[
     "dgr", "net-wins", "win-rate", "elo", "bradley-terry", "bradley-terry-sides", "random-deletion", "edge-reversal"
@@ -22,8 +22,8 @@ LONE_REWARDS = get_args(LoneReward)
 MAX_RANKED = 256  # responses in a group
 
 
-class RewardOptions(Spec):
-    """A mixin for any JudgeSpec whose job ranks groups."""
+class RewardOptions(CascadeSpec):
+    """For every job that ranks groups."""
 
     reward: Reward = option("dgr", "How judgments become rewards; bradley-terry-sides on a sparse schedule.")
     schedule: Schedule = option("all-pairs", "Which pairs are compared: each once, each twice, or 2(G-1) of them.")
@@ -36,19 +36,22 @@ class RewardOptions(Spec):
 
     @model_validator(mode="after")
     def _calibrate_only_verdicts(self) -> Self:
-        settings = dict(self)
-        if settings["gold"] is not None and self.reward != "binary" and settings["method"] != "cascade":
+        if self.gold is not None and self.reward != "binary" and self.method != "cascade":
             raise ValueError("--gold calibrates --reward binary alone. To check rewards, give rank --preferences")
         return self
 
+    def idle(self) -> dict[str, str]:
+        in_pairs = self.reward in get_args(GraphReward)
+        return super().idle() | idle_unless(in_pairs, f"on --reward {self.reward}, which compares no pairs", "schedule")
 
-class RankSpec(RewardOptions, JudgeSpec, ColumnSpec, BatchSpec, ClusterSpec):
-    out: Source = file_option("Where to write the rewards; the extension picks the format.")
+
+class RankSpec(RewardOptions, ColumnSpec, BatchSpec, ClusterSpec):
+    out: Source = file_option("Where to write the rewards; the extension picks the format.", writes=True)
     verdicts: Source = file_option("Rank from recorded verdicts, with no model: group, first, second, winner[, judge].")
     preferences: Source = file_option("Gold preferences to check the rewards against: group, first, second, winner.")
 
 
-class TrainerRewardSpec(RewardOptions, JudgeSpec, ColumnSpec):
+class TrainerRewardSpec(RewardOptions, FileSpec):
     """For a run that lasts as long as a trainer or a service does."""
 
     on_failure: Literal["neutral", "raise"] = option(

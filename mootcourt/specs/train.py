@@ -1,11 +1,11 @@
 """Settings of `moot train`."""
 
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
-from pydantic import field_validator, model_validator
+from pydantic import field_validator
 
-from mootcourt.specs.base import Source, Spec, file_option, option
+from mootcourt.specs.base import Source, Spec, file_option, idle_unless, option
 from mootcourt.specs.columns import ColumnSpec
 from mootcourt.specs.judging import CallSpec
 from mootcourt.specs.rank import Reward, TrainerRewardSpec
@@ -15,7 +15,7 @@ _FOLDER = "An empty folder for the model and its checkpoints; else one beside th
 
 
 class TrainSpec(ColumnSpec):
-    out: Any = option(None, _FOLDER, metavar="FOLDER", exclude=True)
+    out: Any = option(None, _FOLDER, metavar="FOLDER", writes=True, exclude=True)
     exclude: Source = file_option("An evaluation set; rows that overlap it are left out of training.")
     held_out: Source = file_option("Rows on which to measure the result; else a tenth of the prompts is kept back.")
     lora: bool = option(False, "Train low-rank adapters, which are merged into the model at the end.")
@@ -32,6 +32,13 @@ class TrainSpec(ColumnSpec):
 
     full_learning_rate: ClassVar[float] = 2e-5
 
+    def idle(self) -> dict[str, str]:
+        return (
+            super().idle()
+            | idle_unless(self.lora, "without --lora", "lora_rank")
+            | idle_unless(self.steps is None, "with --steps", "epochs")
+        )
+
 
 class RewardModelSpec(TrainSpec):
     name: str = option(..., "The name to pass to --judge afterwards.", metavar="NAME")
@@ -47,12 +54,9 @@ class RewardModelSpec(TrainSpec):
     def _plain_backbone(cls, backbone: Any) -> Any:
         return _plain_source(backbone)
 
-    @model_validator(mode="after")
-    def _linear_has_no_trainer(self) -> Self:
-        own = {*TrainSpec.model_fields, "backbone", "max_length"} - {*ColumnSpec.model_fields, "exclude", "held_out"}
-        if self.linear and (unused := own & self.model_fields_set):
-            raise ValueError(f"--{min(unused).replace('_', '-')} is for a neural model, and not for --linear")
-        return self
+    def idle(self) -> dict[str, str]:
+        neural = {*TrainSpec.model_fields, "backbone", "max_length"} - {*ColumnSpec.model_fields, "exclude", "held_out"}
+        return super().idle() | idle_unless(not self.linear, "on a --linear model", *sorted(neural))
 
 
 class PolicySpec(CallSpec, TrainSpec):
@@ -67,6 +71,9 @@ class PolicySpec(CallSpec, TrainSpec):
     @classmethod
     def _plain_policy(cls, policy: Any) -> Any:
         return _plain_source(policy)
+
+    def idle(self) -> dict[str, str]:
+        return super().idle() | idle_unless(self.grade, "with --no-grade", "grader", "grader_model")
 
     def model_names(self) -> set[str]:
         return super().model_names() | ({self.grader_model} if self.grader_model else set())

@@ -45,6 +45,11 @@ class Store:
                 self._engine = self._open()
             return self._engine
 
+    def folder_for(self, what: str) -> Path:
+        """For files that belong with the database: beside it, or for a server's in the working folder."""
+        database = self.path or Path("moot").absolute()
+        return database.with_name(f"{database.stem}-{what}")
+
     def read(self, query: Executable, parameters: Mapping[str, Any] | None = None) -> Sequence[Any]:
         def attempt() -> Sequence[Any]:
             with self.engine.connect() as connection:

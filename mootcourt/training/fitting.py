@@ -10,7 +10,6 @@ from threading import Event
 from typing import Any
 
 import huggingface_hub.constants
-import orjson
 import torch
 from peft import LoraConfig
 from transformers import PrinterCallback, TrainerCallback, set_seed
@@ -18,6 +17,7 @@ from transformers import PrinterCallback, TrainerCallback, set_seed
 from mootcourt.errors import InputError, Stopped
 from mootcourt.models.pretrained import best_device, load_pretrained, quietly
 from mootcourt.run import Progress, Run
+from mootcourt.specs.base import json_values
 from mootcourt.specs.train import TrainSpec
 from mootcourt.storage.runs import read_entries
 from mootcourt.training.folder import checkpoints, last_checkpoint
@@ -79,7 +79,7 @@ def trainer_config(kind: Any, run: Run, folder: Path, **own: Any) -> Any:
         "dataloader_pin_memory": device == "cuda",
     }
     try:
-        return kind(**(settings | own | {name: _from_json(value) for name, value in spec.trl.items()}))
+        return kind(**(settings | own | json_values(spec.trl)))
     except (TypeError, ValueError) as error:
         raise InputError(f"TRL refused these settings: {error}") from None
 
@@ -154,10 +154,3 @@ class _Watcher(TrainerCallback):
             )
         point = {CURVES[last]: value for name, value in logs.items() if (last := name.rpartition("/")[2]) in CURVES}
         self._loop.call_soon_threadsafe(self._run.record, "step", state.global_step, point)
-
-
-def _from_json(value: Any) -> Any:
-    """On the command line every value is text, and a bare word needs no quotes."""
-    with suppress(orjson.JSONDecodeError):
-        return orjson.loads(value)
-    return value

@@ -16,8 +16,7 @@ def check_folder(store: Store, out: Any) -> None:
 
 
 def claim_folder(run: Run) -> Path:
-    database = run.store.path or Path("moot").absolute()
-    beside_database = database.with_name(f"{database.stem}-models") / run.id
+    beside_database = run.store.folder_for("models") / run.id
     folder = beside_database if run.spec.out is None else Path(run.spec.out).expanduser().absolute()
     _refuse_if_taken(folder, [run.id])
     try:

@@ -250,7 +250,6 @@ def test_exemplars_that_are_held_out_rows_are_left_out(court):
         (None, {"name": "a@b"}, "must be up to 80 letters"),
         (None, {"name": None}, "--name"),
         (None, {"max_calls": 10}, "at least 42 calls"),
-        (None, {"chart": "chart.gif"}, ".png"),
         (None, {"role_model": {"critic": "x"}}, "no role"),
         (None, {"ablate": ["generator", "reflector"]}, "must stay"),
     ],

@@ -134,7 +134,7 @@ def test_the_command_reports_a_preference_for_length(moot):
 
 
 @pytest.mark.parametrize(
-    ("options", "message"), [({}, "--samples"), ({"kind": "sft", "min_margin": 0.1}, "for --kind preference")]
+    ("options", "message"), [({}, "--samples"), ({"kind": "sft", "min_margin": 0.1}, "without --kind preference")]
 )
 def test_what_cannot_give_rows_is_refused_before_any_call(court, server, options, message):
     with pytest.raises(InputError, match=message):

@@ -10,6 +10,7 @@ from statistics import NormalDist
 from mootcourt.agents.tuning.calls import TuningCalls
 from mootcourt.records import Case, PromptVersion, Verdict
 
+CONFIDENCE = 0.65  # that an edit helps. It only steers the search; the sealed test gives the proof
 FIRST_BATCH = 10
 STRAY_LOSSES = 2  # any change of prompt flips a few close rows, so this many are not taken for a trend
 BREAKS_ROWS = "it breaks too many rows that its parent gets right"
@@ -36,10 +37,10 @@ class Evidence:
         """That the candidate is the better, if there were these `further` wins and losses too."""
         return NormalDist().cdf((self.lead + sum(further)) / sqrt(self.spread + sum(each**2 for each in further)))
 
-    def suffices(self, needed: float, further: Sequence[float] = ()) -> bool:
+    def suffices(self, further: Sequence[float] = ()) -> bool:
         """It must lead both by weight and by count."""
         ahead = self.wins - self.losses + sum(1 if each > 0 else -1 for each in further)
-        return ahead > 0 and self.confidence(further) >= needed
+        return ahead > 0 and self.confidence(further) >= CONFIDENCE
 
     def summary(self) -> dict[str, float]:
         return {"rows": self.rows, "wins": self.wins, "losses": self.losses, "confidence": round(self.confidence(), 4)}
@@ -60,7 +61,6 @@ class Race:
         self.evidence = Evidence()
         self._calls, self._parent, self._candidate = calls, parent, candidate
         self._gold, self._fresh, self._guards = gold, fresh, guards
-        self._needed = calls.run.spec.confidence
 
     async def objection(self) -> str | None:
         """Why the candidate is not accepted, or None if it is."""
@@ -82,17 +82,17 @@ class Race:
         self.evidence.rows += len(self._guards)
         for _ in range(len(missed) - len(await self._missed(self._parent, missed))):
             self.evidence.add(-1)
-        return None if self.evidence.suffices(self._needed) else "it passes negatives that its parent catches"
+        return None if self.evidence.suffices() else "it passes negatives that its parent catches"
 
     async def _gains_enough(self, mistakes: list[tuple[Case, float]]) -> bool:
         for seen, batch in _batches(mistakes):
             left = sorted((weight for _, weight in mistakes[seen:]), reverse=True)
             hoped = round(len(left) * (self.evidence.wins + 1) / (seen + 1))
-            if not self.evidence.suffices(self._needed, left[:hoped]):
+            if not self.evidence.suffices(left[:hoped]):
                 return False
             for weight, right in await self._judge(batch):
                 self.evidence.add(weight if right else 0)
-        return self.evidence.suffices(self._needed)
+        return self.evidence.suffices()
 
     async def _keeps_its_lead(self, kept: list[tuple[Case, float]]) -> bool:
         for seen, batch in _batches(kept):
@@ -100,7 +100,7 @@ class Race:
                 self.evidence.add(0 if right else -weight)
             done = seen + len(batch)
             feared = int((len(kept) - done) * max(0, self.evidence.losses - STRAY_LOSSES) / done)
-            if not self.evidence.suffices(self._needed, [-1.0] * feared):
+            if not self.evidence.suffices([-1.0] * feared):
                 return False
         return True
 

@@ -26,6 +26,7 @@ SPOILED_ROWS = 2  # in a round; each is spoiled twice
 FIRST_PROBES = 3  # degenerate responses in the first round; later rounds have one
 MOST_MISSES = 2  # the generator's successes that get an edit in one round
 REJECTIONS_SHOWN = 8
+LONGEST_RULE = 240  # characters, unless the first version has a longer one
 
 
 @dataclass
@@ -38,6 +39,7 @@ class Tuner:
         self.validation: list[Case] = list(self.run.plan.inputs["validation"])
         self.finder = MistakeFinder(self.calls, train)
         self.referee = Referee(self.calls, self.log, self.validation)
+        self._longest_rule = max([LONGEST_RULE, *map(len, self.run.plan.prompts["judge"].rules)])
         self._sources = spoilable(train)
         self._read: list[Case] = []  # negatives whose flaws an editor has been told
         self._tried = {self.run.plan.prompts[use].hash for use in ("judge", "generator")}
@@ -110,11 +112,11 @@ class Tuner:
     async def _propose(
         self, role: str, judge: PromptVersion, edited: PromptVersion, lesson: Lesson | None, **values: Any
     ) -> Proposal | None:
-        question = (self.asker(judge), {**values, "max_length": self.spec.max_rule_length})
+        question = (self.asker(judge), {**values, "max_length": self._longest_rule})
         (answer,) = await self.calls.ask(role, edit_shape(edited, self.spec.max_rules), [question])
         try:
             sources = [*self.finder.shown.values(), *self._read]
-            proposal = Proposal(edited, read_edit(answer, edited, self.spec.max_rule_length, sources), lesson)
+            proposal = Proposal(edited, read_edit(answer, edited, self._longest_rule, sources), lesson)
             if proposal.candidate.hash in self._tried:
                 raise Refused("That list of rules was tried before.")
         except Refused as refusal:

@@ -67,8 +67,8 @@ def _prepare(store: Store, refs: tuple[Source, Source], spec: CompareSpec) -> tu
         if side.verdicts is not None:
             brief = [(verdict.decision, verdict.score, verdict.reason, verdict.error) for verdict in side.verdicts]
             inputs[f"{name} verdicts"] = [{"verdicts": brief}]
-        elif side.judge:  # here --gold labels the rows, and calibrates nothing
-            plan = plan_judging("compare", spec.model_copy(update={"gold": None}), side.judge, inputs, store)
+        elif side.judge:
+            plan = plan_judging("compare", spec, side.judge, inputs, store)
             inputs, calls_models = dict(plan.inputs), calls_models or plan.calls_models
     prompts = {name: side.judge for name, side in zip(SIDES, sides, strict=True) if side.judge}
     return Plan("compare", spec, inputs, prompts, calls_models=calls_models), sides

@@ -8,14 +8,13 @@ from typing import Any, NamedTuple
 
 from mootcourt.data.cases import load_cases
 from mootcourt.data.table import open_table
-from mootcourt.data.write import check_output
 from mootcourt.errors import InputError
 from mootcourt.jobs.evaluate.predictions import predicted
 from mootcourt.jobs.evaluate.reading import Labelled, read_labelled
 from mootcourt.jobs.judging.leak_check import LeakCheck
 from mootcourt.jobs.judging.plan import NamedCases, named_judge, plan_judging, resolve_judge
 from mootcourt.jobs.judging.verdict_columns import verdict_cells, verdict_columns
-from mootcourt.jobs.report import Report, failures
+from mootcourt.jobs.report import Report, check_outputs, failures
 from mootcourt.records import Case, Rows, Verdict
 from mootcourt.run import Plan, Run
 from mootcourt.specs.base import Source
@@ -114,8 +113,7 @@ def _prepare(store: Store, data: Source, spec: EvaluateSpec) -> tuple[Plan, Labe
     prompt = resolve_judge(store, spec) if spec.predictions is None else None
     labelled = read_labelled(store, open_table(data, spec), spec, prompt.needs if prompt else ())
     others = {"exemplars": spec.exemplars, "gold": spec.gold, "trained-on": spec.trained_on}
-    if spec.out is not None:
-        check_output(spec.out, data, *others.values(), spec.judge, spec.first_judge, store.path, like=labelled.table)
+    check_outputs(store, spec, data, like=labelled.table)
     inputs: dict[str, Rows] = {"sheet": [vars(labelled.sheet)]}
     if labelled.cases:
         inputs["data"] = NamedCases(labelled.table.name, labelled.cases)

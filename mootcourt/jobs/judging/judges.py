@@ -7,10 +7,11 @@ from typing import Any
 
 from mootcourt.agents.role import Asker
 from mootcourt.agents.verdicts import across_orders, majority
-from mootcourt.graphs.debate import SPEAKERS, DebateContext, Retrieve, debate
+from mootcourt.graphs.debate import DebateContext, Retrieve, debate
 from mootcourt.jobs.judging.spending import Spending
 from mootcourt.records import BAD, GOOD, Case, Judge, Rows, Verdict
 from mootcourt.run import Run
+from mootcourt.specs.judging import SPEAKERS
 
 VOTE_TEMPERATURE = 0.7
 

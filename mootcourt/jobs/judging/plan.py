@@ -17,7 +17,7 @@ from mootcourt.prompts.rubrics import read_rubric
 from mootcourt.prompts.templates import builtin_templates
 from mootcourt.records import BAD, GOOD, TIE, A, Case, PromptVersion, Rows
 from mootcourt.run import Plan
-from mootcourt.specs.judging import JudgeSpec
+from mootcourt.specs.judging import CalibratedSpec, JudgeSpec
 from mootcourt.storage.history import BEST, find_version, resolve_version
 from mootcourt.storage.provenance import training_rows
 from mootcourt.storage.store import Store
@@ -68,14 +68,14 @@ def named_judge(store: Store, table: Table, predictions: str) -> PromptVersion |
 
 
 def plan_judging(kind: str, spec: Any, prompt: PromptVersion, inputs: Mapping[str, Rows], store: Store) -> Plan:
-    """`spec` is both a JudgeSpec and a ColumnSpec. Its exemplars and gold rows join the job's own `inputs`."""
+    """`spec` is both a JudgeSpec and a FileSpec. Its exemplars and gold rows join the job's own `inputs`."""
     inputs, prompts = dict(inputs), {"judge": prompt}
     if spec.method == "cascade" and spec.first_judge is not None:
         prompts["first"] = find_judge(store, spec.first_judge)
     _refuse_unfit(spec, prompts)
     if spec.exemplars is not None and "retrieve" not in spec.without:
         inputs["exemplars"] = load_cases(spec.exemplars, spec.for_other_files())
-    if spec.gold is not None:
+    if isinstance(spec, CalibratedSpec) and spec.gold is not None:
         trained_on = [rows for each in prompts.values() for rows in training_rows(store, each)]
         inputs |= _gold_parts(spec, prompts, inputs.get("data", ()), trained_on)
     return Plan(kind, spec, inputs, prompts, calls_models=prompt.kind != "reward")

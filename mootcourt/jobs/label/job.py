@@ -7,14 +7,13 @@ from dataclasses import replace
 from typing import Any
 
 from mootcourt.data.cases import CaseFile, load_cases
-from mootcourt.data.write import check_output
 from mootcourt.jobs.execution import execute_plan
 from mootcourt.jobs.judging.judges import build_judge, judge_part
 from mootcourt.jobs.judging.leak_check import LeakCheck
 from mootcourt.jobs.judging.plan import plan_judging, resolve_judge
 from mootcourt.jobs.judging.verdict_columns import verdict_cells, verdict_columns
 from mootcourt.jobs.label.dry_run import estimate
-from mootcourt.jobs.report import Report, failures
+from mootcourt.jobs.report import Report, check_outputs, failures
 from mootcourt.records import Case, Verdict
 from mootcourt.run import Plan, Run
 from mootcourt.specs.base import Source
@@ -68,11 +67,7 @@ async def execute(run: Run) -> None:
 def _prepare(workspace: Workspace, data: Source, spec: LabelSpec) -> tuple[Plan, CaseFile]:
     prompt = resolve_judge(workspace.store, spec)
     cases = load_cases(data, spec, needs=prompt.needs)
-    protected = [data, spec.gold, spec.exemplars, spec.judge, spec.first_judge, workspace.store.path]
-    for out in (spec.out, spec.unsure):
-        if out is not None:
-            check_output(out, *protected, like=cases.table)
-            protected.append(out)
+    check_outputs(workspace.store, spec, data, like=cases.table)
     return plan_judging("label", spec, prompt, {"data": cases}, workspace.store), cases
 
 

@@ -8,7 +8,6 @@ from mootcourt.agents.tuning.calls import TuningCalls
 from mootcourt.agents.tuning.tuner import Tuner
 from mootcourt.errors import Stopped
 from mootcourt.graphs.adversarial import search
-from mootcourt.jobs.history.trajectory_chart import draw_trajectory
 from mootcourt.jobs.judging.judges import in_both_orders, method_judge, retriever
 from mootcourt.jobs.optimize.plan import plan_optimizing, verdict_calls, with_history
 from mootcourt.jobs.optimize.sealed_test import sealed_test
@@ -94,5 +93,3 @@ def _publish(run: Run) -> None:
     rounds = run.summary["trajectory"]
     note_accuracy(run.store, run.plan.prompts["judge"], rounds[0]["accuracy"])
     set_alias(run.store, resolve_version(run.store, run.summary["judge"]), BEST)
-    if run.spec.chart is not None:
-        draw_trajectory(run.summary["name"], rounds, run.spec.chart)

@@ -10,13 +10,12 @@ from mootcourt.data.cases import CaseFile, load_cases
 from mootcourt.data.leaks import Seen
 from mootcourt.data.splits import group_of, split_cases
 from mootcourt.errors import InputError
-from mootcourt.graphs.debate import SPEAKERS
-from mootcourt.jobs.history.trajectory_chart import check_chart
 from mootcourt.jobs.judging.plan import NamedCases, plan_judging, resolve_judge
 from mootcourt.prompts.judges import BUILTIN_JUDGES
 from mootcourt.records import BAD, GOOD, Case, PromptVersion
 from mootcourt.run import Plan
 from mootcourt.specs.base import Source
+from mootcourt.specs.judging import SPEAKERS
 from mootcourt.specs.optimize import OptimizeSpec
 from mootcourt.stats.intervals import proportion
 from mootcourt.storage.history import BEST, add_version, check_name, find_current, resolve_version, set_alias
@@ -34,8 +33,6 @@ LEAST_VERDICTS = ceil(LEAST_ROWS / VALIDATION_SHARE)
 
 def plan_optimizing(workspace: Workspace, data: Source, spec: OptimizeSpec) -> Plan:
     store = workspace.store
-    if spec.name is None:
-        raise InputError("Give the judge a name, such as --name my-judge.")
     current = find_current(store, check_name(spec.name))
     if "judge" not in spec.model_fields_set and (current or spec.name in BUILTIN_JUDGES):
         spec = spec.model_copy(update={"judge": current or spec.name})
@@ -43,8 +40,6 @@ def plan_optimizing(workspace: Workspace, data: Source, spec: OptimizeSpec) -> P
     for version in filter(None, (start, current)):
         if version.kind != "judge":
             raise InputError(f"{version.ref} is a {version.kind}, and only a judge's rules can be optimised.")
-    if spec.chart is not None:
-        check_chart(spec.chart, data, store.path)
     plan = plan_judging("optimize", spec, start, _splits(workspace, data, spec, start), store)
     return _without_leaking_exemplars(workspace, plan) if "exemplars" in plan.inputs else plan
 

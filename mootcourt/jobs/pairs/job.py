@@ -10,14 +10,13 @@ from typing import Any
 
 from mootcourt.data.groups import load_groups
 from mootcourt.data.training_rows import dataset_info, policy_turns, training_row
-from mootcourt.data.write import check_output
 from mootcourt.errors import InputError
 from mootcourt.jobs.execution import execute_plan
 from mootcourt.jobs.judging.judges import build_judge
 from mootcourt.jobs.judging.plan import plan_judging, resolve_judge
 from mootcourt.jobs.pairs.selection import Candidate, margin, select
 from mootcourt.jobs.rank.group import Ranker, check_group
-from mootcourt.jobs.report import Report, failures
+from mootcourt.jobs.report import Report, check_outputs, failures
 from mootcourt.records import GOOD, Case, Group, Judge, Request
 from mootcourt.run import MAIN_MODEL, Plan, Run
 from mootcourt.specs.base import Source
@@ -69,8 +68,7 @@ async def judge_prompt(run: Run, judge: Judge, position: int, group: Group) -> N
 def _prepare(workspace: Workspace, data: Source, spec: PairsSpec) -> Plan:
     prompt = resolve_judge(workspace.store, spec)
     groups = load_groups(data, spec, needs=prompt.needs, allow_empty=True)
-    if spec.out is not None:
-        check_output(spec.out, data, spec.gold, spec.exemplars, spec.judge, workspace.store.path)
+    check_outputs(workspace.store, spec, data)
     largest, sampling = 0, False
     for group in groups:
         samples = _samples_for(group, spec)

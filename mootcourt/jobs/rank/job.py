@@ -8,13 +8,12 @@ from typing import Any
 
 from mootcourt.data.groups import load_groups
 from mootcourt.data.recorded import RecordedGroup, RecordedGroups
-from mootcourt.data.write import check_output
 from mootcourt.errors import InputError
 from mootcourt.jobs.execution import execute_plan
 from mootcourt.jobs.judging.plan import plan_judging, resolve_judge
 from mootcourt.jobs.rank.group import Ranker, check_group, rank_off_the_loop
 from mootcourt.jobs.rank.summary import Consistency, GoldAgreement
-from mootcourt.jobs.report import Report
+from mootcourt.jobs.report import Report, check_outputs
 from mootcourt.ranking.gold import Gold, gold_from_scores
 from mootcourt.ranking.graph import Graph
 from mootcourt.ranking.group import Ranking
@@ -116,9 +115,7 @@ def _main_part(plan: Plan) -> str:
 def _prepare(workspace: Workspace, data: Source, spec: RankSpec) -> tuple[Plan, list[str]]:
     if (data is None) == (spec.verdicts is None):
         raise InputError("Give either groups to judge or --verdicts, and not both.")
-    if spec.out is not None:
-        read = (data, spec.verdicts, spec.preferences, spec.gold, spec.exemplars, spec.judge)
-        check_output(spec.out, *read, workspace.store.path)
+    check_outputs(workspace.store, spec, data)
     if spec.verdicts is None:
         prompt = resolve_judge(workspace.store, spec)
         groups, named = load_groups(data, spec, needs=prompt.needs), False

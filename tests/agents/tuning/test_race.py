@@ -32,7 +32,7 @@ async def race(gold, parent_misses, candidate_misses, guards=(), fresh=(), fails
 
         return judge
 
-    calls = TuningCalls(SimpleNamespace(each=each, spec=SimpleNamespace(confidence=0.65)), judge_with, 1, 0)
+    calls = TuningCalls(SimpleNamespace(each=each), judge_with, 1, 0)
     objection = await Race(calls, PARENT, CANDIDATE, gold, fresh, guards).objection()
     assert len(asked) == len(set(asked))
     return objection, len(asked)

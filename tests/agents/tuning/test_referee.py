@@ -44,7 +44,7 @@ async def play(edits, gold=GOLD, max_calls=500):
     async def save_verdicts(*arguments):
         pass
 
-    spec = SimpleNamespace(confidence=0.65, ablate=[], max_calls=max_calls, max_cost=None)
+    spec = SimpleNamespace(ablate=[], max_calls=max_calls, max_cost=None)
     calls = TuningCalls(SimpleNamespace(each=each, spec=spec), judge_with, 1, 0)
     referee = Referee(calls, SimpleNamespace(bank=[], keep=keep, save_verdicts=save_verdicts), gold)
     await calls.verdicts("validation", BASE, gold)
