@@ -5,7 +5,6 @@ the next batch. Nothing else is kept between passes, so a restart is just anothe
 """
 
 import asyncio
-from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from shlex import quote
 from typing import Any
@@ -15,7 +14,7 @@ from mootcourt.models.batch_api import RemoteBatch
 from mootcourt.models.batch_files import Batch, BatchFiles
 from mootcourt.models.http import HttpModel
 from mootcourt.records import Answer, Reply, Request, Rows
-from mootcourt.run import PinnedModel, Run
+from mootcourt.run import PinnedModel, Run, Work
 
 QUIET_TICKS = 25  # turns of the event loop; a graph takes about ten from one request to its next
 
@@ -34,7 +33,7 @@ class BatchRun(Run):
         if self._files.open:  # rows that fail again and again would otherwise keep the batches coming for ever
             self.plan = replace(self.plan, retries_failures="never")
 
-    async def each(self, stage: str, rows: Rows, work: Callable[[int, Any], Awaitable[None]]) -> None:
+    async def each(self, stage: str, rows: Rows, work: Work) -> None:
         if not self._servers:
             raise InputError("--batch needs a model on a server; embedded and LangChain models answer at once.")
         finished, failed = bytearray(len(rows)), 0

@@ -4,11 +4,13 @@ import asyncio
 from dataclasses import dataclass
 
 from mootcourt.errors import BudgetSpent
-from mootcourt.records import Reply
+from mootcourt.records import Answer, Reply, Verdict
 
 
 @dataclass(slots=True)
 class Usage:
+    """What this process has paid for."""
+
     calls: int = 0  # replies paid for, usable or not
     reused: int = 0
     input_tokens: int = 0
@@ -27,6 +29,27 @@ class Usage:
         self.cached_tokens += more.cached_tokens
         if more.cost is not None:
             self.cost = (self.cost or 0) + more.cost
+
+
+@dataclass(slots=True)
+class Spending:
+    """What answers cost, whether this run paid for them or found them stored. Repaired attempts are not counted."""
+
+    calls: int = 0
+    tokens: int = 0
+    cost: float | None = 0.0  # None once a model without prices has answered
+
+    def add(self, answer: Answer) -> None:
+        self.merge(Spending(1, answer.tokens, 0 if answer.error else answer.cost))
+
+    def add_verdict(self, verdict: Verdict) -> None:
+        for answer in {answer.key: answer for answer in verdict.answers}.values():
+            self.add(answer)
+
+    def merge(self, more: "Spending") -> None:
+        self.calls += more.calls
+        self.tokens += more.tokens
+        self.cost = None if self.cost is None or more.cost is None else self.cost + more.cost
 
 
 class Budget:

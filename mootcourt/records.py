@@ -10,6 +10,7 @@ import orjson
 
 GOOD, BAD = "good", "bad"
 A, B, TIE = "A", "B", "tie"
+LEAN = {GOOD: 1, BAD: -1, A: 1, TIE: 0, B: -1}  # a label or decision as a number
 
 
 def content_hash(value: object) -> str:

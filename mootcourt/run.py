@@ -37,6 +37,8 @@ DRAIN_LOOK_SECONDS, DRAIN_LOOKS_IN_SILENCE = 0.05, 10
 MAIN_MODEL = ""  # the name, among a run's models, of `--model`
 
 T = TypeVar("T")
+Work = Callable[[int, Any], Awaitable[Any]]  # on a row, after its position
+Collect = Callable[[int, Any, Any], None]
 
 
 @dataclass(frozen=True, slots=True)
@@ -123,7 +125,7 @@ class Run:
         key = content_hash([role, about])
         return await self._once(key, self._recall, role, compute, key)
 
-    async def each(self, stage: str, rows: Rows, work: Callable[[int, Any], Awaitable[None]]) -> None:
+    async def each(self, stage: str, rows: Rows, work: Work) -> None:
         """Await `work(position, row)` for every row, with enough at once to keep the models busy."""
         progress = self.progress = Progress(stage, len(rows))
         queue, errors = enumerate(rows), dict[int, Exception]()
@@ -142,15 +144,17 @@ class Run:
         if errors:
             raise errors[min(errors)]
 
-    async def spread(
-        self, stage: str, rows: Rows, work: Callable[[int, Any], Awaitable[T]], collect: Callable[[Any, T], None]
-    ) -> None:
-        """Like `each`, but `work` may run on another machine. `collect(row, result)` runs here."""
+    async def gather(self, stage: str, rows: Rows, work: Work, collect: Collect) -> None:
+        """Like `each`, and then `collect(position, row, result)` for each row."""
 
         async def work_and_collect(position: int, row: Any) -> None:
-            collect(row, await work(position, row))
+            collect(position, row, await work(position, row))
 
         await self.each(stage, rows, work_and_collect)
+
+    async def spread(self, stage: str, rows: Rows, work: Work, collect: Collect) -> None:
+        """Like `gather`, but `work` may run on another machine."""
+        await self.gather(stage, rows, work, collect)
 
     @contextmanager
     def within_budget(self) -> Iterator[None]:

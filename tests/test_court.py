@@ -39,7 +39,7 @@ def test_an_option_beats_the_courts_default_which_beats_the_config_file(server):
 
 
 def test_a_misspelt_setting_is_refused(court):
-    with pytest.raises(InputError, match="no option 'exemplar'. Did you mean 'exemplars'"):
+    with pytest.raises(InputError, match="Did you mean 'exemplars'"):
         court.label(rows(1), exemplar="file.csv")
     Path("moot.toml").write_text('modle = "x"')
     with pytest.raises(InputError, match="Did you mean 'model'"):

@@ -4,9 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from statistics import fmean
 
-from mootcourt.records import BAD, GOOD, TIE, A, Answer, B, Verdict
-
-_LEAN = {A: 1, TIE: 0, B: -1, GOOD: 1, BAD: -1}
+from mootcourt.records import BAD, GOOD, LEAN, TIE, A, Answer, B, Verdict
 
 
 def decision_of(answer: Answer) -> str:
@@ -29,7 +27,7 @@ def verdict_from(answers: Sequence[Answer], **details: object) -> Verdict:
 def majority(votes: Sequence[Verdict], *, pair: bool) -> Verdict:
     """Good needs more than half. Failed votes are passed over only where they could not have changed the result."""
     cast = [vote for vote in votes if vote.decision]
-    lean, missing = sum(_LEAN[vote.decision or ""] for vote in cast), len(votes) - len(cast)
+    lean, missing = sum(LEAN[vote.decision or ""] for vote in cast), len(votes) - len(cast)
     answers = tuple(answer for vote in votes for answer in vote.answers)
     details = {**votes[0].details, "votes": dict(Counter(vote.decision or "failed" for vote in votes))}
     decision = _decide(lean, pair)
@@ -45,8 +43,8 @@ def across_orders(given: Verdict, swapped: Verdict) -> Verdict:
     details = {**given.details, "swapped_from": len(given.answers)}
     if given.decision is None or swapped.decision is None:
         return Verdict(error=given.error or swapped.error, answers=answers, details=details)
-    orders = [given.decision, _decide(-_LEAN[swapped.decision], pair=True)]
-    decision = _decide(sum(_LEAN[each] for each in orders), pair=True)
+    orders = [given.decision, _decide(-LEAN[swapped.decision], pair=True)]
+    decision = _decide(sum(LEAN[each] for each in orders), pair=True)
     if decision == given.decision:
         reason = given.reason
     elif decision == TIE:

@@ -55,9 +55,9 @@ class Moot(click.Group):
         try:
             return super().invoke(ctx)
         except MootError as error:
-            from mootcourt.cli.output import plain
+            from mootcourt.cli.output import printable
 
-            click.echo(f"Error: {plain(error)}", err=True)
+            click.echo(f"Error: {printable(error)}", err=True)
             ctx.exit(error.exit_status)
 
 

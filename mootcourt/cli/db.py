@@ -4,7 +4,6 @@ import time
 
 import click
 
-from mootcourt.cli.db_copy import copy
 from mootcourt.cli.job import open_store
 from mootcourt.cli.options import db_option, json_option
 from mootcourt.cli.output import say, show_json
@@ -24,7 +23,27 @@ def command() -> None:
     """
 
 
-command.add_command(copy)
+@command.command()
+@click.argument("target")
+@db_option
+@json_option
+def copy(target: str, db: str | None, as_json: bool) -> None:
+    """Copy the whole history into TARGET, an empty PostgreSQL database or a new file.
+
+    \b
+    Example:
+      moot db copy postgresql://moot@dbhost/moot
+    """
+    from mootcourt.storage.copy import copy_history
+
+    destination = open_store(target)
+    copied = copy_history(open_store(db), destination)
+    destination.close()
+    if as_json:
+        show_json(copied)
+    else:
+        counts = ", ".join(f"{copied[table]:,} {table}" for table in ("runs", "calls", "results", "versions"))
+        say(f"Copied {counts} to {destination.name}.")
 
 
 @command.command()

@@ -28,6 +28,12 @@ def job_command(job: str) -> Callable[[Callable[..., None]], click.Command]:
     )
 
 
+def require_out(options: dict[str, Any]) -> None:
+    """Python hands the rows back, but a command has nowhere else to put them."""
+    if "out" not in options and not options.get("dry_run"):
+        raise click.UsageError("Missing option '--out'.")
+
+
 def perform(job: str, data: Any, present: Present, /, *, db: str | None, as_json: bool, **options: Any) -> None:
     rows_on_stdout = options.get("out") == "-"
     if rows_on_stdout and as_json:

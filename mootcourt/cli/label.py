@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from mootcourt.cli.job import job_command, perform
+from mootcourt.cli.job import job_command, perform, require_out
 from mootcourt.cli.judging_facts import accuracy_facts, failure_facts, judging_facts, leak_facts
 from mootcourt.cli.output import dollars, say, show_facts
 
@@ -18,8 +18,7 @@ def command(data: str, **options: Any) -> None:
     Example:
       moot label rows.csv --out labelled.csv --judge groundedness --model gpt-5-mini
     """
-    if "out" not in options and not options.get("dry_run"):
-        raise click.UsageError("Missing option '--out'.")
+    require_out(options)
     perform("label", data, present, **options)
 
 

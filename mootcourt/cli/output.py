@@ -18,22 +18,22 @@ _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 console = Console(markup=False, highlight=False, emoji=False)
 
 
-def plain(value: object) -> str:
+def printable(value: object) -> str:
     """Control characters are shown, not obeyed."""
     return _CONTROL.sub(lambda match: repr(match[0])[1:-1], str(value).replace("\r\n", "\n"))
 
 
 def say(text: object = "", style: str = "", indent: int = 0) -> None:
-    line = Text(plain(text), style)
+    line = Text(printable(text), style)
     console.print(Padding.indent(line, indent) if indent else line, soft_wrap=not indent)
 
 
 def show_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
     for title in header:
-        table.add_column(plain(title), overflow="fold")
+        table.add_column(printable(title), overflow="fold")
     for row in rows:
-        table.add_row(*(cell if isinstance(cell, Text) else plain("" if cell is None else cell) for cell in row))
+        table.add_row(*(cell if isinstance(cell, Text) else printable("" if cell is None else cell) for cell in row))
     console.print(table)
 
 
@@ -44,7 +44,7 @@ def show_facts(facts: Iterable[tuple[str, object]]) -> None:
     table.add_column(overflow="fold")
     for name, value in facts:
         if value:
-            table.add_row(plain(name), plain(value))
+            table.add_row(printable(name), printable(value))
     console.print(table)
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from mootcourt.cli.job import job_command, perform
+from mootcourt.cli.job import job_command, perform, require_out
 from mootcourt.cli.judging_facts import failure_facts
 from mootcourt.cli.output import percent, say, show_facts
 
@@ -26,8 +26,7 @@ def command(data: str, **options: Any) -> None:
     Example:
       moot pairs prompts.csv --out pairs.jsonl --samples 4 --policy local:Qwen/Qwen3-0.6B --model gpt-5-mini
     """
-    if "out" not in options:
-        raise click.UsageError("Missing option '--out'.")
+    require_out(options)
     perform("pairs", data, present, **options)
 
 

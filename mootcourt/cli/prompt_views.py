@@ -6,7 +6,7 @@ from typing import Any
 import click
 from rich.cells import set_cell_size
 
-from mootcourt.cli.output import console, dollars, moment, percent, plain, say, show_facts, show_table
+from mootcourt.cli.output import console, dollars, moment, percent, printable, say, show_facts, show_table
 
 BAR_WIDTH = 12
 FLIPS_SHOWN = 20
@@ -38,11 +38,11 @@ def show_log(versions: list[dict[str, Any]]) -> None:
         place = f"{_number(each['ref']):9}{_number(each['parent']) if inherited else '':8}{each['round'] or '':<7}"
         outcome = ("accepted" if each["accepted"] else "rejected") + _tally(each) if each["edit"] else each["reason"]
         outcome += "".join(f" [{alias}]" for alias in each["aliases"])
-        text = f"{place}{_bar(each['accuracy'])}  {plain(outcome)}"
+        text = f"{place}{_bar(each['accuracy'])}  {printable(outcome)}"
         if edit := each["edit"]:
-            text += f"\n{'':9}{_SIGNS[edit['action']]} {plain(edit['new'] or edit['old'])}"
+            text += f"\n{'':9}{_SIGNS[edit['action']]} {printable(edit['new'] or edit['old'])}"
         if not each["accepted"]:
-            text += f"\n{'':11}({plain(each['reason'])})"
+            text += f"\n{'':11}({printable(each['reason'])})"
         lines.append(click.style(text, dim=not each["accepted"]))
     click.echo("\n".join(lines))
 
@@ -165,6 +165,6 @@ def _responses(row: dict[str, Any]) -> str:
 
 
 def _brief(text: str, width: int) -> str:
-    line = plain(" ".join(text.split()))
+    line = printable(" ".join(text.split()))
     cut = set_cell_size(line, width - 1).rstrip()
     return line if cut == line else cut + "…"

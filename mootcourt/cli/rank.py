@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from mootcourt.cli.job import job_command, perform
+from mootcourt.cli.job import job_command, perform, require_out
 from mootcourt.cli.judging_facts import failure_facts, share_of
 from mootcourt.cli.output import say, show_facts, show_table
 
@@ -27,8 +27,7 @@ def command(groups: str | None, **options: Any) -> None:
       moot rank groups.jsonl --out rewards.csv --model gpt-5-mini
       moot rank --verdicts verdicts.csv --out rewards.csv
     """
-    if "out" not in options:
-        raise click.UsageError("Missing option '--out'.")
+    require_out(options)
     perform("rank", groups, present, **options)
 
 

@@ -4,7 +4,7 @@ import click
 
 from mootcourt.cli.job import open_store
 from mootcourt.cli.options import db_option
-from mootcourt.cli.output import plain
+from mootcourt.cli.output import printable
 from mootcourt.errors import InputError
 
 
@@ -29,4 +29,4 @@ def command(out: str, run: str | None, db: str | None) -> None:
     if not found:
         raise InputError(f"There are no reviews in {f'run {run}' if run else store.name}. Give some in `moot ui`.")
     write_rows(out, *review_table(found))
-    click.echo(plain(f"Wrote {len(found):,} reviewed {'row' if len(found) == 1 else 'rows'} to {out}."), err=True)
+    click.echo(printable(f"Wrote {len(found):,} reviewed {'row' if len(found) == 1 else 'rows'} to {out}."), err=True)

@@ -10,7 +10,7 @@ import click
 
 from mootcourt.cli.job import conclude, in_court
 from mootcourt.cli.options import SpecCommand, db_option, json_option, spec_options
-from mootcourt.cli.output import plain, show_facts
+from mootcourt.cli.output import printable, show_facts
 from mootcourt.errors import require_extra
 from mootcourt.specs.serve import ServeSpec
 
@@ -46,7 +46,7 @@ async def _serve(court: "AsyncCourt", options: dict[str, Any]) -> dict[str, Any]
         async with live_rewards(court.workspace, "serve", spec) as rewards:
             server = http_server(reward_service(rewards, token))
             with _signals_only_stop(server):
-                click.echo(plain(f"Serving {rewards.judge.ref} as run {rewards.run.id}. See {url}/docs"), err=True)
+                click.echo(printable(f"Serving {rewards.judge.ref} as run {rewards.run.id}. See {url}/docs"), err=True)
                 await server.serve([listener])
     return rewards.run.summary
 

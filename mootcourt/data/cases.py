@@ -8,7 +8,7 @@ from mootcourt.data.cells import from_text
 from mootcourt.data.labels import LabelParser
 from mootcourt.data.layout import Kind, Layout
 from mootcourt.data.limits import RowProblem, check_group_size
-from mootcourt.data.shapes import RowReader, each_row
+from mootcourt.data.row_reader import RowReader, each_row
 from mootcourt.data.table import Column, Row, Table, cell, open_table
 from mootcourt.data.turns import passages_of
 from mootcourt.errors import InputError

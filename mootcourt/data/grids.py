@@ -6,7 +6,7 @@ from itertools import chain, islice
 from typing import Any
 
 from mootcourt.data.cells import is_blank, to_text
-from mootcourt.data.names import ESSENTIAL, count_known, listing, plain
+from mootcourt.data.names import ESSENTIAL, count_known, listing, name_key
 from mootcourt.errors import InputError
 from mootcourt.specs.columns import ColumnSpec
 
@@ -50,7 +50,7 @@ def under_header(name: str, lines: Iterator[Line], spec: ColumnSpec, *, is_sheet
     def rows() -> Iterator[tuple[int, dict[str, Any]]]:
         regular = all(names)
         for number, cells in chain(head[start + 1 :], lines):
-            if cells[1:] == header[1:] and plain(cells[0]) == plain(header[0]):  # files joined end to end
+            if cells[1:] == header[1:] and name_key(cells[0]) == name_key(header[0]):  # files joined end to end
                 continue
             if regular and len(cells) == len(names):
                 yield number, dict(zip(names, cells, strict=True))

@@ -9,7 +9,7 @@ from mootcourt.data.labels import LabelParser, score_of
 from mootcourt.data.layout import Kind, Layout
 from mootcourt.data.limits import RowProblem, check_group_size
 from mootcourt.data.names import quoted
-from mootcourt.data.shapes import RowReader, each_row
+from mootcourt.data.row_reader import RowReader, each_row
 from mootcourt.data.spool import Spool
 from mootcourt.data.table import Row, Table, cell, open_table
 from mootcourt.data.turns import text_of

@@ -8,7 +8,7 @@ from typing import Any
 
 from mootcourt.data.cells import is_blank
 from mootcourt.data.limits import RowProblem
-from mootcourt.data.names import listing, plain, quoted
+from mootcourt.data.names import listing, name_key, quoted
 from mootcourt.data.table import Table
 from mootcourt.errors import InputError
 from mootcourt.records import BAD, GOOD, TIE, A, B
@@ -72,7 +72,7 @@ class LabelParser:
             return None
         if isinstance(value, (str, bool)):
             word = str(value).strip().lower()
-            if label := _PAIR.get(plain(word)) if self._pair else _SINGLE.get(word.rstrip(".!\ufe0f")):
+            if label := _PAIR.get(name_key(word)) if self._pair else _SINGLE.get(word.rstrip(".!\ufe0f")):
                 return label
         number = None if isinstance(value, bool) else number_of(value)
         if self._pair:

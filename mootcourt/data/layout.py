@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from enum import Enum, auto
 
-from mootcourt.data.names import RANKS, listing, plain, quoted
+from mootcourt.data.names import RANKS, listing, name_key, quoted
 from mootcourt.data.table import Column, Table
 from mootcourt.errors import InputError
 from mootcourt.specs.columns import ColumnSpec
@@ -28,7 +28,7 @@ class Layout:
 
     def __init__(self, table: Table, spec: ColumnSpec, needs: Sequence[str] = (), *, grouped: bool = False) -> None:
         self._table = table
-        self._plain = {column: plain(column) for column in table.columns}
+        self._keys = {column: name_key(column) for column in table.columns}
         self.mapped = self._resolve(spec)
         self.columns: dict[str, Column] = {role: column for role, column in self.mapped.items() if column}
         self.numbered: list[str] = []
@@ -51,7 +51,7 @@ class Layout:
     def _resolve(self, spec: ColumnSpec) -> dict[str, Column | None]:
         mapped: dict[str, Column | None] = {}
         for written, name in spec.column.items():
-            if (role := plain(written)) not in ROLES:
+            if (role := name_key(written)) not in ROLES:
                 raise InputError(f"--column: {quoted(written)} is not a role. The roles are {', '.join(ROLES)}.")
             if not name:
                 if spec.for_main_file:
@@ -65,7 +65,7 @@ class Layout:
             return []
         taken = {column[0] for column in self.columns.values() if len(column) == 1}
         for rank in RANKS[role]:
-            if found := [column for column, name in self._plain.items() if name in rank and column not in taken]:
+            if found := [column for column, name in self._keys.items() if name in rank and column not in taken]:
                 return [role] if role in found else found
         return []
 
@@ -105,8 +105,8 @@ class Layout:
 
     def _find_compared(self) -> Kind | None:
         """The shapes that set responses side by side in columns."""
-        single = [column for column in self._candidates("response") if plain(column) == "response"]
-        numbered = [column for column, name in self._plain.items() if _NUMBERED.fullmatch(name)]
+        single = [column for column in self._candidates("response") if name_key(column) == "response"]
+        numbered = [column for column, name in self._keys.items() if _NUMBERED.fullmatch(name)]
         preference = self._candidates("chosen") and self._candidates("rejected")
         pair = self._candidates("first") and self._candidates("second")
         if single and (preference or pair):
@@ -132,7 +132,7 @@ class Layout:
     def _find_prompt(self) -> None:
         if self.kind is not Kind.CONVERSATION and not self._find("prompt"):
             self._find("messages")
-        alpaca = plain(self.columns.get("prompt", ("",))[0]) == "instruction"
+        alpaca = name_key(self.columns.get("prompt", ("",))[0]) == "instruction"
         if alpaca and (column := self._table.find("input")) and column not in self.columns.values():
             self.columns["input"] = column
         self._find("history")

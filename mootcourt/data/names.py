@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from itertools import chain
 
 
-def plain(name: object) -> str:
+def name_key(name: object) -> str:
     """A name without its case, spacing and punctuation: `Ground Truth ` and `groundTruth` are the same."""
     return re.sub(r"[\W_]+", "", str(name)).casefold()
 
@@ -52,15 +52,15 @@ _RANKS = {
     "group": ["group", "group_id", "prompt_id question_id query_id"],
     "name": ["name names", "response_id", "model models model_name"],
 }
-RANKS = {role: [set(map(plain, rank.split())) for rank in ranks] for role, ranks in _RANKS.items()}
+RANKS = {role: [set(map(name_key, rank.split())) for rank in ranks] for role, ranks in _RANKS.items()}
 _KNOWN = set[str]().union(*chain(*RANKS.values()))
 ESSENTIAL = set[str]().union(*RANKS["prompt"], *RANKS["messages"], *RANKS["chosen"], *RANKS["label"])  # not in a title
 
 
 def count_known(names: Iterable[object], mapped: Iterable[str] = (), among: set[str] = _KNOWN) -> int:
     """How many of `names` look like a column that we read."""
-    found = {plain(name) for name in names if isinstance(name, str) and len(name) < 100} - {""}
-    return len(found & among | found & set(map(plain, mapped)))
+    found = {name_key(name) for name in names if isinstance(name, str) and len(name) < 100} - {""}
+    return len(found & among | found & set(map(name_key, mapped)))
 
 
 def listing(names: Iterable[object], most: int = 40) -> str:

@@ -9,7 +9,7 @@ from mootcourt.data.cells import is_blank
 from mootcourt.data.labels import is_missing
 from mootcourt.data.limits import RowProblem
 from mootcourt.data.names import listing, quoted
-from mootcourt.data.shapes import each_row
+from mootcourt.data.row_reader import each_row
 from mootcourt.data.spool import Spool
 from mootcourt.data.table import Column, Row, Table, cell, open_table
 from mootcourt.data.turns import text_of

@@ -20,7 +20,7 @@ class Splits(NamedTuple):
     left_out: int  # copies of a row, and rows whose response is also in an earlier split
 
 
-def group_of(case: Case, by: str) -> bytes:
+def split_key(case: Case, by: str) -> bytes:
     """`by` is prompt, context or response."""
     return fingerprint(getattr(case, by) or "")
 
@@ -30,7 +30,7 @@ def split_cases(cases: Iterable[Case], by: str = "prompt") -> Splits:
     dealt: tuple[dict[str, Case], ...] = ({}, {}, {})
     total = 0
     for case in cases:
-        place = int.from_bytes(group_of(case, by)[:4]) / 2**32
+        place = int.from_bytes(split_key(case, by)[:4]) / 2**32
         split = (place >= TRAIN_SHARE) + (place >= TRAIN_SHARE + VALIDATION_SHARE)
         dealt[split][
             content_hash([case.prompt, case.response, case.rival, case.context, case.reference, case.label])

@@ -10,7 +10,7 @@ from typing import Any
 from mootcourt.data import sources
 from mootcourt.data.cells import from_text
 from mootcourt.data.limits import MAX_COLUMNS, MAX_ROW_BYTES, TOO_LARGE, RowProblem, check_depth
-from mootcourt.data.names import listing, plain, quoted
+from mootcourt.data.names import listing, name_key, quoted
 from mootcourt.data.spool import Spool
 from mootcourt.errors import InputError
 from mootcourt.specs.base import Source
@@ -90,7 +90,7 @@ class Table:
         """The column called `name`, in any letter case. `a.b` reaches into the objects of column `a`."""
         if name in self.columns:
             return (name,)
-        matches = [column for column in self.columns if plain(column) == plain(name)]
+        matches = [column for column in self.columns if name_key(column) == name_key(name)]
         if len(matches) > 1:
             raise InputError(f"{self.name}: {quoted(name)} could mean any of {listing(matches)}. Give the exact name.")
         if matches:

@@ -7,7 +7,7 @@ from typing import Any
 
 from mootcourt.court import Court
 from mootcourt.data.limits import RowProblem
-from mootcourt.data.names import RANKS, plain
+from mootcourt.data.names import RANKS, name_key
 from mootcourt.data.turns import passages_of, simplest, text_of, turns_of
 from mootcourt.errors import InputError
 from mootcourt.jobs.rank.live import LiveRewards, live_rewards
@@ -36,7 +36,7 @@ def column_for(role: str, columns: Mapping[str, Any], mapped: Mapping[str, str])
         if name and name not in columns:
             raise InputError(f"The dataset has no column '{name}', which is mapped to {role}.")
         return columns.get(name)
-    return next((columns[name] for rank in RANKS[role] for name in columns if plain(name) in rank), None)
+    return next((columns[name] for rank in RANKS[role] for name in columns if name_key(name) in rank), None)
 
 
 def _reply_text(completion: Any) -> str:

@@ -11,7 +11,7 @@ from mootcourt.models.failures import one_line
 from mootcourt.models.http import HttpModel
 from mootcourt.models.parse import Unparsable, parse_reply
 from mootcourt.records import BAD, GOOD, Field, Model, Request, Shape
-from mootcourt.specs.check import CheckSpec
+from mootcourt.specs.endpoint import Endpoint
 from mootcourt.workspace import Workspace
 
 LISTING_SECONDS = 10
@@ -24,7 +24,7 @@ PROBE = Request(
 )
 
 
-async def perform(workspace: Workspace, data: None, spec: CheckSpec) -> Report:
+async def perform(workspace: Workspace, data: None, spec: Endpoint) -> Report:
     if not spec.model and spec.urls():
         spec = spec.model_copy(update={"model": await _only_model(spec, workspace)})
     pinned, model = workspace.connect(spec)
@@ -68,7 +68,7 @@ async def _probe(model: Model, cost_of: Any) -> dict[str, Any]:
     }
 
 
-async def _only_model(spec: CheckSpec, workspace: Workspace) -> str:
+async def _only_model(spec: Endpoint, workspace: Workspace) -> str:
     model = HttpModel(spec, workspace.notify)
     try:
         names = await asyncio.wait_for(model.served_models(), LISTING_SECONDS)

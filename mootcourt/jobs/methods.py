@@ -6,12 +6,12 @@ from dataclasses import asdict, replace
 from itertools import takewhile
 from typing import Any
 
+from mootcourt.budget import Spending
 from mootcourt.data.cases import load_cases
 from mootcourt.errors import InputError
-from mootcourt.jobs.judging.judges import build_judge, judge_rows
+from mootcourt.jobs.judging.judges import build_judge, judge_part
 from mootcourt.jobs.judging.leak_check import LeakCheck
 from mootcourt.jobs.judging.plan import NamedCases, plan_judging, resolve_judge
-from mootcourt.jobs.judging.spending import Spending
 from mootcourt.jobs.report import Report, failures
 from mootcourt.records import Case, Verdict
 from mootcourt.run import Plan, Run
@@ -19,14 +19,13 @@ from mootcourt.specs.base import Source
 from mootcourt.specs.evaluate import MethodsSpec
 from mootcourt.specs.judging import SPEAKERS
 from mootcourt.stats.intervals import cluster_of
-from mootcourt.stats.paired import compare_outcomes
+from mootcourt.stats.paired import SIGNIFICANT, compare_outcomes
 from mootcourt.stats.scorecard import Scorecard
 from mootcourt.storage.reviews import apply_reviews
 from mootcourt.storage.store import Store
 from mootcourt.workspace import Workspace
 
 COLUMNS = ("name", "accuracy", "gain", "p_value", "calls", "tokens", "cost", "failed")
-SIGNIFICANT = 0.05
 
 Outcomes = dict[int, tuple[int, bool]]  # by position: the row's cluster, and whether the verdict was right
 
@@ -100,7 +99,7 @@ async def _try_method(run: Run, name: str, spec: Any, errors: Counter[str]) -> t
     def collect(position: int, case: Case, verdict: Verdict) -> None:
         scorecard.add(case, verdict)
         leaks.add(case, verdict)
-        spending.add(verdict)
+        spending.add_verdict(verdict)
         if verdict.error:
             errors[verdict.error] += 1
         else:
@@ -109,10 +108,10 @@ async def _try_method(run: Run, name: str, spec: Any, errors: Counter[str]) -> t
     if "gold" in run.parts and (spec.method == "cascade" or not _are_pairs(run)):
         await run.add_part(gold_part, run.parts["gold"], prompt)
     await run.add_part(name, run.parts["data"], prompt)
-    await judge_rows(run, name, await build_judge(run, spec=spec, gold_part=gold_part), collect)
+    await judge_part(run, name, await build_judge(run, spec=spec, gold_part=gold_part), collect)
     fitted: dict[str, Any] = {key: run.summary.pop(key) for key in ("calibration", "cascade") if key in run.summary}
     if spent := fitted.get("calibration") or fitted.get("cascade", {}).get("calibration"):
-        spending.include(Spending(spent["calls"], spent["tokens"], spent["cost"]))
+        spending.merge(Spending(spent["calls"], spent["tokens"], spent["cost"]))
     if found := leaks.summary():  # which rows leak is the same for every method
         run.summary["leaks"] = found["leaks"]
         run.summary.setdefault("without_leaks", {})[name] = found.get("without_leaks", {})

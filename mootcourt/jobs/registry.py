@@ -17,7 +17,7 @@ JOBS = {
     "audit": ("audit.job", "evaluate:AuditSpec"),
     "rank": ("rank.job", "rank:RankSpec"),
     "pairs": ("pairs.job", "pairs:PairsSpec"),
-    "check": ("check", "check:CheckSpec"),
+    "check": ("check", "endpoint:Endpoint"),
 }
 # These run above the court, and take its defaults too.
 OTHER_SPECS = ("serve:ServeSpec", "train:RewardModelSpec", "train:SftSpec", "train:GrpoSpec")

@@ -1,7 +1,6 @@
 """`moot replay`: execute a run again from its journal alone, and check that it arrives at the same results."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
 from math import isclose
 from typing import Any, NoReturn
 
@@ -12,7 +11,7 @@ from mootcourt.errors import BudgetSpent, InputError, ReplayDiverged
 from mootcourt.jobs.registry import JOBS, job_module, job_spec
 from mootcourt.jobs.report import Report
 from mootcourt.records import Case, PromptVersion, Request, Rows, Verdict
-from mootcourt.run import PinnedModel, Plan, Run
+from mootcourt.run import PinnedModel, Plan, Run, Work
 from mootcourt.storage import tables
 from mootcourt.storage.history import find_version
 from mootcourt.storage.inputs import PAGE, run_parts
@@ -37,7 +36,7 @@ class ReplayRun(Run):
         self._seen: dict[tuple[str, str], set[int]] = {}
         self._unchecked: dict[tuple[str, str], dict[int, Any]] = {}
 
-    async def each(self, stage: str, rows: Rows, work: Callable[[int, Any], Awaitable[None]]) -> None:
+    async def each(self, stage: str, rows: Rows, work: Work) -> None:
         cut_short = False
 
         async def work_on_row(position: int, row: Any) -> None:

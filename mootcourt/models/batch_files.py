@@ -12,6 +12,7 @@ from typing import Any
 
 import orjson
 
+from mootcourt.data.write import replacing
 from mootcourt.errors import Stopped
 from mootcourt.models.completion import load_json, read_completion
 from mootcourt.models.dialect import Dialect
@@ -152,9 +153,8 @@ class BatchFiles:
 
 
 def write_whole(path: Path, content: bytes) -> None:
-    partial = path.with_name(f".{path.name}.part")
-    partial.write_bytes(content)
-    partial.replace(path)
+    with replacing(path) as file:
+        file.write(content)
 
 
 def _result(line: bytes) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, wai
 from mootcourt.errors import CallFailed, Stopped
 from mootcourt.models.failures import RateLimited, TimedOut, Transient, Unreachable
 from mootcourt.models.pace import Pace
+from mootcourt.models.reply_format import estimate_input_tokens
 from mootcourt.records import Notify, Reply, Request
 from mootcourt.specs.endpoint import Endpoint
 
@@ -21,6 +22,7 @@ TRIES_TO_FIRST_CONNECT = 3
 PATIENCE = 180.0  # seconds of 429s, with no answer to any request, that stop the job
 LONGEST_PAUSE = 900.0
 HOPELESS = 8  # requests given up on, with no answer to any request meanwhile, that stop the job
+USUAL_REPLY_TOKENS = 200
 BACKOFF = wait_random_exponential(multiplier=0.25, max=10)
 
 Call = Callable[[], Awaitable[Reply]]
@@ -41,7 +43,9 @@ class Dispatcher:
         self._stop, self._stopped_at = "", -math.inf
 
     async def send(self, request: Request, call: Call) -> Reply:
-        tokens = _estimate_tokens(request) if self._counts_tokens else 0
+        tokens = (
+            estimate_input_tokens(request) + (request.max_tokens or USUAL_REPLY_TOKENS) if self._counts_tokens else 0
+        )
         attempt, answers_before = partial(self._attempt, call, tokens, monotonic()), self._answers
         waiting.add(task := asyncio.current_task())
         try:
@@ -125,7 +129,3 @@ class Dispatcher:
         if self._given_up >= HOPELESS or (silent and isinstance(error, RateLimited)):
             return Stopped(f"{error}. No request is being answered.")
         return CallFailed(f"{error} (tried {tries} times)")
-
-
-def _estimate_tokens(request: Request) -> int:
-    return sum(len(turn["content"].encode()) for turn in request.messages) // 4 + (request.max_tokens or 200)

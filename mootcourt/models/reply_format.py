@@ -6,6 +6,7 @@ from typing import Any
 from mootcourt.records import Field, Message, Request, Shape
 
 LONGEST_LIST = 5  # held to a schema with no bound, a small model may never close the list
+BYTES_PER_TOKEN = 4  # of UTF-8: about right for English, and for Chinese at three bytes a character
 
 
 def final_messages(request: Request) -> list[Message]:
@@ -16,6 +17,10 @@ def final_messages(request: Request) -> list[Message]:
     parts = (first["content"], _instruction(request.shape))
     content = "\n\n".join(parts if first["role"] == "system" else reversed(parts))
     return [{"role": first["role"], "content": content}, *rest]
+
+
+def estimate_input_tokens(request: Request) -> int:
+    return sum(len(turn["content"].encode()) for turn in final_messages(request)) // BYTES_PER_TOKEN
 
 
 @lru_cache(maxsize=256)

@@ -8,6 +8,7 @@ from pathlib import Path
 from mootcourt.errors import InputError
 from mootcourt.prompts.rule_lists import parse_rule_list
 from mootcourt.records import PromptVersion
+from mootcourt.specs.text_files import read_text
 
 _LARGEST_FILE = 100_000  # bytes; every rule is sent with every call
 _NOT_PLAIN = re.compile(r"[\0\x1b]|\A\{\\rtf")
@@ -87,14 +88,7 @@ def judge_from_rules(rules: Sequence[str], name: str = "custom") -> PromptVersio
 def read_judge(path: str | Path) -> PromptVersion:
     """A judge from a plain or Markdown list, named after its file."""
     path = Path(path)
-    try:
-        if path.stat().st_size > _LARGEST_FILE:
-            raise InputError(f"{path} is too long for a list of rules: the limit is {_LARGEST_FILE:,} bytes.")
-        text = path.read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
-    except UnicodeError:
-        raise InputError(f"{path} is not UTF-8 text. Save it as plain text, in UTF-8.") from None
+    text = read_text(path, _LARGEST_FILE)
     if _NOT_PLAIN.search(text):
         raise InputError(f"{path} is not plain text. Save it as plain text, in UTF-8.")
     found = parse_rule_list(text.replace("\N{NO-BREAK SPACE}", " "))

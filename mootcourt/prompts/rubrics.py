@@ -1,6 +1,5 @@
 """Rubrics: reading one from a TOML file, and what a judge is asked under it."""
 
-import tomllib
 from functools import lru_cache
 from pathlib import Path
 from typing import Literal, Self
@@ -10,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from mootcourt.errors import InputError
 from mootcourt.records import Criterion, Field, PromptVersion, Rubric, Shape
+from mootcourt.specs.text_files import read_toml
 
 MOST_CRITERIA, WIDEST_SCALE = 20, 10
 _TAKEN = {"reason", "verdict", "winner", "points", "rubric", "score", "error", "judge", "stage", "unsure"}
@@ -47,13 +47,11 @@ class _RubricFile(_Strict):
 
 def read_rubric(path: Path) -> PromptVersion:
     try:
-        file = _RubricFile.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+        file = _RubricFile.model_validate(read_toml(path))
     except ValidationError as error:
         problem = error.errors()[0]
         place = "".join(f"{part + 1 if isinstance(part, int) else part}: " for part in problem["loc"])
         raise InputError(f"{path}: {place}{problem['msg'].removeprefix('Value error, ')}.") from None
-    except (OSError, ValueError, RecursionError) as error:
-        raise InputError(f"{path} cannot be read as TOML in UTF-8: {error}") from None
     criteria = tuple(Criterion(each.name, each.description, each.weight) for each in file.criteria)
     rubric = Rubric(criteria, *file.scale, file.pass_mark)
     return PromptVersion(path.stem, file.task, "Does the response pass?", file.rules, file.needs, rubric=rubric)

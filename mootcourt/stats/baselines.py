@@ -3,15 +3,12 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mootcourt.records import BAD, GOOD, TIE, A, B, Case
+from mootcourt.records import Case
 from mootcourt.stats.intervals import Estimate, cluster_codes, share
 from mootcourt.stats.threshold import accuracy_by_cut, fit_threshold
 
 FOLDS = 10
 LENGTH_BANDS = 10
-
-# Labels and decisions as numbers. For a single response, 0 does not occur.
-LEAN = {GOOD: 1, BAD: -1, A: 1, TIE: 0, B: -1}
 
 
 def length_of(case: Case) -> int:

@@ -9,10 +9,9 @@ import numpy as np
 from mootcourt.records import GOOD, A, Case, prompt_text
 from mootcourt.stats.corrected import CorrectedRate
 from mootcourt.stats.intervals import cluster_of, share
-from mootcourt.stats.paired import compare_outcomes
+from mootcourt.stats.paired import SIGNIFICANT, compare_outcomes
 
 FEWEST_GOLD = 10  # to correct a pass rate
-SIGNIFICANT = 0.05
 
 Decided = Sequence[tuple[Case, str | None]]
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from statistics import fmean
 
-from mootcourt.stats.baselines import LEAN
+from mootcourt.records import LEAN
 from mootcourt.stats.sheet import Sheet
 
 

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from mootcourt.records import BAD, GOOD, TIE, A, B
+from mootcourt.records import BAD, GOOD, LEAN, TIE, A, B
 from mootcourt.stats.agreement import correlation, correlations, labeller_agreement
-from mootcourt.stats.baselines import LEAN, length_hits, length_matched_accuracy, majority_hits
+from mootcourt.stats.baselines import length_hits, length_matched_accuracy, majority_hits
 from mootcourt.stats.classification import auc, calibration, kappa, precision_recall_f1, threshold_sweep
 from mootcourt.stats.intervals import Estimate, cluster_codes, share
 from mootcourt.stats.paired import share_difference

@@ -7,6 +7,8 @@ from numpy.typing import ArrayLike
 
 from mootcourt.stats.intervals import Estimate, cluster_codes, mean
 
+SIGNIFICANT = 0.05  # two-sided, so a gain is claimed by chance in at most half as many tests
+
 
 class Paired(NamedTuple):
     difference: Estimate  # the second's share less the first's

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from mootcourt.records import Case, Verdict
-from mootcourt.stats.baselines import LEAN, length_hits, length_of, majority_hits
+from mootcourt.records import LEAN, Case, Verdict
+from mootcourt.stats.baselines import length_hits, length_of, majority_hits
 from mootcourt.stats.intervals import cluster_of, share
 
 

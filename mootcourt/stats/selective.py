@@ -6,8 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from mootcourt.records import BAD, GOOD, A, B
-from mootcourt.stats.baselines import LEAN
+from mootcourt.records import BAD, GOOD, LEAN, A, B
 from mootcourt.stats.intervals import cluster_codes, effective_rows
 
 CONFIDENCE = 0.9  # that the bound holds, over the draw of the gold rows

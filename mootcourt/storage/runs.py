@@ -59,7 +59,9 @@ def list_runs(store: Store, limit: int | None = None, offset: int = 0) -> list[d
 def total_paid(store: Store, run_id: str) -> dict[str, Any]:
     """What a run has paid for, over all the times that it was resumed."""
     totals = select(func.count(), func.coalesce(func.sum(calls.c.tokens), 0), func.sum(calls.c.cost))
-    paid = store.read(totals.where(calls.c.run_id == run_id, calls.c.tokens > 0))[0]
+    # Some servers count no tokens. The first test alone is answered from the index.
+    answered = (calls.c.tokens > 0) | ((calls.c.model != "") & calls.c.reply.is_not(None))
+    paid = store.read(totals.where(calls.c.run_id == run_id, answered))[0]
     return dict(zip(("calls", "tokens", "cost"), paid, strict=True))
 
 

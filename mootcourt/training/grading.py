@@ -5,13 +5,12 @@ from statistics import fmean
 
 from mootcourt.agents.role import Asker
 from mootcourt.errors import Stopped
-from mootcourt.jobs.judging.judges import judge_part, method_judge
-from mootcourt.records import GOOD, Case, Verdict
+from mootcourt.jobs.judging.judges import Judged, judge_all, method_judge
+from mootcourt.records import GOOD, Case
 from mootcourt.run import MAIN_MODEL, Run
 from mootcourt.specs.judging import JudgeSpec
 from mootcourt.stats.intervals import mean, share
 from mootcourt.stats.paired import compare_outcomes
-from mootcourt.storage.runs import read_verdicts
 
 
 class Grading:
@@ -19,17 +18,15 @@ class Grading:
         self._run, self._grader = run, run.plan.prompts["grader"]
         asker = Asker(run, self._grader, model=run.spec.grader_model or MAIN_MODEL)
         self._judge = method_judge(asker, JudgeSpec(), None)
-        self._graded: list[list[tuple[Case, Verdict]]] = []
+        self._graded: list[Judged] = []
 
     async def grade(self, part: str, cases: Sequence[Case]) -> None:
         run = self._run
         await run.add_part(part, cases, self._grader)
-        await judge_part(run, part, self._judge, lambda case, verdict: None)
-        stored = read_verdicts(run.store, run.id, part, len(cases))
-        verdicts = await run.journal.after_writes(lambda: [verdict for verdict in stored if verdict])
-        if not any(verdict.decision for verdict in verdicts):
-            raise Stopped(f"The grader failed on every held-out prompt. {verdicts[0].error}")
-        self._graded.append(list(zip(cases, verdicts, strict=True)))
+        graded = await judge_all(run, part, self._judge)
+        if not any(verdict.decision for _, verdict in graded):
+            raise Stopped(f"The grader failed on every held-out prompt. {graded[0][1].error}")
+        self._graded.append(graded)
 
     def conclude(self) -> str | None:
         """Put the comparison in the summary, and say what is wrong with it. A prompt needs both verdicts to count."""

@@ -9,8 +9,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 
 from mootcourt.models.reward_linear import COLUMNS, LinearReward, features
-from mootcourt.records import Case
-from mootcourt.stats.baselines import LEAN
+from mootcourt.records import LEAN, Case
 from mootcourt.training.rows import prompt_key
 
 STRENGTHS = (1.0, 10.0, 100.0)  # scikit-learn's C: the higher, the closer the fit

@@ -28,10 +28,7 @@ CHAT_SETTINGS = {"enable_thinking": False}  # a judge should score the answer, a
 
 def find_grader(store: Store, spec: PolicySpec) -> dict[str, PromptVersion]:
     """As a plan's prompts hold it."""
-    try:
-        return {"grader": find_judge(store, spec.grader)} if spec.grade else {}
-    except InputError as error:
-        raise InputError(str(error).replace("--judge", "--grader")) from None
+    return {"grader": find_judge(store, spec.grader, "--grader")} if spec.grade else {}
 
 
 def held_out_prompts(

@@ -104,7 +104,7 @@ async def _measure(run: Run, version: PromptVersion) -> dict[str, Any]:
         return {}
     scorecard = Scorecard()
     await run.add_part("held out", run.parts["held out"], version)
-    await judge_part(run, "held out", reward_judge(run, version), scorecard.add)
+    await judge_part(run, "held out", reward_judge(run, version), lambda _, *judged: scorecard.add(*judged))
     return scorecard.summary()
 
 

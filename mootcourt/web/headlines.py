@@ -28,9 +28,8 @@ def headline(run: dict[str, Any]) -> tuple[str, str]:
     if "candidates" in summary:
         return counted(summary["rows"], "training row"), f"from {counted(summary['reached'], 'prompt')}"
     if "groups" in ranked:
-        return counted(ranked["groups"], "group"), f"{percent(ranked['cdr'])} with a cycle" if ranked[
-            "cdr"
-        ] is not None else ""
+        cycles = "" if ranked["cdr"] is None else f"{percent(ranked['cdr'])} with a cycle"
+        return counted(ranked["groups"], "group"), cycles
     return NOTHING, run["message"] or ""
 
 

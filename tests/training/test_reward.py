@@ -95,7 +95,7 @@ def test_a_model_that_always_had_a_context_uses_it_and_asks_for_one(court):
         ({"label": None}, {}, "neither"),
         ({"label": "good"}, {}, "needs good and bad"),
         ({}, {"name": "helpfulness"}, "name of its own"),
-        ({}, {"lora": True}, "not for --linear"),
+        ({}, {"lora": True}, "no effect on a --linear"),
     ],
 )
 def test_what_cannot_be_trained_is_refused(court, labelled, change, options, message):

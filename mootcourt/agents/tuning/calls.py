@@ -5,11 +5,11 @@ Calls count whether they were paid for or reused. A resumed run and a replay the
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
 from math import inf
 from typing import Any
 
 from mootcourt.agents.role import Asker
+from mootcourt.budget import Spending
 from mootcourt.records import Answer, Case, Judge, PromptVersion, Shape, Verdict, content_hash
 from mootcourt.run import Run
 
@@ -17,19 +17,12 @@ REPAIR_SHARE = 0.03  # of --max-calls, kept for unreadable replies, whose repair
 COST_MARGIN = 1.25  # rules make later verdicts dearer
 
 
-@dataclass(slots=True)
-class Spent:
-    calls: int = 0
-    tokens: int = 0
-    cost: float | None = None
-
-
 class TuningCalls:
     def __init__(
         self, run: Run, judge_with: Callable[[PromptVersion], Judge], verdict_calls: int, reserve: int
     ) -> None:
         """`reserve` is the number of verdicts that will be needed after the search."""
-        self.run, self.spent, self.errors = run, Spent(), Counter[str]()
+        self.run, self.spent, self.errors = run, Spending(), Counter[str]()
         self._judge_with, self._verdict_calls, self._reserve = judge_with, verdict_calls, reserve
         self._verdicts: dict[tuple[str, str], Verdict] = {}
         self._verdicts_cost = self._dearest_call = 0.0
@@ -82,10 +75,7 @@ class TuningCalls:
         return room - self._reserve
 
     def _count(self, answer: Answer) -> None:
-        self.spent.calls += 1
-        self.spent.tokens += answer.tokens
+        self.spent.add(answer)
+        self._dearest_call = max(self._dearest_call, answer.cost or 0)
         if answer.error:
             self.errors[f"{answer.role}: {answer.error}"] += 1
-        if answer.cost is not None:
-            self.spent.cost = (self.spent.cost or 0) + answer.cost
-            self._dearest_call = max(self._dearest_call, answer.cost)

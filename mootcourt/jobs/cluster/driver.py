@@ -12,9 +12,9 @@ from ray.exceptions import RayActorError
 from mootcourt.errors import InputError, Stopped
 from mootcourt.jobs.cluster.assignment import Assignment, assign
 from mootcourt.jobs.cluster.shared_budget import BudgetKeeper
-from mootcourt.jobs.cluster.worker import Work, Worker
+from mootcourt.jobs.cluster.worker import Worker
 from mootcourt.records import Case, Group, Rows, content_hash
-from mootcourt.run import Plan, Progress, Run
+from mootcourt.run import Collect, Plan, Progress, Run, Work
 from mootcourt.workspace import Workspace
 
 CHUNKS_IN_FLIGHT = 4  # for each worker, so that it never waits for rows
@@ -52,7 +52,7 @@ class DriverRun(Run):
         super().__init__(*arguments)
         self._assignments = assignments
 
-    async def spread(self, stage: str, rows: Rows, work: Work, collect: Callable[[Any, Any], None]) -> None:
+    async def spread(self, stage: str, rows: Rows, work: Work, collect: Collect) -> None:
         await self.journal.flush()  # the workers repeat the steps before this from the journal
         self.progress = Progress(stage, len(rows))
         limited = self.spec.max_calls is not None or self.spec.max_cost is not None
@@ -74,7 +74,7 @@ class DriverRun(Run):
             for each in filter(None, [*workers, keeper]):
                 ray.kill(each)
 
-    async def _deal(self, workers: list[Any], rows: Rows, collect: Callable[[Any, Any], None]) -> None:
+    async def _deal(self, workers: list[Any], rows: Rows, collect: Collect) -> None:
         size = max(SMALLEST_CHUNK, self.rows_at_once() // len(workers))
         chunks: list[dict[int, Any]] = [{} for _ in workers]
         room = [asyncio.Semaphore(CHUNKS_IN_FLIGHT) for _ in workers]
@@ -84,7 +84,7 @@ class DriverRun(Run):
             try:
                 results, error = await workers[slot].work.remote(list(chunk.items()))
                 for position, result in results.items():
-                    collect(chunk[position], result)
+                    collect(position, chunk[position], result)
                 self.progress.done += len(results)
                 errors.extend([error] if error else [])
             except Exception as error:

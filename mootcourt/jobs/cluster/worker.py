@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from time import monotonic
 from typing import Any
@@ -13,13 +12,11 @@ from mootcourt.jobs.cluster.assignment import Assignment
 from mootcourt.jobs.cluster.shared_budget import SharedBudget
 from mootcourt.models.http import HttpModel
 from mootcourt.records import Case, PromptVersion, Rows, Verdict
-from mootcourt.run import Progress, Run
+from mootcourt.run import Collect, Progress, Run, Work
 from mootcourt.storage.inputs import run_parts
 from mootcourt.storage.journal import Journal
 from mootcourt.storage.store import Store
 from mootcourt.workspace import Workspace
-
-Work = Callable[[int, Any], Awaitable[Any]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,7 +36,7 @@ class _ReachedRows(Exception):
 class WorkerRun(Run):
     work: Work | None = None
 
-    async def spread(self, stage: str, rows: Rows, work: Work, collect: Callable[[Any, Any], None]) -> None:
+    async def spread(self, stage: str, rows: Rows, work: Work, collect: Collect) -> None:
         self.work = work
         raise _ReachedRows
 

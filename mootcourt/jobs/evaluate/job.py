@@ -76,7 +76,7 @@ async def execute(run: Run) -> Checked:
 
 async def _judge(run: Run, sheet: Sheet, leaks: LeakCheck) -> list[int]:
     """Fills in the sheet, and returns the positions that were reached."""
-    from mootcourt.jobs.judging.judges import build_judge, judge_rows
+    from mootcourt.jobs.judging.judges import build_judge, judge_part
 
     size, reached, errors = len(sheet.rows), list[int](), Counter[str]()
     decisions: list[Any] = [None] * size
@@ -90,7 +90,7 @@ async def _judge(run: Run, sheet: Sheet, leaks: LeakCheck) -> list[int]:
         leaks.add(case, verdict)
 
     with run.within_budget():
-        await judge_rows(run, "data", await build_judge(run), collect)
+        await judge_part(run, "data", await build_judge(run), collect)
     sheet.decisions, sheet.scores, sheet.marks = decisions, scores, marks if run.plan.prompts["judge"].rubric else None
     run.summary |= {"method": run.spec.method, "not_reached": size - len(reached)}
     run.summary |= failures(errors)

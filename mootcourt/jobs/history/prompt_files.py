@@ -13,8 +13,8 @@ from mootcourt.prompts.judges import read_judge
 from mootcourt.prompts.rubrics import MOST_CRITERIA, WIDEST_SCALE
 from mootcourt.prompts.templates import builtin_templates
 from mootcourt.records import PromptVersion
+from mootcourt.specs.text_files import read_text
 
-LARGEST_FILE = 1_000_000  # bytes
 _LISTS = (".md", ".txt")
 
 
@@ -43,13 +43,7 @@ def read_version(path: Path) -> PromptVersion:
     if path.suffix.lower() != ".json":
         return read_judge(path)
     try:
-        if path.stat().st_size > LARGEST_FILE:
-            raise InputError(f"{path} is too long for a prompt version: the limit is {LARGEST_FILE:,} bytes.")
-        version = TypeAdapter(PromptVersion).validate_json(path.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
-    except UnicodeError:
-        raise InputError(f"{path} is not UTF-8 text. Save it in UTF-8.") from None
+        version = TypeAdapter(PromptVersion).validate_json(read_text(path))
     except ValidationError as error:
         problem = error.errors()[0]
         place = "".join(f"{step}: " for step in problem["loc"])

@@ -7,12 +7,11 @@ from typing import Any
 import numpy as np
 
 from mootcourt.agents.role import Asker
+from mootcourt.budget import Spending
 from mootcourt.jobs.judging import judges
 from mootcourt.jobs.judging.judges import Judged, by_threshold, in_both_orders, judge_all, redecided
-from mootcourt.jobs.judging.spending import Spending
-from mootcourt.records import GOOD, A, Case, Judge, Verdict
+from mootcourt.records import GOOD, LEAN, A, Case, Judge, Verdict
 from mootcourt.run import Run
-from mootcourt.stats.baselines import LEAN
 from mootcourt.stats.intervals import cluster_of
 from mootcourt.stats.selective import CONFIDENCE, Gate, fewest_rows
 
@@ -39,7 +38,7 @@ async def build_cascade(run: Run, spec: Any, gold_part: str) -> Judge:
     threshold = judges.threshold_for(debated) if len(debated) >= FEWEST_FOR_THRESHOLD and not pair else None
     debate = by_threshold(debate, threshold)
     for _, verdict in screened + debated:
-        calibration.add(verdict)
+        calibration.add_verdict(verdict)
     if first_gate.shut:
         run.notify(_why_shut(screened, spec.max_error))
 

@@ -7,9 +7,9 @@ from typing import Any
 
 from mootcourt.agents.role import Asker
 from mootcourt.agents.verdicts import across_orders, majority
+from mootcourt.budget import Spending
 from mootcourt.graphs.debate import DebateContext, Retrieve, debate
-from mootcourt.jobs.judging.spending import Spending
-from mootcourt.records import BAD, GOOD, Case, Judge, Rows, Verdict
+from mootcourt.records import BAD, GOOD, Case, Judge, Verdict
 from mootcourt.run import Run
 from mootcourt.specs.judging import SPEAKERS
 
@@ -71,37 +71,28 @@ def in_both_orders(judge: Judge) -> Judge:
     return judge_twice
 
 
-async def judge_part(run: Run, part: str, judge: Judge, collect: Callable[[Case, Verdict], None]) -> None:
-    """Judge and save each of a part's cases, on a cluster if the run has one. `collect` gets them as they finish."""
+async def judge_part(
+    run: Run, part: str, judge: Judge, collect: Callable[[int, Case, Verdict], None], *, spread: bool = False
+) -> None:
+    """Judge and save each of a part's cases; with `spread`, on the run's cluster. `collect` gets each as it ends."""
 
     async def judge_row(position: int, case: Case) -> Verdict:
         verdict = await judge(case)
         run.save(part, position, case, verdict)
         return verdict
 
-    def count_and_collect(case: Case, verdict: Verdict) -> None:
-        _count_stage(run, verdict)
-        collect(case, verdict)
-
-    await run.spread(part, _rows_of(run, part), judge_row, count_and_collect)
-
-
-async def judge_rows(run: Run, part: str, judge: Judge, collect: Callable[[int, Case, Verdict], None]) -> None:
-    """The same on this machine, where `collect` also gets each case's position."""
-
-    async def judge_row(position: int, case: Case) -> None:
-        verdict = await judge(case)
-        run.save(part, position, case, verdict)
+    def count_and_collect(position: int, case: Case, verdict: Verdict) -> None:
         _count_stage(run, verdict)
         collect(position, case, verdict)
 
-    await run.each(part, _rows_of(run, part), judge_row)
+    rows = run.plan.inputs.get(part) or run.parts[part]
+    await (run.spread if spread else run.gather)(part, rows, judge_row, count_and_collect)
 
 
 async def judge_all(run: Run, part: str, judge: Judge) -> Judged:
     """The same, for a part small enough to hold: its cases with their verdicts, in order."""
     judged: dict[int, tuple[Case, Verdict]] = {}
-    await judge_rows(run, part, judge, lambda position, case, verdict: judged.update({position: (case, verdict)}))
+    await judge_part(run, part, judge, lambda position, case, verdict: judged.update({position: (case, verdict)}))
     return [judged[position] for position in sorted(judged)]
 
 
@@ -112,7 +103,7 @@ async def calibrate(run: Run, judge: Judge, gold_part: str = "gold") -> float | 
         return None
     judged, spending = await judge_all(run, gold_part, judge), Spending()
     for _, verdict in judged:
-        spending.add(verdict)
+        spending.add_verdict(verdict)
     threshold = threshold_for(judged)
     if threshold is None:
         run.notify("Not calibrated: that needs good and bad gold rows, and a model that gives probabilities.")
@@ -182,7 +173,3 @@ def _count_stage(run: Run, verdict: Verdict) -> None:
         answered = run.summary["cascade"]["answered"]
         answered[verdict.details["stage"]] += 1
         answered["unsure"] += verdict.details.get("unsure", False)
-
-
-def _rows_of(run: Run, part: str) -> Rows:
-    return run.plan.inputs.get(part) or run.parts[part]

@@ -18,6 +18,7 @@ from mootcourt.prompts.templates import builtin_templates
 from mootcourt.records import BAD, GOOD, TIE, A, Case, PromptVersion, Rows
 from mootcourt.run import Plan
 from mootcourt.specs.judging import CalibratedSpec, JudgeSpec
+from mootcourt.specs.text_files import read_text
 from mootcourt.storage.history import BEST, find_version, resolve_version
 from mootcourt.storage.provenance import training_rows
 from mootcourt.storage.store import Store
@@ -39,7 +40,7 @@ def resolve_judge(store: Store, spec: JudgeSpec) -> PromptVersion:
     return replace(prompt, templates={**prompt.templates, **replaced}, number=None)
 
 
-def find_judge(store: Store, judge: Any) -> PromptVersion:
+def find_judge(store: Store, judge: Any, option: str = "--judge") -> PromptVersion:
     """From a list of rules, a file, a built-in's name or a stored version."""
     if isinstance(judge, PromptVersion):
         return judge
@@ -54,7 +55,7 @@ def find_judge(store: Store, judge: Any) -> PromptVersion:
         return resolve_version(store, ref)
     except InputError:
         raise InputError(
-            f"--judge: '{ref}' is not a file, a version stored in {store.name} (see `moot prompts list`), "
+            f"{option}: '{ref}' is not a file, a version stored in {store.name} (see `moot prompts list`), "
             f"or a built-in judge ({', '.join(BUILTIN_JUDGES)})."
         ) from None
 
@@ -71,7 +72,7 @@ def plan_judging(kind: str, spec: Any, prompt: PromptVersion, inputs: Mapping[st
     """`spec` is both a JudgeSpec and a FileSpec. Its exemplars and gold rows join the job's own `inputs`."""
     inputs, prompts = dict(inputs), {"judge": prompt}
     if spec.method == "cascade" and spec.first_judge is not None:
-        prompts["first"] = find_judge(store, spec.first_judge)
+        prompts["first"] = find_judge(store, spec.first_judge, "--first-judge")
     _refuse_unfit(spec, prompts)
     if spec.exemplars is not None and "retrieve" not in spec.without:
         inputs["exemplars"] = load_cases(spec.exemplars, spec.for_other_files())
@@ -127,7 +128,4 @@ def _winner_and_loser(pair: Case) -> list[Case]:
 def _read_template(role: str, file: Path) -> str:
     if role not in (known := builtin_templates()):
         raise InputError(f"--template: there is no template '{role}'. Use one of {', '.join(known)}.")
-    try:
-        return file.read_text(encoding="utf-8-sig")
-    except (OSError, UnicodeError) as error:
-        raise InputError(f"--template: cannot read {file}: {error}") from None
+    return read_text(file)

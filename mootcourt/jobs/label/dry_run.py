@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from mootcourt.agents.role import Asker
 from mootcourt.jobs.judging.judges import first_stage, in_both_orders, method_judge, retriever
-from mootcourt.models.reply_format import final_messages
+from mootcourt.models.reply_format import estimate_input_tokens, final_messages
 from mootcourt.records import Answer, Field, Reply, Request
 from mootcourt.run import MAIN_MODEL, Plan, Run
 from mootcourt.storage.inputs import StoredRows
@@ -14,7 +14,6 @@ from mootcourt.storage.journal import Journal
 from mootcourt.workspace import Workspace
 
 SAMPLE_ROWS = 200
-BYTES_PER_TOKEN = 4  # of UTF-8: about right for English, and for Chinese at three bytes a character
 GUESSED_TOKENS = {"text": 50, "list": 120, "choice": 5}
 
 T = TypeVar("T")
@@ -75,4 +74,4 @@ def _guess_reply(request: Request) -> Reply:
     # A placeholder is far shorter than what the agent would have written.
     unwritten = text.count(" agent's points>") * GUESSED_TOKENS["list"]
     output = sum(GUESSED_TOKENS[field.kind] for field in request.shape.fields) if request.shape else 0
-    return Reply("", input_tokens=len(text.encode()) // BYTES_PER_TOKEN + unwritten, output_tokens=output)
+    return Reply("", input_tokens=estimate_input_tokens(request) + unwritten, output_tokens=output)

@@ -43,7 +43,7 @@ async def execute(run: Run) -> None:
     decisions, errors, scorecard = Counter[str](), Counter[str](), Scorecard()
     leaks = await asyncio.to_thread(LeakCheck.of, run)
 
-    def collect(case: Case, verdict: Verdict) -> None:
+    def collect(_: int, case: Case, verdict: Verdict) -> None:
         if verdict.decision:
             decisions[verdict.decision] += 1
         else:
@@ -52,7 +52,7 @@ async def execute(run: Run) -> None:
         leaks.add(case, verdict)
 
     with run.within_budget():
-        await judge_part(run, "data", await build_judge(run), collect)
+        await judge_part(run, "data", await build_judge(run), collect, spread=True)
     run.summary |= {
         "judge": run.plan.prompts["judge"].ref,
         "method": run.spec.method,

@@ -8,7 +8,7 @@ from typing import Any
 from mootcourt.agents.tuning.negatives import first_generator
 from mootcourt.data.cases import CaseFile, load_cases
 from mootcourt.data.leaks import Seen
-from mootcourt.data.splits import group_of, split_cases
+from mootcourt.data.splits import split_cases, split_key
 from mootcourt.errors import InputError
 from mootcourt.jobs.judging.plan import NamedCases, plan_judging, resolve_judge
 from mootcourt.prompts.judges import BUILTIN_JUDGES
@@ -117,8 +117,8 @@ def _gold(workspace: Workspace, file: CaseFile, spec: OptimizeSpec) -> list[Case
 
 def _without_leaking_exemplars(workspace: Workspace, plan: Plan) -> Plan:
     held, exemplars = [*plan.inputs["validation"], *plan.inputs["test"]], plan.inputs["exemplars"]
-    seen, groups = Seen(held), {group_of(case, plan.spec.split_by) for case in held}
-    kept = [case for case in exemplars if case not in seen and group_of(case, plan.spec.split_by) not in groups]
+    seen, groups = Seen(held), {split_key(case, plan.spec.split_by) for case in held}
+    kept = [case for case in exemplars if case not in seen and split_key(case, plan.spec.split_by) not in groups]
     if not kept:
         raise InputError("--exemplars: every one overlaps the validation or test rows. Give other rows.")
     if len(kept) < len(exemplars):
@@ -133,7 +133,7 @@ def _sample(rows: list[Case], most: int) -> list[Case]:
 
 
 def _too_few(cases: list[Case], sizes: tuple[int, int, int], spec: OptimizeSpec) -> str:
-    groups = len({group_of(case, spec.split_by) for case in cases})
+    groups = len({split_key(case, spec.split_by) for case in cases})
     _, low, high = proportion(0.8 * len(cases), len(cases))
     margin = ceil(100 * (high - low) / 2)
     message = (

@@ -6,11 +6,10 @@ from typing import Any
 from mootcourt.agents.tuning.log import figures_of
 from mootcourt.records import GOOD, Case, Verdict
 from mootcourt.stats.intervals import cluster_of
-from mootcourt.stats.paired import compare_outcomes
+from mootcourt.stats.paired import SIGNIFICANT, compare_outcomes
 from mootcourt.stats.scorecard import Scorecard
 
-SIGNIFICANCE = 0.05  # two-sided, so a gain is claimed by chance in at most half as many runs
-LEAST_WINS = 6  # with no loss, the fewest that reach that significance
+LEAST_WINS = 6  # with no loss, the fewest that are significant
 BLUNT = 0.05  # a test that cannot show a gain of this size says so
 
 
@@ -31,7 +30,7 @@ def sealed_test(
     paired, labels = compare_outcomes(before, after, clusters), {case.label for case in rows}
     # With one label, a judge gains by giving it to every row.
     one_label = len(labels) == 1 and not rows[0].is_pair
-    differs = paired.p_value < SIGNIFICANCE and not one_label
+    differs = paired.p_value < SIGNIFICANT and not one_label
     test = {
         "rows": len(rows),
         "first": figures_of(rows, first),

@@ -41,7 +41,7 @@ async def execute(run: Run) -> None:
     part, totals = _main_part(run.plan), Totals()
     with run.within_budget():
         work = GroupWork(run, await Ranker.of(run) if part == "data" else None)
-        await run.spread(part, run.plan.inputs[part], work, lambda _, entry: totals.add(entry))
+        await run.spread(part, run.plan.inputs[part], work, lambda _, __, entry: totals.add(entry))
     settings = {"reward": run.spec.reward}
     if part == "data":
         settings["judge"] = run.plan.prompts["judge"].ref

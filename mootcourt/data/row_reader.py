@@ -8,7 +8,7 @@ from mootcourt.data.cells import from_text, is_blank
 from mootcourt.data.labels import number_of
 from mootcourt.data.layout import Kind, Layout
 from mootcourt.data.limits import RowProblem, check_group_size
-from mootcourt.data.names import RANKS, listing, plain, quoted
+from mootcourt.data.names import RANKS, listing, name_key, quoted
 from mootcourt.data.table import Row, Table, cell
 from mootcourt.data.turns import (
     as_turns,
@@ -192,7 +192,7 @@ class RowReader:
     def alternatives(self, row: Row, role: str) -> list[Any]:
         """The chosen, or the rejected, responses of a row. RewardBench 2 has a list of each."""
         value = self._present(row, role)
-        if isinstance(value, str) and "numcorrect" in map(plain, row):
+        if isinstance(value, str) and "numcorrect" in map(name_key, row):
             value = from_text(value)
         if not isinstance(value, list) or any(map(is_turn, value)):
             return [value]
@@ -272,7 +272,7 @@ class RowReader:
 def _inner(item: Any, *roles: str) -> Any:
     """A field of a response that is an object, as in UltraFeedback."""
     if isinstance(item, dict):
-        fields = {plain(key): value for key, value in item.items()}
+        fields = {name_key(key): value for key, value in item.items()}
         for role in roles:
             for rank in RANKS[role]:
                 if found := next((name for name in fields if name in rank), None):
