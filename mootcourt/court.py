@@ -9,12 +9,14 @@ from pathlib import Path
 from threading import Thread, current_thread
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar
 
+from mootcourt.data.write import to_frame
 from mootcourt.errors import InputError
 from mootcourt.jobs.history.runs import RunHistory
 from mootcourt.jobs.registry import every_spec, job_module, job_spec
 from mootcourt.jobs.report import Report
 from mootcourt.specs.base import Source, no_such_option
 from mootcourt.specs.config import DEFAULT_DB, read_config
+from mootcourt.storage.reviews import read_reviews, review_table
 from mootcourt.storage.store import Store
 from mootcourt.workspace import Workspace
 
@@ -54,6 +56,10 @@ class AsyncCourt:
         from mootcourt.jobs.history.prompts import PromptHistory
 
         return PromptHistory(self.workspace.store)
+
+    def reviews(self) -> "DataFrame":
+        """The labels and notes given in `moot ui`."""
+        return to_frame(*review_table(read_reviews(self.workspace.store)))
 
     async def perform(self, job: str, data: Source = None, /, **options: Any) -> Report:
         """Any job by its name. The report makes its rows on demand, which suits a file too large for a DataFrame."""
@@ -127,7 +133,7 @@ class Court:
 
     def __init__(self, db: str | Path | None = None, **settings: Any) -> None:
         self.aio = AsyncCourt(db, **settings)
-        self.runs = self.aio.runs
+        self.runs, self.reviews = self.aio.runs, self.aio.reviews
         self._loop = asyncio.new_event_loop()
         thread = Thread(target=_serve, args=(self._loop, self.aio), name="moot-court", daemon=True)
         thread.start()

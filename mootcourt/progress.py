@@ -28,13 +28,14 @@ class ProgressBar:
         if not progress.total:
             return
         counts, now = f"{progress.failed} failed, {run.usage.calls} calls", monotonic()
+        stage = "judging" if progress.stage == "data" else progress.stage
         if sys.stderr.isatty() or "ipykernel" in sys.modules:
             if self._bar is None:
-                self._bar = tqdm(desc=progress.stage, total=progress.total, unit="row", leave=False, miniters=0)
+                self._bar = tqdm(desc=stage, total=progress.total, unit="row", leave=False, miniters=0)
             self._bar.set_postfix_str(counts, refresh=False)
             self._bar.update(progress.done - self._bar.n)
         elif now - self._logged >= LOG_INTERVAL_SECONDS:
-            self._logged, told = now, {"prefix": progress.stage, "unit": "row", "postfix": counts}
+            self._logged, told = now, {"prefix": stage, "unit": "row", "postfix": counts}
             show_notice(tqdm.format_meter(progress.done, progress.total, now - self._began, ncols=0, **told))
 
     def close(self) -> None:

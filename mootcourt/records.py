@@ -46,6 +46,7 @@ class Case:
     reference: str | None = None
     label: str | None = None  # gold: good or bad; for a pair A, B or tie
     note: str | None = None  # a reviewer's words on the label
+    id: str | None = field(default=None, compare=False)  # by which people find the row; no model sees it
 
     @property
     def is_pair(self) -> bool:
@@ -208,9 +209,18 @@ class Verdict:
         split = len(self.details.get("votes", ())) > 1 or len(set(self.details.get("orders", ()))) > 1
         return split or bool(self.details.get("unsure"))
 
+    def is_unsure(self, threshold: float) -> bool:
+        low, high = unsure_scores(threshold)
+        return self.contested or (self.score is not None and low < self.score < high)
+
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
         return cls(**{**stored, "answers": tuple(Answer(**answer) for answer in stored["answers"])})
+
+
+def unsure_scores(threshold: float) -> tuple[float, float]:
+    """They reach halfway from the threshold to either end."""
+    return threshold / 2, (1 + threshold) / 2
 
 
 class Rows(Protocol):

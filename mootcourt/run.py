@@ -179,7 +179,7 @@ class Run:
         self.journal.add(tables.results, {**place, **indexed, **flags, "verdict": verdict})
 
     def record(self, kind: str, step: int, body: object) -> None:
-        """Keep a JSON value. A replay checks it, so it must not depend on the clock or on what was reused."""
+        """Keep a JSON value. A replay checks it, so it holds no wording of ours, clock or count of reuses."""
         self.journal.add(tables.entries, {"run_id": self.id, "kind": kind, "step": step, "body": body})
 
     async def drain(self) -> None:

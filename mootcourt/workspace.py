@@ -17,7 +17,7 @@ from mootcourt.run import MAIN_MODEL, PinnedModel, Plan, Run
 from mootcourt.specs.base import Spec
 from mootcourt.specs.endpoint import Endpoint
 from mootcourt.storage import tables
-from mootcourt.storage.history import add_version
+from mootcourt.storage.history import add_given
 from mootcourt.storage.inputs import StoredRows, store_rows
 from mootcourt.storage.journal import Journal
 from mootcourt.storage.runs import unfinished_run_id
@@ -92,6 +92,8 @@ class Workspace:
                 yield run
         except BaseException as error:
             run.stopped = str(error) if isinstance(error, MootError) else _unforeseen(error)
+            if not isinstance(error, Exception) and (progress := run.progress).total:
+                self.notify(f"{progress.done:,} of {progress.total:,} are done, and stored as run {run.id}.")
             raise
         finally:
             try:
@@ -114,7 +116,7 @@ class Workspace:
 
     def _store_plan(self, plan: Plan, pinned: dict[str, PinnedModel]) -> tuple[Plan, dict[str, StoredRows], Any]:
         prompts = {
-            use: prompt if prompt.number else add_version(self.store, prompt, {"reason": f"first used by {plan.kind}"})
+            use: prompt if prompt.number else add_given(self.store, prompt, f"first used by {plan.kind}")
             for use, prompt in plan.prompts.items()
         }
         parts = {name: store_rows(self.store, rows, getattr(rows, "name", None)) for name, rows in plan.inputs.items()}
@@ -128,7 +130,7 @@ class Workspace:
             "kind": plan.kind,
             "fingerprint": fingerprint,
             "started": time.time(),
-            "settings": plan.spec.model_dump(mode="json"),
+            "settings": plan.spec.stored(),
             "models": pinned,
             "prompts": prompts,
             "templates": plan.templates,

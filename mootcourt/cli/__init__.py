@@ -27,7 +27,7 @@ COMMANDS = {
         "replay": "Execute a run again from its journal, and check the results.",
         "ui": "Open the viewer.",
         "reviews": "Export the labels and notes given in the viewer.",
-        "report": "Write a run as one HTML file.",
+        "report": "Write a run or a judge as one HTML file.",
         "db": "Copy or prune the database.",
     },
     "Train": {
@@ -37,6 +37,7 @@ COMMANDS = {
         "serve": "Serve rewards over HTTP.",
     },
 }
+SPELLINGS = {"optimise": "optimize", "evaluate": "eval"}
 
 
 class Moot(click.Group):
@@ -44,7 +45,8 @@ class Moot(click.Group):
         return [name for section in COMMANDS.values() for name in section]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return import_module(f"mootcourt.cli.{cmd_name}").command if cmd_name in self.list_commands(ctx) else None
+        name = SPELLINGS.get(cmd_name, cmd_name)
+        return import_module(f"mootcourt.cli.{name}").command if name in self.list_commands(ctx) else None
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, section in COMMANDS.items():

@@ -3,7 +3,8 @@
 from typing import Any
 
 from mootcourt.cli.job import job_command, perform
-from mootcourt.cli.output import dollars, say, show_facts
+from mootcourt.cli.output import say, show_facts
+from mootcourt.formats import dollars
 
 _FORMATS = {
     "json_schema": "accepts a JSON schema",

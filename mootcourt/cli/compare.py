@@ -7,6 +7,7 @@ import click
 from mootcourt.cli.job import job_command, perform
 from mootcourt.cli.judging_facts import failure_facts, points, share_of, show_findings, show_used_columns
 from mootcourt.cli.output import say, show_facts
+from mootcourt.formats import p_value
 
 MEASURES = {
     "accuracies": "Accuracy",
@@ -68,5 +69,5 @@ def _row(title: str, figures: dict[str, Any]) -> dict[str, str]:
         "First": share_of(figures, "first"),
         "Second": share_of(figures, "second"),
         "Difference": points(figures, "difference"),
-        "McNemar's p": "" if chance is None else "< 0.001" if chance < 0.001 else f"{chance:.3f}",
+        "McNemar's test": "" if chance is None else p_value(chance),
     }

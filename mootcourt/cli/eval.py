@@ -17,10 +17,13 @@ DOUBTS_SHOWN = 5
 def command(data: str, **options: Any) -> None:
     """Score a judge, or a column of existing predictions, against the gold labels in DATA.
 
+    DATA may be a labelling run, such as `latest`. Without --judge, its own verdicts are then scored.
+
     \b
     Examples:
       moot eval gold.csv --judge groundedness --by topic --model gpt-5-mini
-      moot eval labelled.csv --predictions moot_verdict
+      moot eval other-judge.csv --predictions verdict
+      moot eval latest
     """
     perform("evaluate", data, present, **options)
 
@@ -31,7 +34,7 @@ def present(summary: dict[str, Any]) -> None:
         {"Gold": label, **{_heading(said): f"{count:,}" for said, count in counts.items()}}
         for label, counts in summary.get("confusion", {}).items()
     ]
-    doubts = [{name.capitalize(): doubt[name] for name in ("row", "label", "why")} for doubt in summary["doubts"]]
+    doubts = [{name.capitalize(): each[name] for name in ("row", "id", "label", "why")} for each in summary["doubts"]]
     tables = {
         "Confusion": confusion,
         "Other thresholds, on these same rows": _sweep(summary.get("sweep", [])),
@@ -43,13 +46,18 @@ def present(summary: dict[str, Any]) -> None:
             say(f"\n{title}", "bold")
             facts.show_used_columns(table)
     facts.show_findings(summary["findings"])
+    if summary.get("lead_over") and not summary["findings"]:
+        say(f"The judge clearly beats the {' and '.join(summary['lead_over'])} baseline on these rows.", "green")
 
 
 def _scope(summary: dict[str, Any]) -> list[tuple[str, object]]:
     counts = {**(summary.get("labelled") or summary.get("rated") or {}), "not reached": summary.get("not_reached")}
-    judge = f"{summary['judge']}, by {summary['method']}" if "method" in summary else f"column {summary['predictions']}"
+    how = f"by {summary['method']}" if "method" in summary else f"column {summary['predictions']}"
+    judge = ", ".join(filter(None, [summary["judge"], how]))
     told = ", ".join(f"{count:,} {name}" for name, count in counts.items() if count or name == "failed")
-    return [("Judge", judge), ("Rows", f"{summary['rows']:,} with gold: {told}"), *facts.failure_facts(summary)]
+    reviews = "reviewed" in summary and f"{summary['reviewed']:,} of those labels are yours"
+    rows = f"{summary['rows']:,} with gold: {told}"
+    return [("Judge", judge), ("Rows", rows), ("Reviews", reviews), *facts.failure_facts(summary)]
 
 
 def _figures(summary: dict[str, Any]) -> list[tuple[str, object]]:
@@ -63,15 +71,19 @@ def _figures(summary: dict[str, Any]) -> list[tuple[str, object]]:
     return [
         ("Accuracy", accuracy),
         *facts.baseline_facts(summary),
-        ("Length-matched", matched and f"{matched}, where chance is 50%"),
+        ("Length-matched", matched and f"{matched} accuracy where length is no clue, and chance is 50%"),
         *((name.capitalize(), share_of(summary, name)) for name in ("precision", "recall", "f1")),
         ("Kappa", signed(summary, "kappa")),
         ("AUC", signed(summary, "auc")),
-        ("Calibration", reliability and f"ECE {reliability['ece']:.3f}, Brier {reliability['brier']:.3f}"),
+        ("Calibration", reliability and _calibration(reliability)),
         ("Pearson", related and signed(related, "pearson") + by_length),
         ("Spearman", related and f"{signed(related, 'spearman')}; Kendall {related['kendall']:.2f}"),
         ("Labellers", agreement and _agreement(agreement)),
     ]
+
+
+def _calibration(reliability: dict[str, Any]) -> str:
+    return f"scores are off by {reliability['ece']:.3f} on average (ECE); Brier score {reliability['brier']:.3f}"
 
 
 def _agreement(agreement: dict[str, Any]) -> str:
@@ -89,7 +101,7 @@ def _sweep(sweep: list[dict[str, Any]]) -> list[dict[str, Any]]:
     best = max(sweep, key=lambda point: point["accuracy"], default=None)
     shares = ("passed", "accuracy", "precision", "recall", "f1")
     return [
-        {"From": f"{point['threshold']:.4g}", **{name.capitalize(): percent(point[name]) for name in shares}}
+        {"Good from": f"{point['threshold']:.4g}", **{name.capitalize(): percent(point[name]) for name in shares}}
         for at, point in enumerate(sweep)
         if point is best or len(sweep) < 8 or at % 4 == 2
     ]

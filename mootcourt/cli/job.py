@@ -69,7 +69,7 @@ def in_court(db: str | None, work: "Callable[[AsyncCourt], Awaitable[T]]") -> T:
         with asyncio.Runner(loop_factory=_new_loop) as runner:
             return runner.run(session())
     except KeyboardInterrupt:
-        click.echo("Interrupted. The same command goes on from here.", err=True)
+        click.echo("Interrupted, with no output written. The same command goes on from here.", err=True)
         sys.exit(1)
 
 

@@ -3,6 +3,7 @@
 from typing import Any
 
 from mootcourt.cli.output import percent, say, show_table
+from mootcourt.formats import counted
 
 _SOURCES = {"exemplars": "the exemplars", "gold": "the gold file", "training": "the judge's training data"}
 
@@ -27,12 +28,14 @@ def leak_facts(summary: dict[str, Any]) -> list[tuple[str, object]]:
         f"accuracy {percent(rest['accuracy'], rest['accuracy_interval'])} on {rest['labelled']['scored']:,} rows; "
         + _baselines(rest)
     )
-    return [("Leaks", f"{leaks['rows']:,} rows repeat a response: {where}"), ("Without them", without)]
+    return [("Leaks", f"{leaks['rows']:,} rows were seen by the judge before: {where}"), ("Without leaks", without)]
 
 
 def accuracy_facts(summary: dict[str, Any]) -> list[tuple[str, object]]:
     """An accuracy never stands without its baselines."""
-    return [("Accuracy", share_of(summary, "accuracy")), *baseline_facts(summary)]
+    accuracy = share_of(summary, "accuracy")
+    rows = accuracy and counted(summary["labelled"]["scored"], "labelled row")
+    return [("Accuracy", accuracy and f"{accuracy}, on {rows}"), *baseline_facts(summary)]
 
 
 def baseline_facts(summary: dict[str, Any]) -> list[tuple[str, object]]:

@@ -6,7 +6,8 @@ import click
 
 from mootcourt.cli.job import job_command, perform, require_out
 from mootcourt.cli.judging_facts import accuracy_facts, failure_facts, judging_facts, leak_facts
-from mootcourt.cli.output import dollars, say, show_facts
+from mootcourt.cli.output import say, show_facts
+from mootcourt.formats import dollars
 
 
 @job_command("label")
@@ -37,6 +38,7 @@ def present(summary: dict[str, Any]) -> None:
             *judging_facts(summary),
             *accuracy_facts(summary),
             *leak_facts(summary),
+            ("Reviews", "reviewed" in summary and f"{summary['reviewed']:,} of the rows have your label in moot_label"),
         ]
     )
 
@@ -50,7 +52,7 @@ def _present_dry_run(summary: dict[str, Any]) -> None:
     show_facts(
         [
             ("Rows", f"{summary['rows']:,}; the prompts above are the first row's"),
-            ("Calls", f"at most {estimate['calls']:,}, besides repairs; none was made"),
+            ("Calls", f"at most {estimate['calls']:,}, unless replies must be asked for again; none was made"),
             ("Tokens", f"about {estimate['input_tokens']:,} in, {estimate['output_tokens']:,} out, besides reasoning"),
             ("Cost", estimate["cost"] and f"about {dollars(estimate['cost'])}"),
         ]

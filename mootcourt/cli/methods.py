@@ -14,7 +14,8 @@ from mootcourt.cli.judging_facts import (
     show_findings,
     show_used_columns,
 )
-from mootcourt.cli.output import dollars, percent, say, show_facts
+from mootcourt.cli.output import percent, say, show_facts
+from mootcourt.formats import dollars
 
 
 @job_command("methods")

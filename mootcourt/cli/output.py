@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from datetime import datetime
 from typing import Any
 
 import click
@@ -12,6 +11,8 @@ from rich.console import Console
 from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
+
+from mootcourt.formats import dollars
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -56,14 +57,6 @@ def percent(share: float | None, interval: Sequence[float] | None = None) -> str
     if share is None:
         return ""
     return f"{share:.1%}" + (f" ({100 * interval[0]:.1f} to {100 * interval[1]:.1f})" if interval else "")
-
-
-def dollars(cost: float | None) -> str:
-    return "" if cost is None else f"${cost:,.2f}" if cost >= 1 else f"${cost:.4f}"
-
-
-def moment(timestamp: float) -> str:
-    return f"{datetime.fromtimestamp(timestamp):%Y-%m-%d %H:%M}"
 
 
 def usage_facts(usage: dict[str, Any]) -> list[tuple[str, object]]:

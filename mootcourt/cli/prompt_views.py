@@ -6,18 +6,16 @@ from typing import Any
 import click
 from rich.cells import set_cell_size
 
-from mootcourt.cli.output import console, dollars, moment, percent, printable, say, show_facts, show_table
+from mootcourt.cli.output import percent, printable, say, show_facts, show_table
+from mootcourt.formats import dollars, moment
 
 BAR_WIDTH = 12
-FLIPS_SHOWN = 20
+FLIPS_SHOWN, MISTAKES_SHOWN = 10, 3
 _EIGHTHS = " ▏▎▍▌▋▊▉"
 _SIGNS = {"add": "+", "reword": "~", "drop": "-"}
 
 
 def show_names(names: list[dict[str, Any]]) -> None:
-    if not names:
-        say("There are no prompt versions yet. `moot optimize` and `moot prompts import` make them.")
-        return
     rows = (
         (
             *(each[key] for key in ("name", "kind", "versions")),
@@ -32,15 +30,21 @@ def show_names(names: list[dict[str, Any]]) -> None:
 
 def show_log(versions: list[dict[str, Any]]) -> None:
     """Plain lines, since a table of a thousand versions takes seconds to lay out."""
-    lines = [click.style(f"{'Version':9}{'Parent':8}{'Round':7}{'Validation':{BAR_WIDTH + 9}}Outcome", bold=True)]
+    lines = [
+        click.style(f"{'Version':9}{'Parent':8}{'Round':7}{'Validation':{BAR_WIDTH + 9}}{'Rows':6}Outcome", bold=True)
+    ]
     for each in versions:
         inherited = each["parent"] and each["parent"].rpartition("@")[0] == each["ref"].rpartition("@")[0]
         place = f"{_number(each['ref']):9}{_number(each['parent']) if inherited else '':8}{each['round'] or '':<7}"
         outcome = ("accepted" if each["accepted"] else "rejected") + _tally(each) if each["edit"] else each["reason"]
         outcome += "".join(f" [{alias}]" for alias in each["aliases"])
-        text = f"{place}{_bar(each['accuracy'])}  {printable(outcome)}"
+        rows = each["accuracy"] is not None and each["validation_rows"]
+        text = f"{place}{_bar(each['accuracy'])}  {rows or '':<6}{printable(outcome)}"
         if edit := each["edit"]:
             text += f"\n{'':9}{_SIGNS[edit['action']]} {printable(edit['new'] or edit['old'])}"
+        else:
+            for sign, rules in (("-", each["dropped"]), ("+", each["added"])):
+                text += "".join(f"\n{'':9}{sign} {printable(rule)}" for rule in rules)
         if not each["accepted"]:
             text += f"\n{'':11}({printable(each['reason'])})"
         lines.append(click.style(text, dim=not each["accepted"]))
@@ -59,9 +63,8 @@ def show_trajectory(rounds: Sequence[dict[str, Any]]) -> None:
         )
         for each in rounds
     )
-    show_table(
-        ("Round", "Best", "Validation accuracy", "Prec.", "Recall", "F1", "Fooled", "Cost" if priced else "Calls"), rows
-    )
+    spent = "Cost" if priced else "Calls"
+    show_table(("Round", "Best", "Validation accuracy", "Prec.", "Recall", "F1", "Fooling", spent), rows)
 
 
 def show_version(version: dict[str, Any]) -> None:
@@ -75,7 +78,8 @@ def show_version(version: dict[str, Any]) -> None:
             ("Parent", version["parent"]),
             ("Edit", edit and f"{edit['action']}: {edit['new'] or edit['old']}"),
             ("Outcome", _outcome(version)),
-            ("Validation", percent(version["accuracy"])),
+            ("By itself", _tally(version).removeprefix(": ")),
+            ("Validation", _validation(version)),
             ("Task", version["task"]),
             ("Question", version["question"]),
             ("Needs", ", ".join(version["needs"])),
@@ -109,44 +113,55 @@ def show_diff(diff: dict[str, Any]) -> None:
     if not diff["compared"]:
         say("\nNo stored row was judged by both. `moot eval` with each, on one file, would show what flips.")
         return
-    say(f"\n{diff['flips']:,} of the {diff['compared']:,} rows that both judged flipped.", "bold")
-    width = max(12, (console.width - 34) // 2)
-    rows = [
-        (row["effect"], f"{row['old']} -> {row['new']}", _brief(row["prompt"], width), _brief(_responses(row), width))
-        for row in diff["flipped"][:FLIPS_SHOWN]
-    ]
-    if rows:
-        show_table(("Effect", "Verdict", "Prompt", "Response"), rows)
-    if diff["flips"] > len(rows):
-        say("--json lists more of them.")
+    effects = f": {diff['fixed']:,} fixed, {diff['broken']:,} broken" if diff["fixed"] or diff["broken"] else ""
+    say(f"\n{diff['flips']:,} of the {diff['compared']:,} {diff['source']} flipped{effects}.", "bold")
+    for row in diff["flipped"][:FLIPS_SHOWN]:
+        place = f"Row {row['position'] + 1}" + (f" ({row['id']})" if row["id"] else "")
+        say(f"{place}, {row['effect']}: {row['old']} -> {row['new']}", "red" if row["effect"] == "broken" else "")
+        _show_texts(row, indent=2)
+    if diff["flips"] > FLIPS_SHOWN:
+        say("--json and `moot ui` list more of them.")
 
 
 def show_blame(rules: list[dict[str, Any]]) -> None:
     for rule in rules:
         say(f"{rule['number']}. {rule['rule']}", "bold")
-        say(
-            f"{rule['ref']}, " + (f"round {rule['round']} of run {rule['run']}" if rule["round"] else rule["reason"]),
-            indent=3,
-        )
+        made = f"round {rule['round']} of run {rule['run']}{_tally(rule)}" if rule["round"] else rule["reason"]
+        say(f"{rule['ref']}, {made}", indent=3)
         if rule["diagnosis"]:
             _show_cause(rule, indent=3)
 
 
 def _show_cause(version: dict[str, Any], indent: int = 0) -> None:
     say(f"Cause: {version['diagnosis']}", indent=indent)
-    for mistake in version["mistakes"]:
-        kind = "generated" if mistake["generated"] else "gold"
-        texts = f"{_brief(mistake['prompt'], 60)} | {_brief(_responses(mistake), 120)}"
-        say(f"- said {mistake['decision']}, {kind} {mistake['label']}: {texts}", "dim", indent)
+    for mistake in version["mistakes"][:MISTAKES_SHOWN]:
+        truth = "the generator wrote it to be" if mistake["generated"] else "its gold label is"
+        say(f"The judge said {mistake['decision']}, and {truth} {mistake['label']}:", indent=indent)
+        _show_texts(mistake, indent + 2)
+    if (more := len(version["mistakes"]) - MISTAKES_SHOWN) > 0:
+        say(f"--json and `moot ui` show {more} more.", indent=indent)
+
+
+def _show_texts(row: dict[str, Any], indent: int) -> None:
+    say(_brief(row["prompt"], 150), "dim", indent)
+    for name, text in (
+        [("", row["response"])] if row["rival"] is None else [("A: ", row["response"]), ("B: ", row["rival"])]
+    ):
+        say(name + (_brief(text, 500) or "(empty)"), indent=indent)
 
 
 def _outcome(version: dict[str, Any]) -> str:
-    return f"{'' if version['accepted'] else 'rejected: '}{version['reason']}{_tally(version)}"
+    return f"{'' if version['accepted'] else 'rejected: '}{version['reason']}"
 
 
 def _tally(version: dict[str, Any]) -> str:
     evidence = version["evidence"]
-    return f" (won {evidence['wins']}, lost {evidence['losses']} of {evidence['rows']})" if evidence else ""
+    return f": fixed {evidence['wins']} and broke {evidence['losses']} of {evidence['rows']}" if evidence else ""
+
+
+def _validation(version: dict[str, Any]) -> str:
+    rows = version["validation_rows"]
+    return percent(version["accuracy"]) + (f" of {rows:,} rows" if rows and version["accuracy"] is not None else "")
 
 
 def _number(ref: str) -> str:
@@ -158,10 +173,6 @@ def _bar(share: float | None) -> str:
         return " " * (BAR_WIDTH + 7)
     full, part = divmod(round(share * BAR_WIDTH * 8), 8)
     return f"{share:6.1%} " + ("█" * full + _EIGHTHS[part]).ljust(BAR_WIDTH)[:BAR_WIDTH]
-
-
-def _responses(row: dict[str, Any]) -> str:
-    return (row["response"] or "(empty)") if row["rival"] is None else f"A: {row['response']} B: {row['rival']}"
 
 
 def _brief(text: str, width: int) -> str:

@@ -36,12 +36,16 @@ def list_command(db: str | None, as_json: bool) -> None:
     """
     from mootcourt.storage.lineage import list_names
 
-    _present(list_names(open_store(db)), show_names, as_json)
+    store = open_store(db)
+    if (names := list_names(store)) or as_json:
+        _present(names, show_names, as_json)
+    else:
+        say(f"There are no prompt versions in {store.name} yet. `moot optimize` and `moot prompts import` make them.")
 
 
 @command.command()
 @click.argument("name")
-@click.option("--rounds", is_flag=True, help="Show the latest optimisation round by round instead.")
+@click.option("--trajectory", "rounds", is_flag=True, help="Show the latest optimisation round by round instead.")
 @click.option("--chart", metavar="FILE", help="Also draw those rounds, as .png, .svg or .pdf.")
 @db_option
 @json_option
@@ -115,14 +119,36 @@ def blame(ref: str, db: str | None, as_json: bool) -> None:
 @db_option
 @json_option
 def promote(ref: str, alias: str, db: str | None, as_json: bool) -> None:
-    """Point ALIAS at a version. A bare name means its alias `best`, so promoting an older version is the rollback.
+    """Point ALIAS, by default `best`, at a version. A bare name means its `best`. To roll back, promote an older one.
 
     \b
     Example:
-      moot prompts promote support@1 best
+      moot prompts promote support@3 prod
     """
-    version = _history(db).promote(ref, alias)
-    _report({"ref": version.ref, "alias": alias}, f"{version.name}@{alias} is now {version.ref}.", as_json)
+    from mootcourt.storage.history import find_version
+
+    history = _history(db)
+    promoted = history.show(ref)
+    was = find_version(open_store(db), promoted["ref"].rpartition("@")[0], alias)
+    version = history.promote(ref, alias)
+    said = f"{version.name}@{alias} is now {version.ref}" + (f"; it was {was.ref}." if was else ", a new alias.")
+    if not promoted["accepted"]:
+        said += f" The optimiser rejected that version: {promoted['reason']}."
+    _report({"ref": version.ref, "alias": alias, "was": was and was.ref}, said, as_json)
+
+
+@command.command()
+@click.argument("ref")
+@db_option
+def delete(ref: str, db: str | None) -> None:
+    """Delete the alias NAME@ALIAS, or all versions of a NAME that no stored run or other judge rests on.
+
+    \b
+    Example:
+      moot prompts delete support@prdo
+    """
+    _history(db).delete(ref)
+    say(f"Deleted {ref}.")
 
 
 @command.command()
@@ -152,9 +178,10 @@ def export(ref: str, out: str | None, bank: bool, db: str | None) -> None:
 @command.command("import")
 @click.argument("file")
 @click.option("--name", metavar="NAME", help="Store it under this name, not the file's own.")
+@click.option("--reason", metavar="TEXT", help="Why it was changed, for the log.")
 @db_option
 @json_option
-def import_command(file: str, name: str | None, db: str | None, as_json: bool) -> None:
+def import_command(file: str, name: str | None, reason: str | None, db: str | None, as_json: bool) -> None:
     """Store an exported version, or a list of rules, as a name's next version.
 
     \b
@@ -162,7 +189,7 @@ def import_command(file: str, name: str | None, db: str | None, as_json: bool) -
       moot prompts import rules.md --name support
     """
     history = _history(db)
-    version = history.import_(file, name)
+    version = history.import_(file, name, reason)
     best = history.show(version.name)["ref"]
     hint = "" if best == version.ref else f" {version.name} means {best} until `moot prompts promote {version.ref}`."
     _report({"ref": version.ref, "hash": version.hash, "best": best}, f"Stored as {version.ref}.{hint}", as_json)

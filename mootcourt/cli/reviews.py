@@ -6,6 +6,7 @@ from mootcourt.cli.job import open_store
 from mootcourt.cli.options import db_option
 from mootcourt.cli.output import printable
 from mootcourt.errors import InputError
+from mootcourt.formats import counted
 
 
 @click.command()
@@ -13,7 +14,9 @@ from mootcourt.errors import InputError
 @click.option("--run", metavar="RUN", help="Only those given in this run.")
 @db_option
 def command(out: str, run: str | None, db: str | None) -> None:
-    """Export the labels and notes given in `moot ui`, as a file that `eval` and `optimize` read as it is.
+    """Export the rows that were labelled in `moot ui`, with their notes.
+
+    For all of a file's rows with your labels among them, run its `moot label` command again with --reviews.
 
     \b
     Example:
@@ -27,6 +30,11 @@ def command(out: str, run: str | None, db: str | None) -> None:
     check_output(out, store.path)
     found = read_reviews(store, run and find_run(store, run).id)
     if not found:
-        raise InputError(f"There are no reviews in {f'run {run}' if run else store.name}. Give some in `moot ui`.")
+        where, advice = (
+            (f"run {run}", "Without --run, those of every run are written")
+            if run
+            else (store.name, "Give some in `moot ui`")
+        )
+        raise InputError(f"No review was given in {where}. {advice}.")
     write_rows(out, *review_table(found))
-    click.echo(printable(f"Wrote {len(found):,} reviewed {'row' if len(found) == 1 else 'rows'} to {out}."), err=True)
+    click.echo(printable(f"Wrote {counted(len(found), 'reviewed row')} to {out}."), err=True)

@@ -7,7 +7,8 @@ import click
 from mootcourt.cli.job import open_store
 from mootcourt.cli.judging_facts import accuracy_facts
 from mootcourt.cli.options import db_option, json_option
-from mootcourt.cli.output import dollars, moment, percent, say, show_facts, show_json, show_table
+from mootcourt.cli.output import percent, say, show_facts, show_json, show_table
+from mootcourt.formats import dollars, moment
 from mootcourt.records import Case, prompt_text
 
 if TYPE_CHECKING:
@@ -92,8 +93,7 @@ def _history(db: str | None) -> "RunHistory":
 def _listed(run: dict[str, Any]) -> tuple[object, ...]:
     progress, accuracy = run["progress"], percent(run["summary"].get("accuracy"))
     rows = f"{progress['done']:,}/{progress['total']:,}" if progress.get("total") else ""
-    judge = run["summary"].get("best", run["judge"])  # an optimisation's accuracy is that of its best version
-    return run["run"], moment(run["started"]), run["kind"], judge, run["status"], rows, accuracy
+    return run["run"], moment(run["started"]), run["kind"], run["judge"], run["status"], rows, accuracy
 
 
 def _show_run(run: dict[str, Any]) -> None:
@@ -142,7 +142,7 @@ def _show_transcript(transcript: dict[str, Any], prompts: bool) -> None:
             chance = answer.probabilities.get(name, {}).get(value) if isinstance(value, str) else None
             for line in [f"- {point}" for point in value] if isinstance(value, list) else [f"{name}: {value}"]:
                 say(line + (f" ({chance:.0%})" if chance is not None else ""), indent=2)
-    score = "" if verdict.score is None else f", score {verdict.score:.3f}"
+    score = "" if verdict.score is None else f" (probability of {'A' if case.is_pair else 'good'}: {verdict.score:.1%})"
     overridden = ", after the reflect agent overrode the judge" if verdict.details.get("overridden") else ""
     say(
         f"\nVerdict: {verdict.decision}{score}{overridden}" if verdict.decision else f"\nFailed: {verdict.error}",
@@ -156,6 +156,7 @@ def _show_case(case: Case) -> None:
     responses = [("Response A", case.response), ("Response B", case.rival)] if case.is_pair else []
     show_facts(
         [
+            ("Id", case.id),
             ("Prompt", prompt_text(case.prompt)),
             ("Context", case.context),
             ("Reference", case.reference),

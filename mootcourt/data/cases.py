@@ -10,7 +10,7 @@ from mootcourt.data.layout import Kind, Layout
 from mootcourt.data.limits import RowProblem, check_group_size
 from mootcourt.data.row_reader import RowReader, each_row
 from mootcourt.data.table import Column, Row, Table, cell, open_table
-from mootcourt.data.turns import passages_of
+from mootcourt.data.turns import id_of, passages_of
 from mootcourt.errors import InputError
 from mootcourt.records import Case
 from mootcourt.specs.base import Source
@@ -23,7 +23,7 @@ class CaseFile:
     def __init__(self, table: Table, layout: Layout, reader: RowReader, spec: ColumnSpec) -> None:
         self.table, self.name = table, table.name
         self.is_pair = layout.kind in (Kind.PAIR, Kind.PREFERENCE)
-        self._columns, self._read = layout.columns, reader
+        self.layout, self._columns, self._read = layout, layout.columns, reader
         written = () if self.is_pair else (entry.gold[0] for entry in each_row(table, reader))
         self._label = LabelParser(spec, written, pair=self.is_pair)
         self.labelled = sum(case.label is not None for case in self)
@@ -43,7 +43,8 @@ class CaseFile:
             raise RowProblem(f"{problem}; to ignore the column, pass --column {role}=") from None
         rival = entry.responses[1] if self.is_pair else None
         note = passages_of(cell(row, self._columns.get("note")))
-        return Case(entry.prompt, entry.responses[0], rival, entry.context, entry.reference, label, note)
+        own_id = id_of(cell(row, self._columns.get("id"))) or None
+        return Case(entry.prompt, entry.responses[0], rival, entry.context, entry.reference, label, note, own_id)
 
 
 def load_cases(source: Source, spec: ColumnSpec, *, needs: Sequence[str] = ()) -> CaseFile:
@@ -103,3 +104,10 @@ def _one_case_a_row(table: Table, layout: Layout, reader: RowReader, limit: int 
 def _with(row: Row, column: Column, value: Any) -> Row:
     key, *inner = column
     return {**row, key: _with(from_text(row[key]), tuple(inner), value) if inner else value}
+
+
+def case_row(case: Case) -> Row:
+    """A row that reads as this case again."""
+    texts = {"response_a": case.response, "response_b": case.rival} if case.is_pair else {"response": case.response}
+    given = {"id": case.id, "prompt": case.prompt, "context": case.context, "reference": case.reference}
+    return given | texts | {"label": case.label, "note": case.note}

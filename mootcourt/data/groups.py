@@ -12,7 +12,7 @@ from mootcourt.data.names import quoted
 from mootcourt.data.row_reader import RowReader, each_row
 from mootcourt.data.spool import Spool
 from mootcourt.data.table import Row, Table, cell, open_table
-from mootcourt.data.turns import text_of
+from mootcourt.data.turns import id_of
 from mootcourt.errors import InputError
 from mootcourt.records import TIE, A, B, Group, content_hash
 from mootcourt.specs.base import Source
@@ -79,7 +79,7 @@ def load_groups(source: Source, spec: ColumnSpec, *, needs: Sequence[str] = (), 
         given = cell(row, id_column)
         if one_response_a_row and id_column and is_blank(given):
             raise RowProblem(f"the group (column {quoted(id_column[0])}) is empty")
-        name = text_of(int(given) if isinstance(given, float) and given.is_integer() else given).strip()
+        name = id_of(given)
         return Group(name, entry.prompt, entry.responses, entry.names, scores, entry.context, entry.reference)
 
     groups = each_row(table, row_group)

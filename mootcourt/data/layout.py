@@ -1,15 +1,17 @@
 """Working out which column plays which role, and so what shape a table has."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from enum import Enum, auto
+from shlex import quote
 
-from mootcourt.data.names import RANKS, listing, name_key, quoted
+from mootcourt.data.names import RANKS, likeliest, listing, name_key, quoted
 from mootcourt.data.table import Column, Table
 from mootcourt.errors import InputError
 from mootcourt.specs.columns import ColumnSpec
 
 ROLES = [role for role in RANKS if role not in ("first", "second")]
+_ANY = "NAME"
 _NUMBERED = re.compile(r"(response|output|answer|completion)(\d+|[a-h])")
 
 
@@ -34,7 +36,7 @@ class Layout:
         self.numbered: list[str] = []
         self.kind = self._find_responses()
         self._find_prompt()
-        for role in ("context", "reference", "note", *(("group", "name") if grouped else ())):
+        for role in ("context", "reference", "note", *(("group", "name") if grouped else ("id",))):
             self._find(role)
         self._find_nested("reference", "reward_model.ground_truth")  # verl
         self._find_gold(scores_wanted=grouped or "label" in needs or spec.label_threshold is not None)
@@ -43,10 +45,28 @@ class Layout:
                 raise self.lacks(role)
 
     def lacks(self, role: str) -> InputError:
+        """It names the prompt too if that is missing, so that one more try is enough."""
+        no_prompt = role == "response" and not self.columns.keys() & {"prompt", "messages", "context"}
+        roles = ["prompt", role] if no_prompt else [role]
+        options = (f"--column {quote(f'{each}={likeliest(each, self.unused()) or _ANY}')}" for each in roles)
         return InputError(
-            f"{self._table.name} has no {role} column. Its columns are {listing(self._table.columns)}. "
-            f"Name the right one with --column {role}=NAME."
+            f"{self._table.name} has no {' or '.join(roles)} column. Its columns are {listing(self._table.columns)}. "
+            f"Say which to use, as in {' '.join(options)}"
         )
+
+    def unused(self) -> list[str]:
+        """The user's columns that have no role."""
+        used = {*(column[0] for column in self.columns.values()), *self.numbered}
+        return [column for column in self._table.columns if column not in used and not column.startswith("moot_")]
+
+    def describe(self, besides: Collection[str] = ()) -> str | None:
+        """What is read and what is not, where a column that the judge should see could be passed over."""
+        if not (unused := [column for column in self.unused() if column not in besides]):
+            return None
+        read = ", ".join(f"{role} from {quoted('.'.join(column))}" for role, column in self.columns.items())
+        free = [role for role in ("context", "reference", "label") if role not in self.columns]
+        advice = f" --column ROLE=NAME makes one the {' or '.join(free)}." if free else ""
+        return f"Reading {read}. Not used: {listing(unused, 12)}.{advice}"
 
     def _resolve(self, spec: ColumnSpec) -> dict[str, Column | None]:
         mapped: dict[str, Column | None] = {}
@@ -56,7 +76,7 @@ class Layout:
             if not name:
                 if spec.for_main_file:
                     mapped[role] = None
-            elif spec.for_main_file or self._table.find(name):
+            elif spec.insists_on(written) or self._table.find(name):
                 mapped[role] = self._table.require(name)
         return mapped
 
@@ -71,7 +91,7 @@ class Layout:
 
     def _find(self, role: str, *, named_like: str | None = None) -> bool:
         if role not in self.columns and (found := self._candidates(named_like or role)):
-            if len(found) > 1 and role not in ("note", "name"):
+            if len(found) > 1 and role not in ("note", "name", "id"):
                 raise self._ambiguous(role, found, f"--column {role}={found[0]}")
             self.columns[role] = (found[0],)
         return role in self.columns

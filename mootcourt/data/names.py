@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from difflib import get_close_matches
 from itertools import chain
 
 
@@ -49,6 +50,7 @@ _RANKS = {
     "label": ["label", "labels gold_label human_label kto_tag gold 标签", "winner preference"],
     "score": ["score scores", "overall_score human_score gold_score rating ratings 评分 分数", "reward rewards"],
     "note": ["note", "notes 备注", "comment", "comments"],
+    "id": ["id", "row_id example_id sample_id case_id item_id ticket_id uid uuid", "ticket"],
     "group": ["group", "group_id", "prompt_id question_id query_id"],
     "name": ["name names", "response_id", "model models model_name"],
 }
@@ -72,3 +74,12 @@ def listing(names: Iterable[object], most: int = 40) -> str:
 def quoted(value: object) -> str:
     text = repr(value)
     return text if len(text) <= 60 else text[:57] + "..."
+
+
+def likeliest(role: str, columns: Iterable[str]) -> str | None:
+    """A column that may hold the role: its last word is one of the role's names, or it is one of them misspelt."""
+    names = set[str]().union(*RANKS[role])
+    for column in columns:
+        if name_key(re.split(r"[\s_-]+", column)[-1]) in names or get_close_matches(name_key(column), names, 1, 0.8):
+            return column
+    return None

@@ -76,12 +76,12 @@ class RecordedGroups:
 
 
 def _columns(table: Table, spec: ColumnSpec) -> list[Any]:
-    if spec.for_main_file and (unknown := set(spec.column) - set(ROLES)):
+    if unknown := [role for role in spec.column if role not in ROLES and spec.insists_on(role)]:
         raise InputError(f"--column: recorded verdicts have no role {listing(unknown)}. Use {', '.join(ROLES)}.")
     columns: list[Column | None] = []
     for role in ROLES:
         name = spec.column.get(role, role)
-        if not spec.for_main_file and not table.find(name):
+        if not spec.insists_on(role) and not table.find(name):
             name = role
         optional = role == "judge" and name in (role, "")
         columns.append((table.find(name) if name else None) if optional else table.require(name))

@@ -90,9 +90,8 @@ class RowReader:
 
     def _no_prompt(self) -> Exception:
         if "prompt" in self._columns or "messages" in self._columns:
-            return RowProblem(
-                f"the prompt ({self._name('prompt' if 'prompt' in self._columns else 'messages')}) is empty"
-            )
+            column = self._name("prompt" if "prompt" in self._columns else "messages")
+            return RowProblem(f"the prompt ({column}) is empty. Fill it in, or delete the row")
         return self._layout.lacks("prompt")
 
     def _name(self, role: str) -> str:

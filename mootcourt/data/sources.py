@@ -18,6 +18,7 @@ from typing import IO, Any
 import chardet
 
 from mootcourt.data import delimited, grids, json_rows
+from mootcourt.data.cells import is_blank
 from mootcourt.data.limits import MAX_ROW_BYTES
 from mootcourt.errors import InputError
 from mootcourt.specs.base import Source
@@ -124,7 +125,8 @@ def _read_object(source: Any) -> Reading:
     if pandas and isinstance(source, pandas.DataFrame):
         columns = [str(column) for column in source.columns]
         grids.check_distinct("the DataFrame", columns)
-        return Reading("the DataFrame", "position", enumerate(_frame_rows(source, columns)), columns, frame=source)
+        filled = (row for row in enumerate(_frame_rows(source, columns)) if not all(map(is_blank, row[1].values())))
+        return Reading("the DataFrame", "position", filled, columns, frame=source)
     if datasets and isinstance(source, datasets.Dataset):
         batches = source.with_format("arrow").iter(_BATCH_ROWS)
         rows = chain.from_iterable(batch.to_pylist() for batch in batches)

@@ -36,6 +36,11 @@ def text_of(value: Any) -> str:
     return text
 
 
+def id_of(value: Any) -> str:
+    """pandas turns whole numbers into floats where their column has a gap."""
+    return text_of(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
+
+
 def passages_of(value: Any) -> str | None:
     """A context or reference, which may be a list of passages."""
     if isinstance(value, list):

@@ -5,23 +5,24 @@ import math
 import re
 import warnings
 import zipfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import islice
+from itertools import chain, islice
 from typing import IO, Any
 
 from openpyxl import Workbook, load_workbook
 from openpyxl.cell import WriteOnlyCell
-from openpyxl.utils import range_boundaries
+from openpyxl.utils import get_column_letter, range_boundaries
 
 from mootcourt.data.cells import is_blank, to_text
 from mootcourt.data.grids import HEAD_LINES, Grid, Line, filled, header_index, under_header
 from mootcourt.data.limits import MAX_WORKBOOK_BYTES
-from mootcourt.data.names import count_known, listing, quoted
+from mootcourt.data.names import ESSENTIAL, count_known, listing, quoted
 from mootcourt.errors import InputError
 from mootcourt.specs.columns import ColumnSpec
 
 _CELL_LENGTH = 32_767
+_WIDEST_COLUMN = 50  # characters
 _SHEET_ROWS = 1_048_575
 _UNFIT_FOR_XML = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 _XML_ESCAPE = re.compile(r"_x(00[01][0-9A-F]|005F|FFF[EF])_", re.IGNORECASE)
@@ -45,17 +46,13 @@ def read_workbook(name: str, stream: IO[bytes], spec: ColumnSpec) -> Grid:
         book = load_workbook(stream, read_only=True)
     titles = [sheet.title for sheet in book.worksheets]
     chosen = [title for title in titles if title.casefold() == (spec.sheet or "").casefold()]
-    if spec.sheet and not chosen and spec.for_main_file:
+    if spec.sheet and not chosen and spec.insists_on("sheet"):
         raise InputError(f"{name} has no sheet {quoted(spec.sheet)}. Its sheets are {listing(titles)}.")
     if not chosen:
         visible = [title for title in titles if book[title].sheet_state == "visible"]
         heads = {title: list(islice(filled(lines(title)), HEAD_LINES)) for title in visible}
-        known = {
-            title: min(2, count_known(head[header_index(head, spec)][1], spec.column.values()))
-            for title, head in heads.items()
-            if head
-        }
-        chosen = [title for title in known if known[title] == max(known.values())]
+        fits = {title: _fit(head[header_index(head, spec)][1], spec) for title, head in heads.items() if head}
+        chosen = [title for title in fits if fits[title] == max(fits.values())]
     if len(chosen) > 1:
         raise InputError(f"{name} has tables in several sheets: {listing(chosen)}. Choose one with --sheet NAME.")
     if not chosen:
@@ -63,6 +60,13 @@ def read_workbook(name: str, stream: IO[bytes], spec: ColumnSpec) -> Grid:
     with _workbook_errors(name):
         merged = _merged_down(book[chosen[0]])
     return under_header(name, _fill_merged(filled(lines(chosen[0])), merged), spec, is_sheet=True)
+
+
+def _fit(header: Sequence[Any], spec: ColumnSpec) -> tuple[int, int]:
+    """How much a sheet looks like the one to read. A lone `Name` or `Notes` is on any list, and counts for nothing."""
+    mapped = spec.column.values()
+    known, essential = count_known(header, mapped), count_known(header, mapped, among=ESSENTIAL)
+    return count_known(header, mapped, among=set()), min(2, known) if essential else 0
 
 
 def _merged_down(sheet: Any) -> dict[int, dict[int, int]]:
@@ -121,15 +125,23 @@ def write_workbook(stream: IO[bytes], columns: list[str], rows: Iterable[dict[st
     sheet = book.create_sheet("rows")
     sheet.freeze_panes = "A2"
 
+    rows = iter(rows)
+    head = list(islice(rows, HEAD_LINES))
+    for number, column in enumerate(columns, 1):
+        longest = max([len(column), *(len(to_text(row.get(column))) for row in head)])
+        sheet.column_dimensions[get_column_letter(number)].width = min(longest + 2, _WIDEST_COLUMN)
+
     def cell(value: Any) -> Any:
         if isinstance(value, str):
             value = WriteOnlyCell(sheet, value)
             value.data_type = "s"  # never a formula or an error code
+        elif isinstance(value, datetime.datetime) and value.time() == datetime.time():
+            value = value.date()  # Excel keeps a date as its midnight
         return value
 
     try:
         sheet.append([cell(_escape(column)) for column in columns])
-        for number, row in enumerate(rows, 1):
+        for number, row in enumerate(chain(head, rows), 1):
             _check_length(number)
             sheet.append([cell(_value_to_write(row.get(column), f"Row {number}", column)) for column in columns])
     finally:

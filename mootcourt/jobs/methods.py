@@ -21,7 +21,7 @@ from mootcourt.specs.judging import SPEAKERS
 from mootcourt.stats.intervals import cluster_of
 from mootcourt.stats.paired import SIGNIFICANT, compare_outcomes
 from mootcourt.stats.scorecard import Scorecard
-from mootcourt.storage.reviews import apply_reviews
+from mootcourt.storage.reviews import require_reviews
 from mootcourt.storage.store import Store
 from mootcourt.workspace import Workspace
 
@@ -69,10 +69,8 @@ def _prepare(store: Store, data: Source, spec: MethodsSpec) -> Plan:
     if len(set(spec.juror)) == 1:
         raise InputError("A jury needs at least two different models. Give --juror NAME once for each.")
     file = load_cases(data, spec, needs=prompt.needs if spec.reviews else (*prompt.needs, "label"))
-    rows = apply_reviews(store, file) if spec.reviews else file
+    rows = require_reviews(store, file, file.name) if spec.reviews else file
     cases = NamedCases(file.name, (case for case in rows if case.label))
-    if not cases:
-        raise InputError(f"{file.name} has no labelled or reviewed row, and this needs gold labels.")
     cascading = spec.gold is not None and "cascade" not in spec.skip
     most_demanding = spec.model_copy(update={"method": "cascade"}) if cascading else spec
     return replace(plan_judging("methods", most_demanding, prompt, {"data": cases}, store), spec=spec)

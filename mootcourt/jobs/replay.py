@@ -95,7 +95,10 @@ class ReplayRun(Run):
         for place in sorted(replayed):
             if place not in stored and not self.finished:
                 continue
-            if difference := _first_difference(stored.get(place), replayed[place]):
+            kept = stored.get(place)
+            if table == "entries" and isinstance(kept, dict):  # an older release may have recorded more
+                kept = {name: kept.get(name) for name in replayed[place]}
+            if difference := _first_difference(kept, replayed[place]):
                 raise ReplayDiverged(f"{_place(table, name, place)} differs{difference}")
             self.checked[table] += 1
 

@@ -74,7 +74,7 @@ def failure(status: int, body: Any, headers: Mapping[str, str], where: str) -> M
     if settings_named_in(words) and (status == 400 or _UNSUPPORTED.search(words)):
         return Refused(said)
     if status in (404, 405) or (status == 400 and _NO_MODEL.search(evidence)):
-        return Stopped(f"{said}. Check --model, and the base URL, which usually ends in /v1.")
+        return Stopped(f"{said}. Check --model with `moot check`, and the base URL, which usually ends in /v1.")
     if 300 <= status < 400:
         return Stopped(f"{where} answered {status}, a redirect, which is not followed. Pass the final --base-url.")
     if status >= 500 or status in (408, 409, 425):

@@ -14,6 +14,10 @@ _DECORATION = re.compile(r"\s*(?:[-=*_]{3,}|```\w*)\s*")
 _FRONT_MATTER = re.compile(r"\A---\n\w+:.*?\n---\n", re.DOTALL)
 _COMMENT = re.compile(r"^<!--.*?(?:-->|\Z)", re.DOTALL | re.MULTILINE)
 _PLAIN_LABELS = {"rules", "criteria", "guidelines", "checklist", "task", "question", "规则", "标准", "要求"}
+# "A reply passes if:" before each rule would make any one of them sound enough.
+_LEADS_TO_ALL = re.compile(
+    r"(?!.*\b(?:not?|never|any|one|either)\b).*\b(?:pass(?:es)?|good|acceptable)\b.*\b(?:if|when)"
+)
 _COLONS, _QUESTION_MARKS = (":", "："), ("?", "？")
 
 
@@ -36,9 +40,9 @@ def parse_rule_list(text: str) -> RuleList:
     for prose, items in sections:
         # "Avoid:" changes what the items below it mean, so it stays with them.
         label = _bare(prose.pop()) if items and prose and _is_label(prose[-1]) else ""
-        prefix = f"{label}: " if label and label.casefold() not in _PLAIN_LABELS else ""
+        prefix = f"{label}: " if label and not _says_nothing(label) else ""
         found.rules += [prefix + item for item in items if item]
-        found.prose += [_HEADING.sub("", line) for line in prose if _bare(line).casefold() not in _PLAIN_LABELS]
+        found.prose += [_HEADING.sub("", line) for line in prose if not _says_nothing(_bare(line))]
     if questions := [line for line in found.prose if line.endswith(_QUESTION_MARKS)]:
         found.question = questions[-1]
         found.prose.remove(found.question)
@@ -80,6 +84,10 @@ def _sections(lines: list[str]) -> list[tuple[list[str], list[str]]]:
 def _is_label(line: str) -> bool:
     heading = _HEADING.match(line) and not line.endswith(_QUESTION_MARKS)
     return bool(heading) or line.rstrip("*").endswith(_COLONS)
+
+
+def _says_nothing(label: str) -> bool:
+    return label.casefold() in _PLAIN_LABELS or bool(_LEADS_TO_ALL.fullmatch(label.casefold()))
 
 
 def _bare(line: str) -> str:

@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from typing import Any, Self
 
 import orjson
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, ValidationError
 
 from mootcourt.errors import InputError
 
@@ -35,6 +35,8 @@ class Spec(BaseModel):
         extra="forbid", frozen=True, arbitrary_types_allowed=True, protected_namespaces=(), defer_build=True
     )
 
+    _given: set[str] = PrivateAttr(default_factory=set)
+
     @classmethod
     def build(cls, options: Mapping[str, Any], defaults: Mapping[str, Any] | None = None) -> Self:
         """Check `options`, filling in from those `defaults` that this operation has."""
@@ -47,7 +49,12 @@ class Spec(BaseModel):
         for name, needs in spec.idle().items():
             if name in options and options[name] != cls.model_fields[name].default:
                 raise InputError(f"{flag(name)} has no effect {needs}.")
+        spec._given = set(options)
         return spec
+
+    def was_given(self, name: str) -> bool:
+        """To this very job, and not by moot.toml or the court."""
+        return name in self._given
 
     def idle(self) -> dict[str, str]:
         """The settings that the others leave without effect, each with words such as "without --lora"."""
@@ -55,7 +62,11 @@ class Spec(BaseModel):
 
     def steering(self) -> dict[str, Any]:
         """The settings that decide results."""
-        return {name: value for name, value in self.model_dump(mode="json").items() if self._is("steers", name)}
+        return {name: value for name, value in self.stored().items() if self._is("steers", name)}
+
+    def stored(self) -> dict[str, Any]:
+        """What a run keeps of the settings."""
+        return self.model_dump(mode="json", exclude=set(self.idle()))
 
     def files(self, *, written: bool) -> list[Any]:
         """What the settings name for the job to read, or else to write. A judge may be a file, so it is here too."""

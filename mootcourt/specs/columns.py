@@ -1,6 +1,9 @@
 """How to read a user's table."""
 
-from typing import ClassVar
+from collections.abc import Mapping
+from typing import Any, ClassVar, Self
+
+from pydantic import PrivateAttr
 
 from mootcourt.specs.base import Spec, option
 
@@ -14,6 +17,18 @@ class FileSpec(Spec):
     )
     sheet: str | None = option(None, "The sheet to read, where a workbook has several tables.", metavar="NAME")
 
+    _by_default: set[str] = PrivateAttr(default_factory=set)  # roles, and "sheet"
+
+    @classmethod
+    def build(cls, options: Mapping[str, Any], defaults: Mapping[str, Any] | None = None) -> Self:
+        """The job's own `column` adds to the default one."""
+        spec = super().build(options, defaults)
+        own = spec.column if "column" in options else {}
+        if own and isinstance(usual := (defaults or {}).get("column"), dict):
+            spec = spec.model_copy(update={"column": usual | own})
+        spec._by_default = (spec.column.keys() - own.keys()) | ({"sheet"} - options.keys())
+        return spec
+
     def for_other_files(self) -> "ColumnSpec":
         """The settings for a job's gold, exemplar or held-out files: read whole, and free to use other names."""
         return _OtherFileSpec(column=self.column, label_threshold=self.label_threshold, sheet=self.sheet)
@@ -26,6 +41,14 @@ class ColumnSpec(FileSpec):
 
     for_main_file: ClassVar[bool] = True
 
+    def insists_on(self, role: str) -> bool:
+        """Whether the file must have the column, or the "sheet", that is named. A default serves many files."""
+        return self.for_main_file and role not in self._by_default
+
 
 class _OtherFileSpec(ColumnSpec):
     for_main_file: ClassVar[bool] = False
+
+
+class ReviewOptions(Spec):
+    reviews: bool = option(False, "Use the labels given in `moot ui`; they replace the file's.")

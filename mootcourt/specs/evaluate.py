@@ -2,14 +2,10 @@
 
 from typing import Literal, get_args
 
-from mootcourt.specs.base import Source, Spec, file_option, idle_unless, option
+from mootcourt.specs.base import Source, file_option, idle_unless, option
 from mootcourt.specs.batch import BatchSpec
-from mootcourt.specs.columns import ColumnSpec
+from mootcourt.specs.columns import ColumnSpec, ReviewOptions
 from mootcourt.specs.judging import CalibratedSpec, CascadeSpec, Method, WithoutCascade
-
-
-class ReviewOptions(Spec):
-    reviews: bool = option(False, "Use the labels given in `moot ui` in place of the file's.")
 
 
 class EvaluateSpec(ReviewOptions, CascadeSpec, ColumnSpec, BatchSpec):

@@ -52,7 +52,7 @@ class MethodOptions(Spec):
 
     def idle(self) -> dict[str, str]:
         used = self.methods_used()
-        debating = used & {"debate", "cascade"} or self.without == ["retrieve"]
+        debating = used & {"debate", "cascade"} or "retrieve" in self.without
         return (
             super().idle()
             | idle_unless("vote" in used, "without --method vote", "votes")

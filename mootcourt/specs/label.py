@@ -1,6 +1,6 @@
 """Settings of `moot label`."""
 
-from mootcourt.specs.base import Source, file_option, idle_unless, option
+from mootcourt.specs.base import Source, file_option, option
 from mootcourt.specs.batch import BatchSpec
 from mootcourt.specs.cluster import ClusterSpec
 from mootcourt.specs.columns import ColumnSpec
@@ -12,10 +12,8 @@ class LabelSpec(CascadeSpec, ColumnSpec, BatchSpec, ClusterSpec):
         "Where to write the rows and their verdicts; the extension picks the format.", writes=True
     )
     method: Method = option("debate", "How a verdict is reached.")
-    unsure: Source = file_option(
-        "With --method cascade: where to write the rows that need a person's label.", writes=True
+    reviews: bool = option(
+        False, "Add each row's final label: yours from `moot ui`, else its gold, else its verdict.", steers=False
     )
+    unsure: Source = file_option("Where to write the failed and unsure rows, which need a person's label.", writes=True)
     dry_run: bool = option(False, "Show the prompts and estimate the calls, without making any.", steers=False)
-
-    def idle(self) -> dict[str, str]:
-        return super().idle() | idle_unless(self.method == "cascade", "without --method cascade", "unsure")

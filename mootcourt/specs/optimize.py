@@ -5,8 +5,7 @@ from typing import Literal
 from pydantic import field_validator
 
 from mootcourt.specs.base import option
-from mootcourt.specs.columns import ColumnSpec
-from mootcourt.specs.evaluate import ReviewOptions
+from mootcourt.specs.columns import ColumnSpec, ReviewOptions
 from mootcourt.specs.judging import WithoutCascade
 
 TUNING_ROLES = ("generator", "checker", "reflector", "editor", "coach")
@@ -14,7 +13,9 @@ TUNING_ROLES = ("generator", "checker", "reflector", "editor", "coach")
 
 class OptimizeSpec(ReviewOptions, WithoutCascade, ColumnSpec):
     name: str = option(
-        ..., "Store the versions under this name. Without --judge, its best one is the start.", metavar="NAME"
+        ...,
+        "Store the versions under this name. Without --judge, the start is its best one, if it has one.",
+        metavar="NAME",
     )
     rounds: int = option(12, "At most N rounds.", metavar="N", ge=1, le=1000)
     patience: int = option(4, "End after N rounds in a row with no accepted edit.", metavar="N", ge=1)

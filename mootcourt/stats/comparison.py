@@ -25,8 +25,11 @@ def match_rows(first: Sequence[Case], second: Sequence[Case]) -> list[tuple[int,
     return sorted((matched | _match(left, right, _prompt)).items())
 
 
-def compare_verdicts(first: Decided, second: Decided) -> dict[str, Any]:
-    """Each difference is the second's share less the first's. A row that failed on either side is only counted."""
+def compare_verdicts(first: Decided, second: Decided, *, random_gold: bool = True) -> dict[str, Any]:
+    """Each difference is the second's share less the first's. A row that failed on either side is only counted.
+
+    Gold labels can correct a pass rate only if they are on a random sample of the rows.
+    """
     matches = match_rows([case for case, _ in first], [case for case, _ in second])
     rows = [(first[a], second[b]) for a, b in matches if first[a][1] and second[b][1]]
     same_responses = all(_text(first[a][0]) == _text(second[b][0]) for a, b in matches)
@@ -49,7 +52,7 @@ def compare_verdicts(first: Decided, second: Decided) -> dict[str, Any]:
             figures["accuracies"] = _side_by_side((decisions == labels)[:, known], clusters[known])
     gold_rows = (labels != "").sum(axis=1)
     nothing_to_infer = same_responses and gold_rows.min() == len(rows)
-    if not pair and not nothing_to_infer and gold_rows.min() >= FEWEST_GOLD:
+    if not pair and not nothing_to_infer and random_gold and gold_rows.min() >= FEWEST_GOLD:
         good = np.where(labels == "", np.nan, labels == GOOD)
         figures["corrected_pass_rates"] = _corrected(passed, good, clusters, differ=not same_responses)
     return figures | {"gold_rows": gold_rows.tolist(), "findings": _findings(figures, gold_rows)}
@@ -91,7 +94,7 @@ def _findings(figures: dict[str, Any], gold_rows: np.ndarray) -> list[str]:
         outcome = f"the {truly} is better" if truly else "neither is clearly better"
         said.append(f"Corrected by the gold labels, {outcome}.")
     elif gold_rows.any() and name == "pass_rates":
-        said.append(f"The pass rates are not corrected: that needs {FEWEST_GOLD} gold labels on each side.")
+        said.append(f"The pass rates are not corrected: that needs labels on {FEWEST_GOLD} random rows a side.")
     return said
 
 

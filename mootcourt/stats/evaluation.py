@@ -20,6 +20,11 @@ def evaluate(sheet: Sheet) -> dict[str, Any]:
     figures |= _decision_figures(sheet, brief=False) | _rating_figures(sheet)
     if len(sheet.labellers) > 1:
         figures["agreement"] = labeller_agreement(sheet.labellers, np.array(sheet.clusters))
+    if sheet.reviews:
+        figures["reviewed"] = sheet.reviews
+    if any(sheet.only_reviewed or ()):
+        others = sheet.take([at for at, added in enumerate(sheet.only_reviewed or ()) if not added])
+        figures["without_reviewed"] = _decision_figures(others, brief=True)
     if sheet.slices:
         figures["slices"] = _slices(sheet)
     return figures | {"findings": findings(figures)}
@@ -42,7 +47,17 @@ def findings(figures: dict[str, Any]) -> list[str]:
             f"The judge does not beat the length baseline: a correlation of {related['pearson']:.2f} "
             f"against {related['length']:.2f}."
         )
+    if (others := figures.get("without_reviewed")) is not None:
+        said.insert(0, _review_caveat(others))
     return said
+
+
+def _review_caveat(others: dict[str, Any]) -> str:
+    caveat = "The review queue puts the hardest rows first, so figures that rest on reviews understate the judge."
+    if "accuracy" not in others:
+        return f"{caveat} To measure it, label a random sample."
+    rows, accuracy = others["labelled"]["scored"], others["accuracy"]
+    return f"{caveat} On the {rows:,} rows that had gold labels before, its accuracy is {accuracy:.1%}."
 
 
 def _decision_figures(sheet: Sheet, *, brief: bool) -> dict[str, Any]:

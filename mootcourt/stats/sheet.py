@@ -19,6 +19,8 @@ class Sheet:
     decisions: list[str | None] | None = None
     scores: list[float | None] | None = None
     marks: list[float | None] | None = None  # a rubric's weighted score
+    only_reviewed: list[bool] | None = None  # it would have no label but for a review
+    reviews: int = 0  # rows whose label is a review
 
     def take(self, positions: list[int]) -> "Sheet":
         def taken(value: object) -> object:

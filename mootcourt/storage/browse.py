@@ -7,7 +7,7 @@ from typing import Any, Literal, get_args
 import orjson
 from sqlalchemy import ColumnElement, Select, Text, case, exists, func, select, true, type_coerce
 
-from mootcourt.records import BAD, GOOD, TIE, A, B, Case, Verdict
+from mootcourt.records import BAD, GOOD, TIE, A, B, Case, Verdict, unsure_scores
 from mootcourt.storage.inputs import StoredRows
 from mootcourt.storage.reviews import count_reviews, find_reviews
 from mootcourt.storage.store import Store
@@ -52,6 +52,9 @@ class JudgedRows:
         shows = get_args(Show)
         (counts,) = self._read(select(*(func.count().filter(self._shown(show)) for show in shows)).select_from(results))
         return dict(zip(shows, counts, strict=True))
+
+    def count(self, show: Show) -> int:
+        return self._read(select(func.count()).select_from(results).where(self._shown(show)))[0][0]
 
     def histogram(self) -> dict[str | None, list[int]]:
         """Rows in each band of score, by gold label."""
@@ -111,7 +114,7 @@ class JudgedRows:
         return case((score >= threshold, above), (score < threshold, below), else_=1.0)
 
     def _unsure(self) -> ColumnElement[bool]:
-        low, high = self.threshold / 2, (1 + self.threshold) / 2
+        low, high = unsure_scores(self.threshold)
         near = (results.c.score > low) & (results.c.score < high)
         return results.c.decision.is_not(None) & (results.c.contested | near)
 

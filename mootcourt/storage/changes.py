@@ -5,7 +5,7 @@ from difflib import SequenceMatcher
 from itertools import product, zip_longest
 from typing import Any
 
-from sqlalchemy import Row, func, select
+from sqlalchemy import Row, case, func, select, true
 
 from mootcourt.records import Case, PromptVersion, prompt_text
 from mootcourt.storage.history import resolve_version
@@ -17,7 +17,7 @@ _SETTINGS = ("task", "question", "needs", "templates", "rubric", "artifact")
 
 
 def diff(store: Store, old_ref: str, new_ref: str) -> dict[str, Any]:
-    """`compared` counts the stored rows that both versions judged, and `flips` those on which they differ."""
+    """`compared` counts the rows of `source` that both versions judged, and `flips` those on which they differ."""
     old, new = resolve_version(store, old_ref), resolve_version(store, new_ref)
     before, after = asdict(old), asdict(new)
     settings = [
@@ -46,45 +46,55 @@ def rule_changes(old: PromptVersion, new: PromptVersion) -> list[dict[str, str |
 
 
 def _flips(store: Store, old: PromptVersion, new: PromptVersion) -> dict[str, Any]:
-    compared, flips, flipped = 0, 0, list[dict[str, Any]]()
+    """On one set of rows only, since sets overlap. Broken rows come first."""
+    if (shared := _largest_shared_part(store, old, new)) is None:
+        return {**dict.fromkeys(("compared", "flips", "fixed", "broken"), 0), "source": None, "flipped": []}
+    before, after = shared
     first, second = results.alias(), results.alias()
-    for before, after in _shared_parts(store, old, new):
-        both = first.join(second, first.c.position == second.c.position)
-        decided = (
-            *(first.c.run_id == before.run_id, first.c.part == before.name, first.c.decision.is_not(None)),
-            *(second.c.run_id == after.run_id, second.c.part == after.name, second.c.decision.is_not(None)),
-        )
-        differ = first.c.decision != second.c.decision
-        counts = select(func.count().label("compared"), func.count().filter(differ).label("flips"))
-        (counted,) = store.read(counts.select_from(both).where(*decided))
-        compared, flips = compared + counted.compared, flips + counted.flips
-        with_case = both.join(inputs, (inputs.c.dataset == after.dataset) & (inputs.c.position == first.c.position))
-        listed = select(first.c.position, first.c.decision.label("old"), second.c.decision.label("new"), inputs.c.body)
-        page = listed.select_from(with_case).where(*decided, differ).order_by(first.c.position)
-        place = {"run": after.run_id, "part": after.name}
-        flipped += [place | _flip(row) for row in store.read(page.limit(MOST_FLIPS - len(flipped)))]
-    return {"compared": compared, "flips": flips, "flipped": flipped}
+    both = first.join(second, first.c.position == second.c.position)
+    decided = (
+        *(first.c.run_id == before.run_id, first.c.part == before.name, first.c.decision.is_not(None)),
+        *(second.c.run_id == after.run_id, second.c.part == after.name, second.c.decision.is_not(None)),
+    )
+    differ = first.c.decision != second.c.decision
+    fixed, broken = differ & (second.c.decision == second.c.gold), differ & (first.c.decision == second.c.gold)
+    kinds = {"compared": true(), "flips": differ, "fixed": fixed, "broken": broken}
+    counts = select(*(func.count().filter(kind).label(name) for name, kind in kinds.items()))
+    (counted,) = store.read(counts.select_from(both).where(*decided))
+    listed = select(first.c.position, first.c.decision.label("old"), second.c.decision.label("new")).select_from(both)
+    page = listed.where(*decided, differ).order_by(case((broken, 0), else_=1), first.c.position).limit(MOST_FLIPS)
+    rows = store.read(page)
+    wanted = (inputs.c.dataset == after.dataset, inputs.c.position.in_([row.position for row in rows]))
+    cases = {row.position: Case(**row.body) for row in store.read(select(inputs).where(*wanted))}
+    place = {"run": after.run_id, "part": after.name}
+    source = (
+        f"{after.name.partition('@')[0]} rows of run {after.run_id}"
+        if after.kind == "optimize"
+        else f"rows of run {after.run_id}"
+    )
+    return {**counted._asdict(), "source": source, "flipped": [place | _flip(row, cases[row.position]) for row in rows]}
 
 
-def _shared_parts(store: Store, old: PromptVersion, new: PromptVersion) -> list[tuple[Row[Any], Row[Any]]]:
-    """For each set of rows, verdicts that differ in nothing but the version. A sealed test's rows are never shown."""
+def _largest_shared_part(store: Store, old: PromptVersion, new: PromptVersion) -> tuple[Row[Any], Row[Any]] | None:
+    """Verdicts that differ in nothing but the version. A sealed test is never one of the sets."""
     judged = select(results.c.position).where(results.c.run_id == parts.c.run_id, results.c.part == parts.c.name)
-    sealed = (runs.c.kind == "optimize") & parts.c.name.startswith("test")
-    listed = select(parts, runs.c.models, runs.c.settings).join(runs, runs.c.id == parts.c.run_id)
-    listed = listed.where(parts.c.record == "Case", judged.exists(), ~sealed).order_by(runs.c.started)
-    olds, news = (store.read(listed.where(parts.c.judge == version.ref)) for version in (old, new))
-    alike = [pair for pair in product(olds, news) if _circumstances(pair[0]) == _circumstances(pair[1])]
-    # Of several on the same rows, the last stays: one run's before two runs', and then the newest.
-    alike.sort(key=lambda pair: pair[0].run_id == pair[1].run_id)
-    return list({pair[0].dataset: pair for pair in alike}.values())
+    of_runs = parts.join(runs, runs.c.id == parts.c.run_id)
+    sealed = select(parts.c.dataset).select_from(of_runs).where(runs.c.kind == "optimize", parts.c.name == "test")
+    listed = select(parts, runs.c.kind, runs.c.models, runs.c.settings).select_from(of_runs)
+    listed = listed.where(parts.c.record == "Case", judged.exists(), parts.c.dataset.not_in(sealed.correlate(None)))
+    olds, news = (
+        store.read(listed.where(parts.c.judge == version.ref).order_by(runs.c.started.desc())) for version in (old, new)
+    )
+    alike = (pair for pair in product(olds, news) if _circumstances(pair[0]) == _circumstances(pair[1]))
+    # Of several as large: one run's before two runs', and then the newest.
+    return max(alike, key=lambda pair: (pair[0].size, pair[0].run_id == pair[1].run_id), default=None)
 
 
 def _circumstances(part: Row[Any]) -> tuple[Any, ...]:
     return part.dataset, part.settings.get("method"), {model["identity"] for model in part.models.values()}
 
 
-def _flip(row: Row[Any]) -> dict[str, Any]:
-    case, old, new = Case(**row.body), row.old, row.new
-    effect = "fixed" if new == case.label else "broken" if old == case.label else "changed"
-    texts = {"prompt": prompt_text(case.prompt), "response": case.response, "rival": case.rival}
-    return {"position": row.position, **texts, "label": case.label, "old": old, "new": new, "effect": effect}
+def _flip(row: Row[Any], judged: Case) -> dict[str, Any]:
+    effect = "fixed" if row.new == judged.label else "broken" if row.old == judged.label else "changed"
+    texts = {"id": judged.id, "prompt": prompt_text(judged.prompt), "response": judged.response, "rival": judged.rival}
+    return {"position": row.position, **texts, "label": judged.label, "old": row.old, "new": row.new, "effect": effect}

@@ -5,14 +5,14 @@ import time
 from dataclasses import replace
 from typing import Any
 
-from sqlalchemy import func, insert, select, update
+from sqlalchemy import delete, func, insert, select, update
 from sqlalchemy.exc import IntegrityError
 from tenacity import retry, retry_if_exception_type, stop_after_attempt
 
 from mootcourt.errors import InputError
 from mootcourt.records import PromptVersion
 from mootcourt.storage.store import Store
-from mootcourt.storage.tables import aliases, versions
+from mootcourt.storage.tables import aliases, runs, versions
 
 BEST, LATEST = "best", "latest"
 _NAME = re.compile(r"\w[\w.-]{0,79}")
@@ -59,6 +59,13 @@ def add_version(
     return stored
 
 
+def add_given(store: Store, prompt: PromptVersion, reason: str) -> PromptVersion:
+    """A version as a user wrote it. Its parent is the last of its name that no run made: the file as it was."""
+    given = select(func.max(versions.c.number)).where(versions.c.name == prompt.name, versions.c.run_id.is_(None))
+    last = next((number for (number,) in store.read(given)), None)
+    return add_version(store, prompt, {"reason": reason}, parent=last and f"{prompt.name}@{last}")
+
+
 def note_accuracy(store: Store, version: PromptVersion, accuracy: float) -> None:
     """For a version that no run made, such as the one that a run starts from. The first measurement stays."""
     this = (versions.c.name == version.name, versions.c.number == version.number)
@@ -72,6 +79,28 @@ def set_alias(store: Store, version: PromptVersion, alias: str) -> None:
     if check_name(alias, "alias") == LATEST or alias.isdecimal():
         raise InputError(f"The alias '{alias}' would hide {version.name}@{alias}. Choose a word, such as best or prod.")
     store.upsert({aliases: [{"name": version.name, "alias": alias, "number": version.number}]})
+
+
+def delete_alias(store: Store, name: str, alias: str) -> None:
+    if alias in (BEST, LATEST) or alias.isdecimal():
+        raise InputError(f"{name}@{alias} is part of the history. Only an alias of your own, or a whole name, can go.")
+    with store.write() as connection:
+        connection.execute(delete(aliases).where(aliases.c.name == name, aliases.c.alias == alias))
+
+
+def delete_name(store: Store, name: str) -> None:
+    """With the generator that attacked it. Nothing that stays may rest on either."""
+    names = (name, f"{name}.generator")
+    for run in store.read(select(runs.c.id, runs.c.prompts, runs.c.summary)):
+        used = {str(run.summary.get("judge")).rpartition("@")[0], *(each["name"] for each in run.prompts.values())}
+        if not used.isdisjoint(names):
+            raise InputError(f"Run {run.id} needs {name}. Delete it first: moot runs delete {run.id}")
+    for heir in store.read(select(versions.c.name, versions.c.parent).where(versions.c.name.not_in(names))):
+        if str(heir.parent).rpartition("@")[0] in names:
+            raise InputError(f"{heir.name} descends from {heir.parent}. Delete it first.")
+    with store.write() as connection:
+        for table in (aliases, versions):
+            connection.execute(delete(table).where(table.c.name.in_(names)))
 
 
 def find_version(store: Store, name: str, tag: str) -> PromptVersion | None:
@@ -104,6 +133,11 @@ def resolve_version(store: Store, ref: str) -> PromptVersion:
     """NAME, NAME@3 or NAME@ALIAS."""
     name, _, tag = ref.rpartition("@")
     found = (find_version(store, name, tag) if name else None) or find_current(store, ref)
+    if found is None and (newest := find_version(store, name, LATEST)):
+        named = [row.alias for row in store.read(select(aliases.c.alias).where(aliases.c.name == name))]
+        raise InputError(
+            f"There is no '{ref}'. Use a number, such as {newest.ref}, or one of: {', '.join([*named, LATEST])}."
+        )
     if found is None:
         raise InputError(f"There is no prompt version '{ref}' in {store.name}. `moot prompts list` shows the names.")
     return found

@@ -13,9 +13,11 @@ from mootcourt.storage.runs import read_entries
 from mootcourt.storage.store import Store
 from mootcourt.storage.tables import aliases, parts, runs, versions
 
+MEASURED = ("reason", "round", "accuracy", "calls", "evidence")  # of a candidate, by an optimisation
+
 
 def list_names(store: Store) -> list[dict[str, Any]]:
-    """Most recently changed first. `best` is the version that the bare name means."""
+    """Judges before generators, and the most recently changed first. `best` is the version that the bare name means."""
     accepted, updated = versions.c.accepted, func.max(versions.c.created)
     totals = select(
         versions.c.name,
@@ -29,6 +31,7 @@ def list_names(store: Store) -> list[dict[str, Any]]:
     named: dict[str, dict[str, int]] = defaultdict(dict)
     for row in store.read(select(aliases).order_by(aliases.c.alias)):
         named[row.name][row.alias] = row.number
+    newest_first = store.read(totals.group_by(versions.c.name).order_by(updated.desc()))
     return [
         {
             "name": row.name,
@@ -39,33 +42,36 @@ def list_names(store: Store) -> list[dict[str, Any]]:
             "aliases": named[row.name],
             "updated": row.updated,
         }
-        for row in store.read(totals.group_by(versions.c.name).order_by(updated.desc()))
+        for row in sorted(newest_first, key=lambda row: kinds.get(row.name) == "generator")
     ]
 
 
-def version_log(store: Store, name: str) -> list[dict[str, Any]]:
-    """Oldest first, rejected candidates included. `accuracy` is on the validation rows of the run that measured it."""
+def version_log(store: Store, name: str, run_id: str | None = None) -> list[dict[str, Any]]:
+    """Oldest first, rejected candidates included; as one run measured them, or else the run with the most rows."""
     name = resolve_version(store, name).name
-    named = _aliases(store, name)
+    named, measured = _aliases(store, name), _measurements(store, name, run_id)
     found = store.read(select(versions).where(versions.c.name == name).order_by(versions.c.number))
-    return [_logged(row, named) for row in found]
+    rules = {_ref(row): row.body["rules"] for row in found}
+    return [_logged(row, named, measured, run_id) | _changed_rules(row, rules.get(row.parent)) for row in found]
 
 
 def describe_version(store: Store, ref: str) -> dict[str, Any]:
     version = resolve_version(store, ref)
     row = _row(store, version.ref)
     content = {name: row.body[name] for name in ("kind", "task", "question", "rules", "needs", "templates", "rubric")}
-    return {**_logged(row, _aliases(store, version.name)), **content, **_cause(row)}
+    logged = _logged(row, _aliases(store, version.name), _measurements(store, version.name))
+    return {**logged, **content, **_cause(row)}
 
 
 def blame(store: Store, ref: str) -> list[dict[str, Any]]:
     """For each rule, the version that gave it its present wording."""
     line = ancestry(store, resolve_version(store, ref))
-    blamed = []
+    measured, blamed = _measurements(store, line[0].name), []
     for number, rule in enumerate(line[0].body["rules"], 1):
         source = next((row for row, parent in pairwise(line) if rule not in parent.body["rules"]), line[-1])
-        facts = {"ref": _ref(source), "round": source.origin.get("round"), "run": source.run_id}
-        blamed.append({"number": number, "rule": rule, **facts, "reason": source.origin["reason"], **_cause(source)})
+        logged = _logged(source, {}, measured)
+        facts = {name: logged[name] for name in ("ref", "round", "run", "reason", "evidence")}
+        blamed.append({"number": number, "rule": rule, **facts, **_cause(source)})
     return blamed
 
 
@@ -121,18 +127,52 @@ def _aliases(store: Store, name: str) -> dict[int, list[str]]:
     return named
 
 
-def _logged(row: Row[Any], named: dict[int, list[str]]) -> dict[str, Any]:
-    return {
+def _measurements(store: Store, name: str, run_id: str | None = None) -> dict[str, list[dict[str, Any]]]:
+    """What each optimisation found of each version, those with the most validation rows first."""
+    found = store.read(
+        select(runs.c.id, runs.c.summary).where(runs.c.id.in_([run_id] if run_id else optimize_runs(store, name)))
+    )
+    measured = defaultdict[str, list[dict[str, Any]]](list)
+    for run in sorted(
+        (run for run in found if run.summary.get("trajectory")), key=lambda run: -run.summary["splits"]["validation"]
+    ):
+        scope, start = {"validation_rows": run.summary["splits"]["validation"]}, run.summary["trajectory"][0]
+        measured[start["version"]].append({"accuracy": start["accuracy"], **scope})
+        for ref, candidate in run.summary.get("candidates", {}).items():
+            measured[ref].append({**candidate, "run": run.id, **scope})
+    return measured
+
+
+def _logged(
+    row: Row[Any], named: dict[int, list[str]], measured: dict[str, list[dict[str, Any]]], run_id: str | None = None
+) -> dict[str, Any]:
+    stored = {
         "ref": _ref(row),
         "number": row.number,
         "hash": row.hash,
         "parent": row.parent,
         "accepted": row.accepted,
-        "aliases": named[row.number],
+        "aliases": named.get(row.number, []),
         "run": row.run_id,
         "created": row.created,
         "rules": len(row.body["rules"]),
-        **{name: row.origin.get(name) for name in ("reason", "round", "accuracy", "calls", "edit", "evidence")},
+        "validation_rows": None,
+        **{name: row.origin.get(name) for name in (*MEASURED, "edit")},
+    }
+    for found in measured.get(_ref(row), ()):
+        # As a start, a version is measured on other rows than the edit that made it, so its own figures stay.
+        same_edit = (found.get("parent"), found.get("accepted")) == (row.parent, row.accepted)
+        if run_id or same_edit or ("parent" not in found and not stored["edit"]):
+            return stored | found
+    return stored
+
+
+def _changed_rules(row: Row[Any], parents: list[str] | None) -> dict[str, list[str]]:
+    own = row.body["rules"]
+    parents = own if parents is None else parents
+    return {
+        "added": [rule for rule in own if rule not in parents],
+        "dropped": [rule for rule in parents if rule not in own],
     }
 
 

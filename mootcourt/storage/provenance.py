@@ -28,6 +28,13 @@ def training_rows(store: Store, prompt: PromptVersion) -> list[StoredRows]:
     return list({rows.dataset: rows for name, rows in named if name in LEARNED_PARTS}.values())
 
 
+def tuning_method(store: Store, prompt: PromptVersion) -> str | None:
+    """The method of the optimisation that made this version."""
+    made = select(runs.c.settings).join(versions, versions.c.run_id == runs.c.id).where(runs.c.kind == "optimize")
+    found = store.read(made.where(versions.c.name == prompt.name, versions.c.hash == prompt.hash))
+    return found[0].settings["method"] if found else None
+
+
 def judge_of(store: Store, run_id: str, part: str) -> PromptVersion | None:
     """Whose verdicts a run's part holds."""
     ((ref,),) = store.read(select(parts.c.judge).where(parts.c.run_id == run_id, parts.c.name == part))

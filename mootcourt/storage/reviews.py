@@ -7,12 +7,14 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, delete, func, select, true
 
+from mootcourt.data.cases import case_row
 from mootcourt.errors import InputError
 from mootcourt.records import BAD, GOOD, TIE, A, B, Case, Rows, content_hash
 from mootcourt.storage.store import Store
 from mootcourt.storage.tables import reviews
 
 MAX_NOTE_LENGTH = 10_000
+REVIEWED_COLUMN = "moot_reviewed"
 
 
 def case_hash(case: Case) -> str:
@@ -73,9 +75,12 @@ class ReviewedCases:
     def __len__(self) -> int:
         return len(self.cases)
 
+    def review_of(self, case: Case) -> Case | None:
+        return self.by_hash.get(case_hash(case))
+
     def __iter__(self) -> Iterator[Case]:
         for case in self.cases:
-            review = self.by_hash.get(case_hash(case))
+            review = self.review_of(case)
             yield replace(case, label=review.label, note=review.note or _kept_note(case, review)) if review else case
 
 
@@ -85,24 +90,24 @@ def apply_reviews(store: Store, cases: Rows) -> ReviewedCases:
     return ReviewedCases(cases, by_hash, reviewed, getattr(cases, "name", None))
 
 
+def require_reviews(store: Store, cases: Rows, source: str) -> ReviewedCases:
+    """For --reviews, which would otherwise do nothing without a word."""
+    if (found := apply_reviews(store, cases)).reviewed:
+        return found
+    if not found.by_hash:
+        raise InputError(f"--reviews: {store.name} has no review. Give some in `moot ui`.")
+    raise InputError(
+        f"--reviews: no row of {source} has a review. One belongs to a row's prompt, response, context and reference, "
+        "so read the same columns as when the row was labelled."
+    )
+
+
 def review_table(found: list[Case]) -> tuple[list[str], list[dict[str, Any]]]:
     """The columns and rows of a file that every job reads as labelled cases."""
     if len({case.is_pair for case in found}) > 1:
         raise InputError("These reviews mix pairs and single responses, and a file holds one kind. Export one run's.")
-    rows = [
-        {
-            "prompt": case.prompt,
-            "context": case.context,
-            "reference": case.reference,
-            **(
-                {"response_a": case.response, "response_b": case.rival} if case.is_pair else {"response": case.response}
-            ),
-            "label": case.label,
-            "note": case.note,
-            "moot_reviewed": True,  # also tells the reader of a CSV file to undo its guards against formulas
-        }
-        for case in found
-    ]
+    # A column of ours also tells the reader of a CSV file to undo its guards against formulas.
+    rows = [case_row(case) | {REVIEWED_COLUMN: True} for case in found]
     return [column for column in (rows[0] if rows else ()) if any(row[column] is not None for row in rows)], rows
 
 

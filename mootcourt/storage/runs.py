@@ -43,7 +43,8 @@ def describe_run(run: Row[Any]) -> dict[str, Any]:
         "message": run.message,
         "started": run.started,
         "updated": run.updated,
-        "judge": judge and f"{judge['name']}@{judge['number']}",
+        # An optimisation's figures are those of its best version.
+        "judge": run.summary.get("best") or (judge and f"{judge['name']}@{judge['number']}"),
         "method": run.settings.get("method"),
         "models": sorted({model["name"] for model in run.models.values()}),
         "progress": run.progress,

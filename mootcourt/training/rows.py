@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from mootcourt.data.cases import load_cases
@@ -12,11 +11,10 @@ from mootcourt.data.labels import read_labels
 from mootcourt.data.leaks import Seen, fingerprint
 from mootcourt.data.training_rows import policy_turns
 from mootcourt.errors import InputError
+from mootcourt.jobs.judging.run_rows import rows_of_run
 from mootcourt.records import Case, Group, Rows, content_hash
 from mootcourt.specs.base import Source
 from mootcourt.specs.train import TrainSpec
-from mootcourt.storage.inputs import run_parts
-from mootcourt.storage.runs import find_run, read_verdicts
 from mootcourt.storage.store import Store
 
 VERDICT_COLUMN = "moot_verdict"
@@ -69,18 +67,14 @@ def labelled_cases(store: Store, data: Source, spec: TrainSpec) -> tuple[list[Ca
 
     A gold label stands; any other row takes the judge's verdict, and has no label where the judge failed.
     """
-    if run_id := _run_named(store, data):
-        part = run_parts(store, run_id).get("data")
-        if part is None or part.record != Case.__name__:
-            raise InputError(f"Run {run_id} did not label rows. Give a `moot label` run, or a file.")
-        cases = list(part)[: spec.limit]
-        decisions = [verdict and verdict.decision for verdict in read_verdicts(store, run_id, "data", len(cases))]
-    else:
-        file = load_cases(data, spec)
-        cases = list(file)
-        if file.table.find(VERDICT_COLUMN) is None:
-            return cases, bool(file.labelled)
-        decisions = [*read_labels(file.table, VERDICT_COLUMN, spec, pair=file.is_pair)]
+    file = load_cases(rows_of_run(store, data) or data, spec)
+    cases = list(file)
+    if file.table.find("moot_label"):  # final labels, reviews among them
+        labels = read_labels(file.table, "moot_label", spec, pair=file.is_pair)
+        return [replace(case, label=label) for case, label in zip(cases, labels, strict=True)], True
+    if file.table.find(VERDICT_COLUMN) is None:
+        return cases, bool(file.labelled)
+    decisions = read_labels(file.table, VERDICT_COLUMN, spec, pair=file.is_pair)
     return [replace(case, label=case.label or verdict) for case, verdict in zip(cases, decisions, strict=True)], True
 
 
@@ -101,12 +95,3 @@ def shares_a_prompt(evaluation: Iterable[Case | Group]) -> Callable[[Case | Grou
     """What would flatter a policy."""
     keys = set(map(prompt_key, evaluation))
     return lambda row: bool(keys) and prompt_key(row) in keys
-
-
-def _run_named(store: Store, data: Source) -> str | None:
-    if not isinstance(data, str) or not data.isalnum() or Path(data).exists():
-        return None
-    try:
-        return find_run(store, data).id
-    except InputError as error:
-        raise InputError(f"There is no file '{data}'. {error}") from None

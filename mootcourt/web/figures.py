@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from mootcourt.formats import counted
 from mootcourt.records import BAD, GOOD, A, B
 from mootcourt.web.charts import Chart, Point, Series, chart
-from mootcourt.web.formats import counted
 
 # The title of each training curve, and whether it is a share.
 CURVES = {

@@ -1,9 +1,10 @@
 """Numbers and names as a page shows them. What was not measured shows as a dash."""
 
 from collections.abc import Sequence
-from datetime import datetime
 from pathlib import PurePath
 from typing import Any
+
+from mootcourt import formats
 
 NOTHING = "–"
 KIND_NAMES = {
@@ -36,16 +37,8 @@ def number(value: object, form: str = ".2f") -> str:
     return format(value, form).replace("-", "−") if isinstance(value, int | float) else NOTHING
 
 
-def counted(amount: int, noun: str) -> str:
-    return f"{amount:,} {noun}{'' if amount == 1 else 's'}"
-
-
 def dollars(cost: object) -> str:
-    return f"${cost:,.{2 if cost >= 1 else 4}f}" if isinstance(cost, int | float) else NOTHING
-
-
-def moment(timestamp: float) -> str:
-    return f"{datetime.fromtimestamp(timestamp):%Y-%m-%d %H:%M}"
+    return formats.dollars(cost) if isinstance(cost, int | float) else NOTHING
 
 
 def duration(seconds: float) -> str:

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from mootcourt.web.formats import NOTHING, counted, number, percent, plainly, points
+from mootcourt.formats import counted
+from mootcourt.web.formats import NOTHING, number, percent, plainly, points
 
 
 def headline(run: dict[str, Any]) -> tuple[str, str]:

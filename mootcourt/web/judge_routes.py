@@ -6,7 +6,8 @@ from fastapi import APIRouter, Query, Response
 
 from mootcourt.errors import InputError
 from mootcourt.storage.changes import diff as read_diff
-from mootcourt.storage.lineage import blame, describe_version, list_names, optimize_runs, version_log
+from mootcourt.storage.lineage import blame, describe_version, list_names, version_log
+from mootcourt.web.judge_view import judge_view
 from mootcourt.web.run_view import RunView
 from mootcourt.web.visit import Ordinal, Visiting, paged
 
@@ -20,11 +21,7 @@ def judges(visit: Visiting) -> Response:
 
 @router.get("/judge")
 def judge(visit: Visiting, name: str, run: str | None = None) -> Response:
-    log, tunings = version_log(visit.store, name), optimize_runs(visit.store, name)
-    tuning = RunView(visit.store, run or tunings[-1]) if tunings else None
-    best = describe_version(visit.store, name)
-    rules = blame(visit.store, best["ref"])
-    return visit.show("judge.html", name=name, log=log, tunings=tunings, tuning=tuning, best=best, rules=rules)
+    return visit.show("judge.html", **judge_view(visit.store, name, run))
 
 
 @router.get("/version")

@@ -7,6 +7,7 @@ from urllib.parse import quote, urlencode
 
 from jinja2 import ChainableUndefined, Environment, PackageLoader
 
+from mootcourt.formats import counted, moment
 from mootcourt.records import prompt_text
 from mootcourt.storage.reviews import MAX_NOTE_LENGTH, label_choices
 from mootcourt.web import figures, formats
@@ -28,7 +29,12 @@ def environment(*, standalone: bool, quotes_rows: bool = True) -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    pages.filters |= {**dict(getmembers(formats, isfunction)), "prompt_text": prompt_text}
+    pages.filters |= {
+        **dict(getmembers(formats, isfunction)),
+        "prompt_text": prompt_text,
+        "counted": counted,
+        "moment": moment,
+    }
     pages.globals |= {
         "standalone": standalone,
         "quotes_rows": quotes_rows,

@@ -1,30 +1,44 @@
-"""One run as one HTML file, from the viewer's own templates."""
+"""A run or a judge as one HTML file, from the viewer's own templates."""
 
 from base64 import b64encode
 from hashlib import sha256
-from typing import IO, Any
+from typing import Any
 
+from mootcourt.data.write import Destination, check_destination, replacing
+from mootcourt.errors import InputError
 from mootcourt.storage.browse import JudgedRows, Show, Sort
+from mootcourt.storage.history import find_current
+from mootcourt.storage.store import Store
+from mootcourt.web.judge_view import judge_view
 from mootcourt.web.rendering import asset, environment
 from mootcourt.web.run_view import RunView
 
 _TELLING_FIRST: tuple[tuple[Show, Sort], ...] = (("wrong", "row"), ("failed", "row"), ("all", "unsure"))
 
 
-def write_report(run: RunView, file: IO[bytes], most_rows: int) -> None:
-    """The file runs no script and loads nothing."""
+def write_report(store: Store, ref: str, out: Destination, most_rows: int = 200) -> str:
+    """`ref` is a run or a judge. Returns which it was. The file runs no script and loads nothing."""
+    if not str(out).lower().endswith((".html", ".htm")):
+        raise InputError(f"--out: a report is an HTML file, so end its name in .html, not '{out}'.")
+    check_destination(out, store.path)
+    if find_current(store, ref.partition("@")[0]):
+        template, values = "judge.html", judge_view(store, ref)
+        subject = f"the judge {values['best']['ref']}"
+    else:
+        run = RunView(store, ref)
+        chosen = [_choose(run.rows(None), most_rows)] if run.judged else []
+        template, values = "report.html", {"run": run, "chosen": chosen, "groups": _groups(run, most_rows)}
+        subject = f"run {run.id}"
     style = b64encode(sha256(asset("style.css").encode()).digest()).decode()
-    policy = f"default-src 'none'; style-src 'sha256-{style}'"
-    chosen = [_choose(run.rows(None), most_rows)] if run.judged else []
-    page = environment(standalone=True, quotes_rows=most_rows > 0).get_template("report.html")
-    page.stream(run=run, chosen=chosen, groups=_groups(run, most_rows), policy=policy).dump(file, "utf-8")
+    page = environment(standalone=True, quotes_rows=most_rows > 0).get_template(template)
+    with replacing(out) as file:
+        page.stream(**values, policy=f"default-src 'none'; style-src 'sha256-{style}'").dump(file, "utf-8")
+    return subject
 
 
 def _choose(rows: JudgedRows, most: int) -> tuple[JudgedRows, list[int], int]:
-    judged = rows.counts()["all"]
-    order = _TELLING_FIRST if judged > most else (("all", "row"),)
-    positions = dict.fromkeys(at for show, sort in order for at in rows.positions(show, "", sort, 0, most))
-    return rows, list(positions)[:most], judged
+    positions = dict.fromkeys(at for show, sort in _TELLING_FIRST for at in rows.positions(show, "", sort, 0, most))
+    return rows, list(positions)[:most], rows.count("all")
 
 
 def _groups(run: RunView, most: int) -> list[Any]:

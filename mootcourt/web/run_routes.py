@@ -12,6 +12,8 @@ from mootcourt.storage.runs import list_runs, total_paid
 from mootcourt.web.run_view import RunView
 from mootcourt.web.visit import Ordinal, Visiting, paged
 
+Search = Annotated[str, Query(max_length=200)]
+
 router = APIRouter()
 
 
@@ -39,7 +41,7 @@ def rows(
     ref: str,
     part: str | None = None,
     show: Show = "all",
-    search: Annotated[str, Query(max_length=200)] = "",
+    search: Search = "",
     sort: Sort = "row",
     page: Ordinal = 1,
 ) -> Response:
@@ -50,12 +52,28 @@ def rows(
 
 
 @router.get("/runs/{ref}/row")
-def row(visit: Visiting, ref: str, row: Ordinal, part: str | None = None) -> Response:
+def row(
+    visit: Visiting,
+    ref: str,
+    row: Ordinal,
+    part: str | None = None,
+    at: Annotated[int | None, Query(ge=1, le=10**9)] = None,
+    show: Show = "all",
+    search: Search = "",
+    sort: Sort = "row",
+) -> Response:
+    """`at` is the row's place in the filtered list that it was opened from."""
     run = RunView(visit.store, ref)
     judged = run.rows(part)
     transcript = run.transcript(judged.part, row - 1)
     (review,) = find_reviews(visit.store, [transcript["case"]])
-    return visit.show("row.html", run=run, rows=judged, row=row, transcript=transcript, review=review)
+    if at:
+        first = max(at - 1, 1)
+        near = enumerate(judged.positions(show, search, sort, first - 1, 3), first)
+        steps = {place - at: {"row": position + 1, "at": place} for place, position in near}
+    else:
+        steps = {step: {"row": row + step} for step in (-1, 1) if 1 <= row + step <= judged.stored.size}
+    return visit.show("row.html", run=run, rows=judged, row=row, transcript=transcript, review=review, steps=steps)
 
 
 @router.get("/runs/{ref}/groups")

@@ -63,7 +63,9 @@ class RunView:
         """The judge's versions that these rounds met."""
         met = {ref for each in rounds for ref in (each["version"], *each["accepted"], *each["rejected"])}
         names = dict.fromkeys(each["version"].partition("@")[0] for each in rounds)
-        return [version for name in names for version in version_log(self.store, name) if version["ref"] in met]
+        return [
+            version for name in names for version in version_log(self.store, name, self.id) if version["ref"] in met
+        ]
 
     def origins(self, ref: str) -> list[dict[str, Any]]:
         return blame(self.store, ref)

@@ -21,6 +21,10 @@ class Page:
     number: int
     more: bool
 
+    @property
+    def offset(self) -> int:
+        return (self.number - 1) * PAGE_SIZE
+
 
 def paged(number: int, read: Callable[[int, int], Sequence[Any]]) -> Page:
     """`read` takes an offset and a limit. One item too many tells whether another page follows, without a count."""

@@ -22,7 +22,7 @@ def tuned(server, moot):
 
 
 def test_the_history_shows_what_changed_and_why(tuned, moot, court):
-    assert "--judge cloth means cloth@4" in tuned and "█" in tuned
+    assert "--judge cloth now means cloth@4; it was cloth@1" in tuned and "█" in tuned
     assert {each["name"]: each["best"] for each in moot("prompts", "list", "--json")}["cloth"] == "cloth@4"
 
     log = moot("prompts", "log", "cloth", "--json")
@@ -46,7 +46,7 @@ def test_the_history_shows_what_changed_and_why(tuned, moot, court):
 
 
 def test_the_trajectory_and_the_bank_become_files(tuned, moot):
-    assert "Fooled" in moot("prompts", "log", "cloth", "--rounds", "--chart", "rounds.svg")
+    assert "Fooling" in moot("prompts", "log", "cloth", "--trajectory", "--chart", "rounds.svg")
     assert "<svg" in Path("rounds.svg").read_text()
     moot("prompts", "export", "cloth", "--bank", "--out", "bank.jsonl")
     bank = [json.loads(line) for line in Path("bank.jsonl").read_text().splitlines()]
@@ -71,7 +71,7 @@ def test_a_name_changes_its_meaning_only_by_promotion(moot):
     for alias in ("latest", "7", "a b"):
         moot("prompts", "promote", "desk", alias, status=2)
     for ref in ("desk@9", "desk@" + "9" * 30, "desk@", "@1", "other"):
-        assert "There is no prompt version" in moot("prompts", "show", ref, status=2)
+        assert "There is no " in moot("prompts", "show", ref, status=2)
 
 
 @pytest.mark.parametrize("file", ["desk.json", "desk.md"])

@@ -228,12 +228,12 @@ def test_columns_are_found_in_any_case_and_inside_objects():
 
 def test_a_dataframe_gives_plain_values():
     frame = pd.DataFrame(
-        {"id": pd.array([2**62 + 1, None]), "x": [np.array([{"a": np.int64(1)}]), np.nan], 3: [0.5, None]}
+        {"id": pd.array([2**62 + 1, None]), "x": [np.array([{"a": np.int64(1)}]), np.nan], 3: [None, 0.5]}
     )
     rows = list(open_table(frame, ColumnSpec()).rows())
     assert json.loads(json.dumps(rows)) == [
-        {"id": 2**62 + 1, "x": [{"a": 1}], "3": 0.5},
-        {"id": None, "x": None, "3": None},
+        {"id": 2**62 + 1, "x": [{"a": 1}], "3": None},
+        {"id": None, "x": None, "3": 0.5},
     ]
 
 

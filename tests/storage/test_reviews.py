@@ -67,7 +67,7 @@ def test_an_export_reads_back_as_the_same_cases(store, moot, out, cases):
 
 
 def test_an_export_is_refused_where_it_would_be_empty_or_unreadable(store, moot):
-    assert "no reviews" in moot("reviews", "--out", "out.csv", status=2)
+    assert "No review" in moot("reviews", "--out", "out.csv", status=2)
     save_review(store, "one", Case("Q", "R"), "good")
     save_review(store, "two", Case("Q", "R", "S"), "A")
     assert "mix pairs and single responses" in moot("reviews", "--out", "out.csv", status=2)

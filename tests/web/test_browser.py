@@ -106,6 +106,6 @@ def test_markup_in_a_row_is_shown_and_not_run_in_the_viewer_or_a_report(runs, pa
     moot("report", runs["odd"], "--out", "report.html")
     for address in (f"/runs/{runs['odd']}/row?row=1", Path("report.html").absolute().as_uri()):
         page.goto(address)
-        assert page.locator(".quote").first.text_content() == HOSTILE
+        assert HOSTILE in page.locator(".quote").all_text_contents()
         assert page.evaluate("window.hacked") is None
         assert page.locator(".card").first.evaluate("card => getComputedStyle(card).borderTopWidth") == "1px"

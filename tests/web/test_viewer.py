@@ -56,7 +56,7 @@ def test_every_link_leads_to_a_page_on_which_stored_text_stays_text(runs, viewer
 
 # A page leaves out what a run did not store, so these are what notice a job that stores it under another name.
 SHOWN = {
-    "label": [r"Rows 80", r"Accuracy \d", "Length alone", "Gold good", "Overridden on reflection", "1 row positive:"],
+    "label": [r"Rows 80", r"Accuracy \d", "Length baseline", "Gold good", "Overridden on reflection", "1 row positive:"],
     "stopped": ["Stopped early. Reached --max-calls 20", r"\d+ not reached"],
     "optimize": [
         r"Test accuracy \d",
@@ -71,7 +71,7 @@ SHOWN = {
         "Accuracy against cost",
         "Cost, in dollars",
         r"Debate without judge \S+\d",
-        "Length alone",
+        "Length baseline",
         "reference",
     ],
     "compare": [r"Rows paired 79", r"agree \d", r"Accuracy \w+ first \d", r"\+\d\S+ points", "McNemar"],

@@ -11,6 +11,7 @@ from mootcourt.records import GOOD, A, Case, PromptVersion, Verdict
 from mootcourt.stats.classification import precision_recall_f1
 from mootcourt.stats.intervals import cluster_of, share
 from mootcourt.storage.history import add_version, find_content
+from mootcourt.storage.lineage import MEASURED
 
 
 class TuningLog:
@@ -18,6 +19,7 @@ class TuningLog:
         self._calls, self._run = calls, calls.run
         self.bank: list[Negative] = [Negative.from_json(row) for row in self._run.plan.inputs.get("bank", ())]
         self.rounds: list[dict[str, Any]] = []
+        self.candidates: dict[str, dict[str, Any]] = {}  # by version. An earlier run may have measured it otherwise
         self.accepted = {self._run.plan.prompts["judge"].hash}
         self.round = 0
         self.banked = self._versions = 0
@@ -36,13 +38,15 @@ class TuningLog:
                 lambda: add_version(run.store, prompt, origin, parent=parent.ref, accepted=accepted, run_id=run.id)
             )
         self._versions += 1
-        facts = {"hash": prompt.hash, "parent": parent.hash, "accepted": accepted, "reason": origin["reason"]}
+        facts = {"hash": prompt.hash, "parent": parent.hash, "accepted": accepted}
         run.record("candidate", self._versions, {"version": stored and stored.ref, **facts})
         if stored is None:
             raise ReplayDiverged(
                 f"Round {self.round} made {prompt.hash[:12]}, and no version of {prompt.name} has that hash."
             )
         if prompt.kind == "judge":
+            measured = {name: origin.get(name) for name in MEASURED}
+            self.candidates[stored.ref] = {"parent": parent.ref, "accepted": accepted, **measured}
             self._outcomes["accepted" if accepted else "rejected"].append(stored.ref)
             self.accepted |= {stored.hash} if accepted else set()
         return stored

@@ -105,7 +105,7 @@ class Referee:
                 self.rejections += [(last.edit, objection)] if objection else []
             else:
                 outcome = f"{'did not beat' if objection else 'beat'} {bundle.base.ref}"
-                tally = f"winning {evidence.wins} and losing {evidence.losses} of {evidence.rows} rows"
+                tally = f"fixing {evidence.wins} and breaking {evidence.losses} of the {evidence.rows} cases tried"
                 ruling = Ruling(not objection, f"it is one of {len(trials)} edits that together {outcome}, {tally}")
             rulings |= {trial.proposal.candidate.hash: ruling for trial in trials}
             trials = trials[: len(trials) // 2]

@@ -155,7 +155,7 @@ def _prepare(store: Store, data: Source, spec: AuditSpec) -> Plan:
         content_hash([spec.seed, single]): single
         for case in file
         for text in (case.response, case.rival)
-        if text is not None and (single := replace(case, response=text, rival=None, label=None, note=None))
+        if text is not None and (single := replace(case, response=text, rival=None, label=None, note=None, id=None))
     }
     shuffled = [singles[key] for key in sorted(singles)]
     inputs: dict[str, Rows] = {"data": NamedCases(file.name, shuffled[: spec.sample])}

@@ -33,8 +33,8 @@ async def execute(run: Run) -> None:
     errors = Counter[str]()
     with run.within_budget():
         decided = [await _decided(run, side, errors) for side in SIDES]
-        figures = await asyncio.to_thread(compare_verdicts, *decided)
-        run.record("comparison", 0, figures)
+        figures = await asyncio.to_thread(compare_verdicts, *decided, random_gold=not run.spec.reviews)
+        run.record("comparison", 0, {name: figure for name, figure in figures.items() if name != "findings"})
         run.summary |= figures
     run.summary |= failures(errors)
 

@@ -17,7 +17,7 @@ from mootcourt.specs.base import Source
 from mootcourt.specs.evaluate import CompareSpec
 from mootcourt.storage.inputs import run_parts
 from mootcourt.storage.provenance import judge_of
-from mootcourt.storage.reviews import apply_reviews, case_hash
+from mootcourt.storage.reviews import apply_reviews, case_hash, require_reviews
 from mootcourt.storage.runs import find_run, read_verdicts
 from mootcourt.storage.store import Store
 
@@ -94,6 +94,7 @@ def _add_gold(store: Store, sides: list[Side], spec: CompareSpec) -> None:
     if labels:
         _relabel(sides, lambda case: case.label or labels.get(case_hash(case)))
     if spec.reviews:
+        require_reviews(store, [*sides[0].cases, *sides[1].cases], "either side")
         for side in sides:
             side.cases[:] = list(apply_reviews(store, side.cases))
 

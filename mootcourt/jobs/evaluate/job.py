@@ -13,6 +13,7 @@ from mootcourt.jobs.evaluate.predictions import predicted
 from mootcourt.jobs.evaluate.reading import Labelled, read_labelled
 from mootcourt.jobs.judging.leak_check import LeakCheck
 from mootcourt.jobs.judging.plan import NamedCases, named_judge, plan_judging, resolve_judge
+from mootcourt.jobs.judging.run_rows import rows_of_run
 from mootcourt.jobs.judging.verdict_columns import verdict_cells, verdict_columns
 from mootcourt.jobs.report import Report, check_outputs, failures
 from mootcourt.records import Case, Rows, Verdict
@@ -36,7 +37,13 @@ class Checked(NamedTuple):
 
 
 async def perform(workspace: Workspace, data: Source, spec: EvaluateSpec) -> Report:
+    if stored := await asyncio.to_thread(rows_of_run, workspace.store, data):
+        data = stored
+        if spec.predictions is None and not spec.was_given("judge"):
+            spec = spec.model_copy(update={"predictions": "moot_verdict"})
     plan, labelled = await asyncio.to_thread(_prepare, workspace.store, data, spec)
+    if labelled.columns_read and spec.predictions is None:
+        workspace.notify(labelled.columns_read)
     async with workspace.start(plan) as run:
         checked = await execute(run)
     sheet = checked.sheet
@@ -61,17 +68,31 @@ async def execute(run: Run) -> Checked:
         await _save_predictions(run, sheet, leaks)
     seen = sheet if len(reached) == len(sheet.rows) else sheet.take(reached)
     figures = await asyncio.to_thread(evaluate, seen) if reached else {"accuracy": None, "findings": []}
-    informed = "lead_over" in figures and figures["lead_over"]["majority"]["lead_interval"][0] > 0
+    leads = figures.get("lead_over", {})
+    informed = (
+        bool(leads) and leads["majority"]["lead_interval"][0] > 0 and all(each["lead"] > 0 for each in leads.values())
+    )
     doubts = {reached[at]: why for at, why in doubted_labels(seen, ask_judge=informed).items()}
     figures["doubted"] = len(doubts)
-    figures["doubts"] = [
-        {"position": at, "row": sheet.rows[at] + 1, "label": sheet.gold[at], "why": why}
-        for at, why in islice(doubts.items(), DOUBTS_LISTED)
-    ]
     if not run.stopped:
-        run.record("evaluation", 0, figures)
+        run.record("evaluation", 0, {name: figure for name, figure in figures.items() if name != "findings"})
+    figures["doubts"] = await run.journal.after_writes(_listed_doubts, run, sheet, doubts)
     run.summary |= figures | leaks.summary()
     return Checked(sheet, leaks, doubts)
+
+
+def _listed_doubts(run: Run, sheet: Sheet, doubts: dict[int, str]) -> list[dict[str, Any]]:
+    cases = run.parts.get("data")
+    return [
+        {
+            "position": at,
+            "row": sheet.rows[at] + 1,
+            "id": cases.between(at, at + 1)[0].id if cases else None,
+            "label": sheet.gold[at],
+            "why": why,
+        }
+        for at, why in islice(doubts.items(), DOUBTS_LISTED)
+    ]
 
 
 async def _judge(run: Run, sheet: Sheet, leaks: LeakCheck) -> list[int]:

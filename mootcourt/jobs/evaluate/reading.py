@@ -18,7 +18,7 @@ from mootcourt.specs.evaluate import EvaluateSpec
 from mootcourt.stats.baselines import length_of
 from mootcourt.stats.intervals import cluster_of
 from mootcourt.stats.sheet import Sheet
-from mootcourt.storage.reviews import apply_reviews
+from mootcourt.storage.reviews import REVIEWED_COLUMN, require_reviews
 from mootcourt.storage.store import Store
 
 MOST_SLICES = 1000
@@ -31,6 +31,7 @@ class Labelled:
     table: Table
     sheet: Sheet
     cases: list[Case]
+    columns_read: str | None = None
 
 
 def read_labelled(store: Store, table: Table, spec: EvaluateSpec, needs: Sequence[str]) -> Labelled:
@@ -51,15 +52,15 @@ def read_labelled(store: Store, table: Table, spec: EvaluateSpec, needs: Sequenc
     sheet = _sheet(table, layout, spec, cases, pair=cases[0].is_pair if cases else gold.name_winners())
     gold.fill(sheet)
     if spec.reviews:
-        if not cases:
-            raise InputError(f"--reviews finds a row by its prompt and response, and {table.name} lacks them.")
-        reviewed = apply_reviews(store, [replace(case, label=None) for case in cases])
-        sheet.gold = [case.label or label for case, label in zip(reviewed, sheet.gold, strict=True)]
+        _add_reviews(store, sheet, table, cases)
+    elif REVIEWED_COLUMN in table.columns:
+        sheet.only_reviewed = [True] * len(table)
     if spec.predictions is not None:
         _add_predictions(sheet, table, spec.predictions, spec)
     if sheet.ratings and not any(sheet.gold) and sheet.scores is None:
         raise InputError(f"{table.name}: the labels are on a scale. Give the lowest good one with --label-threshold X.")
-    return _only_labelled(table, sheet, cases)
+    named = {*spec.by, *spec.labeller, *spec.cluster}
+    return replace(_only_labelled(table, sheet, cases), columns_read=layout.describe(besides=named))
 
 
 def _has_texts(layout: Layout) -> bool:
@@ -99,6 +100,15 @@ def _stated_lengths(table: Table, layout: Layout) -> list[Any] | None:
     return None if None in lengths else lengths
 
 
+def _add_reviews(store: Store, sheet: Sheet, table: Table, cases: list[Case]) -> None:
+    if not cases:
+        raise InputError(f"--reviews finds a row by its texts, and {table.name} has no prompt and response.")
+    reviews = list(map(require_reviews(store, cases, table.name).review_of, cases))
+    sheet.only_reviewed = [bool(review and not label) for review, label in zip(reviews, sheet.gold, strict=True)]
+    sheet.gold = [review.label if review else label for review, label in zip(reviews, sheet.gold, strict=True)]
+    sheet.reviews = sum(map(bool, reviews))
+
+
 def _add_predictions(sheet: Sheet, table: Table, name: str, spec: EvaluateSpec) -> None:
     sheet.decisions, sheet.scores = read_predictions(table, name, spec.scores, spec.threshold, pair=sheet.pair)
     if sheet.decisions is None and any(sheet.gold):
@@ -115,6 +125,8 @@ def _only_labelled(table: Table, sheet: Sheet, cases: list[Case]) -> Labelled:
     kept = [at for at, label in enumerate(sheet.gold) if label or (sheet.ratings and sheet.ratings[at] is not None)]
     if not kept:
         raise InputError(f"{table.name} has no labelled row, and this needs gold labels.")
+    if len(kept) == len(table) and sheet.reviews:  # every row has a label, so none was picked for being hard
+        sheet.only_reviewed = None
     if len(kept) < len(table):
         sheet, cases = sheet.take(kept), cases and [cases[at] for at in kept]
     if cases:

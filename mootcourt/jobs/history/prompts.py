@@ -1,6 +1,8 @@
 """`court.prompts`: stored prompt versions, from Python. A `ref` is NAME, NAME@3 or NAME@ALIAS."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,16 +11,26 @@ from mootcourt.errors import InputError
 from mootcourt.jobs.history.prompt_files import read_version, write_version
 from mootcourt.jobs.history.trajectory_chart import check_chart, draw_trajectory
 from mootcourt.jobs.report import Report
+from mootcourt.prompts.judges import judge_from_rules
 from mootcourt.records import Case, PromptVersion
 from mootcourt.storage import changes, lineage
-from mootcourt.storage.history import BEST, add_version, check_name, find_current, resolve_version, set_alias
+from mootcourt.storage.history import (
+    BEST,
+    add_version,
+    check_name,
+    delete_alias,
+    delete_name,
+    find_current,
+    resolve_version,
+    set_alias,
+)
 from mootcourt.storage.reviews import review_table
 from mootcourt.storage.store import Store
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-_FLIP_COLUMNS = ("effect", "label", "old", "new", "prompt", "response", "rival", "run", "part", "position")
+_FLIP_COLUMNS = ("effect", "label", "old", "new", "id", "prompt", "response", "rival", "run", "part", "position")
 
 
 class PromptHistory:
@@ -79,13 +91,28 @@ class PromptHistory:
         write_version(version := resolve_version(self._store, ref), out)
         return version
 
-    def import_(self, file: Destination, name: str | None = None) -> PromptVersion:
-        """Store a file as the name's next version. What the bare name means changes only when you promote it."""
-        read = read_version(path := Path(file).expanduser())
+    def delete(self, ref: str) -> None:
+        """An alias, as NAME@ALIAS, or a whole name."""
+        name = resolve_version(self._store, ref).name
+        if ref == name:
+            delete_name(self._store, name)
+        else:
+            delete_alias(self._store, name, ref.rpartition("@")[2])
+
+    def import_(
+        self, source: Destination | Sequence[str], name: str | None = None, reason: str | None = None
+    ) -> PromptVersion:
+        """Store a file, or a list of rules, as the name's next version. The bare name moves only if promoted."""
+        if isinstance(source, str | PathLike):
+            read, shown = read_version(path := Path(source).expanduser()), path.name
+        else:
+            read, shown = judge_from_rules(source), "a list"
         current = find_current(self._store, name := check_name(read.name if name is None else name))
         if current and current.kind != read.kind:
-            raise InputError(f"{current.ref} is a {current.kind}, and {path} holds a {read.kind}. Pass another --name.")
-        origin = {"reason": f"imported from {path.name}"}
+            raise InputError(
+                f"{current.ref} is a {current.kind}, and {shown} holds a {read.kind}. Pass another --name."
+            )
+        origin = {"reason": f"imported from {shown}" + (f": {reason}" if reason else "")}
         version = add_version(self._store, replace(read, name=name), origin, parent=current.ref if current else None)
         set_alias(self._store, current or version, BEST)
         return version

@@ -9,6 +9,7 @@ from mootcourt.data.write import Destination, check_destination, replacing
 from mootcourt.errors import InputError
 
 FORMATS = (".png", ".svg", ".pdf")
+_LABEL = {"facecolor": "white", "edgecolor": "none", "pad": 1}  # lines pass behind it
 
 
 def check_chart(out: Destination, *protected: object) -> None:
@@ -35,7 +36,12 @@ def draw_trajectory(name: str, rounds: Sequence[dict[str, Any]], out: Destinatio
         if each["accuracy"] is not None and (before is None or before["version"] != each["version"]):
             number = "@" + each["version"].rpartition("@")[2]
             detector.annotate(
-                number, (each["round"], each["accuracy"]), (0, -15), textcoords="offset points", ha="center"
+                number,
+                (each["round"], each["accuracy"]),
+                (0, -17),
+                textcoords="offset points",
+                ha="center",
+                bbox=_LABEL,
             )
     # Matplotlib's own font has no Chinese, and would draw boxes.
     detector.set_title(

@@ -4,11 +4,14 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from itertools import chain, islice
+from os import PathLike
+from os.path import isfile
 from pathlib import Path
 from typing import Any
 
 from mootcourt.data.cases import load_cases
 from mootcourt.data.leaks import Seen
+from mootcourt.data.names import quoted
 from mootcourt.data.table import Table
 from mootcourt.errors import InputError
 from mootcourt.jobs.history.prompt_files import read_version
@@ -19,7 +22,7 @@ from mootcourt.records import BAD, GOOD, TIE, A, Case, PromptVersion, Rows
 from mootcourt.run import Plan
 from mootcourt.specs.judging import CalibratedSpec, JudgeSpec
 from mootcourt.specs.text_files import read_text
-from mootcourt.storage.history import BEST, find_version, resolve_version
+from mootcourt.storage.history import BEST, find_current, find_version, resolve_version
 from mootcourt.storage.provenance import training_rows
 from mootcourt.storage.store import Store
 
@@ -46,18 +49,19 @@ def find_judge(store: Store, judge: Any, option: str = "--judge") -> PromptVersi
         return judge
     if isinstance(judge, list | tuple):
         return judge_from_rules(judge)
+    if not isinstance(judge, str | PathLike):
+        raise InputError(f"{option} takes a name, a file or a list of rules, not a {type(judge).__name__}.")
     ref = str(judge)
-    if Path(ref).is_file():
+    if isfile(ref):  # noqa: PTH113 (Path's raises on a name that is too long)
         return read_rubric(Path(ref)) if ref.lower().endswith(".toml") else read_version(Path(ref))
     if ref in BUILTIN_JUDGES:
         return find_version(store, ref, BEST) or BUILTIN_JUDGES[ref]
-    try:
-        return resolve_version(store, ref)
-    except InputError:
+    if not (find_current(store, ref) or find_current(store, ref.rpartition("@")[0])):
         raise InputError(
-            f"{option}: '{ref}' is not a file, a version stored in {store.name} (see `moot prompts list`), "
+            f"{option}: {quoted(ref)} is not a file, a version stored in {store.name} (see `moot prompts list`), "
             f"or a built-in judge ({', '.join(BUILTIN_JUDGES)})."
-        ) from None
+        )
+    return resolve_version(store, ref)
 
 
 def named_judge(store: Store, table: Table, predictions: str) -> PromptVersion | None:

@@ -37,7 +37,7 @@ class _RewardJudge:
 
     async def __call__(self, case: Case) -> Verdict:
         responses = [case.response] if case.rival is None else [case.response, case.rival]
-        bare = replace(case, rival=None, label=None, note=None)
+        bare = replace(case, rival=None, label=None, note=None, id=None)
         outcomes = await asyncio.gather(*(self._reward(replace(bare, response=text)) for text in responses))
         if errors := [outcome for outcome in outcomes if isinstance(outcome, str)]:
             return Verdict(error=errors[0])

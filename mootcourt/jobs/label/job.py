@@ -2,40 +2,37 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import replace
-from typing import Any
 
 from mootcourt.data.cases import CaseFile, load_cases
 from mootcourt.jobs.execution import execute_plan
 from mootcourt.jobs.judging.judges import build_judge, judge_part
 from mootcourt.jobs.judging.leak_check import LeakCheck
 from mootcourt.jobs.judging.plan import plan_judging, resolve_judge
-from mootcourt.jobs.judging.verdict_columns import verdict_cells, verdict_columns
 from mootcourt.jobs.label.dry_run import estimate
+from mootcourt.jobs.label.output import labelled_rows, unsure_rows, write_unless_poorer
 from mootcourt.jobs.report import Report, check_outputs, failures
 from mootcourt.records import Case, Verdict
 from mootcourt.run import Plan, Run
 from mootcourt.specs.base import Source
 from mootcourt.specs.label import LabelSpec
 from mootcourt.stats.scorecard import Scorecard
+from mootcourt.storage.provenance import tuning_method
+from mootcourt.storage.reviews import ReviewedCases, require_reviews
 from mootcourt.workspace import Workspace
 
 
 async def perform(workspace: Workspace, data: Source, spec: LabelSpec) -> Report:
-    plan, cases = await asyncio.to_thread(_prepare, workspace, data, spec)
+    plan, cases, reviews = await asyncio.to_thread(_prepare, workspace, data, spec)
     if spec.dry_run:
         return Report(await estimate(workspace, plan))
     if plan.prompts["judge"].templates:
         await estimate(workspace, plan)  # a fault in a later role's template shows now, before any call is paid for
     run = await execute_plan(workspace, plan, execute)
-    ours = verdict_columns(plan, pair=cases.is_pair)
-    columns = [*(column for column in cases.table.columns if column not in ours), *ours]
-    report = Report(run.summary, columns, lambda: _labelled_rows(run, cases), like=cases.table)
+    report = labelled_rows(run, cases, reviews)
     if spec.out is not None:
-        await asyncio.to_thread(report.write, spec.out)
+        await asyncio.to_thread(write_unless_poorer, run, report, spec.out)
     if spec.unsure is not None:
-        await asyncio.to_thread(_unsure_rows(report, cases).write, spec.unsure)
+        await asyncio.to_thread(unsure_rows(run, report, cases).write, spec.unsure)
     return report
 
 
@@ -64,20 +61,14 @@ async def execute(run: Run) -> None:
     }
 
 
-def _prepare(workspace: Workspace, data: Source, spec: LabelSpec) -> tuple[Plan, CaseFile]:
-    prompt = resolve_judge(workspace.store, spec)
+def _prepare(workspace: Workspace, data: Source, spec: LabelSpec) -> tuple[Plan, CaseFile, ReviewedCases | None]:
+    store, prompt = workspace.store, resolve_judge(workspace.store, spec)
     cases = load_cases(data, spec, needs=prompt.needs)
-    check_outputs(workspace.store, spec, data, like=cases.table)
-    return plan_judging("label", spec, prompt, {"data": cases}, workspace.store), cases
-
-
-def _labelled_rows(run: Run, cases: CaseFile) -> Iterator[dict[str, Any]]:
-    return (row | cells for row, cells in zip(cases.table.rows(), verdict_cells(run, pair=cases.is_pair), strict=True))
-
-
-def _unsure_rows(labelled: Report, cases: CaseFile) -> Report:
-    """Failed rows too, and a column for people's labels."""
-    columns = [*labelled.columns, *([] if cases.table.find("label") else ["label"])]
-    return replace(
-        labelled, columns=columns, rows=lambda: (r for r in labelled.rows() if r["moot_unsure"] is not False)
-    )
+    check_outputs(store, spec, data, like=cases.table)
+    reviews = require_reviews(store, cases, cases.name) if spec.reviews else None
+    plan = plan_judging("label", spec, prompt, {"data": cases}, store)
+    if columns := cases.layout.describe():
+        workspace.notify(columns)
+    if "method" not in spec.model_fields_set and (tested := tuning_method(store, prompt)) not in (None, spec.method):
+        workspace.notify(f"{prompt.ref} was tuned and tested with --method {tested}; this run uses {spec.method}.")
+    return plan, cases, reviews

@@ -46,6 +46,7 @@ async def execute(run: Run) -> None:
     tuner = Tuner(calls)
     splits = {name: len(run.plan.inputs[name]) for name in ("train", "validation", "test")}
     run.summary |= {"name": first.name, "first": first.ref, "splits": splits, "trajectory": tuner.log.rounds}
+    run.summary["candidates"] = tuner.log.candidates
     with run.within_budget():
         await tuner.measure(first)
         await tuner.log.save_verdicts("validation", first, tuner.validation)
@@ -73,8 +74,8 @@ async def _conclude(tuner: Tuner, best: PromptVersion, test: list[Case]) -> None
     incumbent = run.plan.prompts.get("incumbent", first)
     stays = contested or proof.get("test", {}).get("worse")
     outcome = {"best": best.ref, "judge": (incumbent if stays else best).ref, **proof}
-    run.record("outcome", 0, outcome)
-    run.summary |= outcome
+    run.record("outcome", 0, {name: value for name, value in outcome.items() if name not in ("conclusion", "limits")})
+    run.summary |= outcome | {"was": incumbent.ref}
 
 
 async def _yields_to_incumbent(tuner: Tuner, best: PromptVersion) -> bool:

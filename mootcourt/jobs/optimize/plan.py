@@ -1,16 +1,21 @@
 """Before an optimisation starts: split its rows, see that they and the budget suffice, and store its first version."""
 
 from dataclasses import replace
+from difflib import get_close_matches
 from itertools import chain
 from math import ceil
+from shlex import quote
 from typing import Any
 
 from mootcourt.agents.tuning.negatives import first_generator
 from mootcourt.data.cases import CaseFile, load_cases
+from mootcourt.data.labels import read_labels
 from mootcourt.data.leaks import Seen
+from mootcourt.data.names import quoted
 from mootcourt.data.splits import split_cases, split_key
 from mootcourt.errors import InputError
 from mootcourt.jobs.judging.plan import NamedCases, plan_judging, resolve_judge
+from mootcourt.jobs.optimize.sealed_test import LEAST_WINS
 from mootcourt.prompts.judges import BUILTIN_JUDGES
 from mootcourt.records import BAD, GOOD, Case, PromptVersion
 from mootcourt.run import Plan
@@ -19,9 +24,9 @@ from mootcourt.specs.judging import SPEAKERS
 from mootcourt.specs.optimize import OptimizeSpec
 from mootcourt.stats.intervals import proportion
 from mootcourt.storage.history import BEST, add_version, check_name, find_current, resolve_version, set_alias
-from mootcourt.storage.lineage import ancestry, banked_negatives
+from mootcourt.storage.lineage import ancestry, banked_negatives, list_names, version_log
 from mootcourt.storage.provenance import training_rows
-from mootcourt.storage.reviews import apply_reviews
+from mootcourt.storage.reviews import apply_reviews, require_reviews
 from mootcourt.storage.store import Store
 from mootcourt.workspace import Workspace
 
@@ -41,6 +46,7 @@ def plan_optimizing(workspace: Workspace, data: Source, spec: OptimizeSpec) -> P
         if version.kind != "judge":
             raise InputError(f"{version.ref} is a {version.kind}, and only a judge's rules can be optimised.")
     plan = plan_judging("optimize", spec, start, _splits(workspace, data, spec, start), store)
+    workspace.notify(_starting_point(store, spec, start, current))
     return _without_leaking_exemplars(workspace, plan) if "exemplars" in plan.inputs else plan
 
 
@@ -60,6 +66,21 @@ def with_history(store: Store, plan: Plan) -> Plan:
 def verdict_calls(spec: Any, pair: bool) -> int:
     debaters = len(set(SPEAKERS) - set(spec.without))
     return {"single": 1, "vote": spec.votes, "jury": len(spec.juror), "debate": debaters}[spec.method] * (1 + pair)
+
+
+def _starting_point(store: Store, spec: OptimizeSpec, start: PromptVersion, current: PromptVersion | None) -> str:
+    """With whatever suggests that the user meant another."""
+    said = f"Starting from {start.ref}."
+    if spec.was_given("judge"):
+        return said
+    if current is None:
+        close = get_close_matches(spec.name, [each["name"] for each in list_names(store)], n=1)
+        hint = f" (did you mean '{close[0]}'?)" if close else ""
+        return f"Starting from {start.ref}, since '{spec.name}' is a new name{hint}. --judge gives another start."
+    log = version_log(store, spec.name)[current.number :]
+    if newer := [each["ref"] for each in log if each["aliases"] or not each["run"]]:
+        return f"{said} It lacks the changes of {newer[-1]}; --judge {newer[-1]} would start from that."
+    return said
 
 
 def _splits(workspace: Workspace, data: Source, spec: OptimizeSpec, start: PromptVersion) -> dict[str, NamedCases]:
@@ -89,15 +110,20 @@ def _splits(workspace: Workspace, data: Source, spec: OptimizeSpec, start: Promp
             "(see --max-calls, --validation-rows and --test-rows)."
         )
     splits = {"train": train, "validation": _sample(validation, most_validation), "test": _sample(test, most_test)}
+    if len(splits["test"]) < LEAST_WINS:
+        workspace.notify(
+            f"With only {len(splits['test'])} test rows, no gain can be shown. About 200 gold rows can show one."
+        )
     if not file.is_pair and all(case.label == BAD for case in splits["validation"]):
         raise InputError("No validation row is good, so a judge that rejects everything would win. Add good rows.")
     return {name: NamedCases(file.name, rows) for name, rows in splits.items()}
 
 
 def _gold(workspace: Workspace, file: CaseFile, spec: OptimizeSpec) -> list[Case]:
-    source, reviewed = file.name, apply_reviews(workspace.store, file)
-    if spec.reviews and not reviewed.reviewed:
-        raise InputError(f"--reviews: no row of {source} has a review. Give some in `moot ui`.")
+    store, source = workspace.store, file.name
+    reviewed = require_reviews(store, file, source) if spec.reviews else apply_reviews(store, file)
+    if columns := file.layout.describe():
+        workspace.notify(columns)
     if reviewed.reviewed:
         use = "" if spec.reviews else " --reviews would use them."
         workspace.notify(f"{reviewed.reviewed:,} of these rows have reviews.{use}")
@@ -106,6 +132,7 @@ def _gold(workspace: Workspace, file: CaseFile, spec: OptimizeSpec) -> list[Case
     if not gold and cases[0].is_pair:
         raise InputError(f"{source} does not say which response of each pair is the better, and this needs to know.")
     if not gold:
+        _refuse_unread_labels(file, spec)
         workspace.notify(f"{source} has no labels, so every response is taken for a good one.")
         gold = [replace(case, label=GOOD) for case in cases]
     elif len(gold) < len(cases):
@@ -113,6 +140,20 @@ def _gold(workspace: Workspace, file: CaseFile, spec: OptimizeSpec) -> list[Case
     if "generator" in spec.ablate and all(case.label == GOOD for case in gold):
         raise InputError("Every row is good, so without the generator a judge that passes everything would win.")
     return gold
+
+
+def _refuse_unread_labels(file: CaseFile, spec: OptimizeSpec) -> None:
+    """To take bad responses for good ones would spend the whole run on teaching the opposite."""
+    for column in [] if "label" in spec.column else file.layout.unused():
+        try:
+            labels = set(read_labels(file.table, column, spec))
+        except InputError:
+            continue
+        if labels >= {GOOD, BAD}:
+            raise InputError(
+                f"{file.name} has no label column, but {quoted(column)} reads as labels. Pass "
+                f"--column {quote(f'label={column}')}, or --column label= if every response is a good one."
+            )
 
 
 def _without_leaking_exemplars(workspace: Workspace, plan: Plan) -> Plan:
@@ -150,7 +191,9 @@ def _too_few(cases: list[Case], sizes: tuple[int, int, int], spec: OptimizeSpec)
 def _store_first(store: Store, start: PromptVersion, name: str, current: PromptVersion | None) -> PromptVersion:
     """The name keeps its meaning until the run ends, so that the same command finds the same start and resumes."""
     parent = start.ref if start.number else None
-    first = add_version(store, replace(start, name=name), {"reason": f"started from {start.ref}"}, parent=parent)
+    first = add_version(
+        store, replace(start, name=name), {"reason": f"started from the judge {start.ref}"}, parent=parent
+    )
     set_alias(store, current or first, BEST)
     return first
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from mootcourt.agents.tuning.log import figures_of
+from mootcourt.formats import p_value
 from mootcourt.records import GOOD, Case, Verdict
 from mootcourt.stats.intervals import cluster_of
 from mootcourt.stats.paired import SIGNIFICANT, compare_outcomes
@@ -49,9 +50,12 @@ def sealed_test(
             f"Every test row is {rows[0].label}, so it cannot measure precision, F1 or how many real {unseen}."
         )
     elif len(rows) < LEAST_WINS or 1 < len(set(clusters)) < LEAST_WINS:
-        limits.append(f"The test is too small to show any gain: that takes rows of {LEAST_WINS} different prompts.")
-    elif (least := LEAST_WINS / len(rows)) > BLUNT:
-        limits.append(f"With {len(rows):,} test rows, a gain of under {100 * least:.0f} points cannot be shown.")
+        limits.append(f"The test is too small to show any gain: it needs at least {LEAST_WINS} different prompts.")
+    elif (least := LEAST_WINS / len(rows)) > BLUNT and not differs:
+        limits.append(
+            f"With {len(rows):,} test rows, only a gain of {100 * least:.0f} points can be significant, and it takes "
+            "more if any row is broken."
+        )
     if len(rows) < len(cases):
         limits.append(f"{len(cases) - len(rows):,} test rows failed, and are left out of the test.")
     return {**scorecard.summary(), "test": test, "conclusion": _conclusion(test, changed, one_label), "limits": limits}
@@ -61,7 +65,8 @@ def _conclusion(test: dict[str, Any], changed: bool, one_label: bool) -> str:
     if not changed:
         return "No significant gain: no edit was accepted."
     low, high = (100 * bound for bound in test["gain_interval"])
-    figures = f"{100 * test['gain']:+.1f} points ({low:+.1f} to {high:+.1f}, p = {max(test['p_value'], 1e-6):.2g})"
+    rows = f"{test['fixed']:,} rows fixed and {test['broken']:,} broken"
+    figures = f"{100 * test['gain']:+.1f} points ({low:+.1f} to {high:+.1f}; {rows}; {p_value(test['p_value'])})"
     if test["significant"]:
         return f"A significant gain on the sealed test: {figures}."
     if test["worse"]:

@@ -19,31 +19,39 @@ async function refresh() {
   setTimeout(refresh, REFRESH_MS);
 }
 
+let lastSave = Promise.resolve(); // so that a note's save cannot overtake a label's
+
 async function saveReview(form, label) {
-  const status = form.querySelector("[role=status]");
   try {
     const reply = await fetch(form.dataset.url, {
       method: label ? "PUT" : "DELETE",
       headers: { "Content-Type": "application/json" },
       body: JSON.stringify({ label, note: form.elements.note.value }),
+      keepalive: true,
     });
     if (!reply.ok) throw new Error((await reply.json()).detail);
+    return true;
   } catch (error) {
-    status.textContent = `Not saved: ${error.message}`;
-    return;
+    form.querySelector("[role=status]").textContent = `Not saved: ${error.message}`;
+    return false;
   }
-  if (label && form.dataset.next) location.assign(form.dataset.next);
-  else location.reload();
 }
 
-document.addEventListener("submit", (event) => {
-  if (!event.target.matches("form.review")) return;
+document.addEventListener("submit", async (event) => {
+  const [form, label] = [event.target, event.submitter?.value];
+  if (!form.matches("form.review")) return;
   event.preventDefault();
-  saveReview(event.target, event.submitter.value);
+  await lastSave;
+  if (!(await saveReview(form, label))) return;
+  if (label && form.dataset.next) location.assign(form.dataset.next);
+  else location.reload();
 });
 
 document.addEventListener("change", (event) => {
-  if (event.target.matches("select[name=part]")) event.target.form.requestSubmit();
+  const { form } = event.target;
+  if (event.target.matches("select[name=part]")) form.requestSubmit();
+  const label = form?.querySelector("[aria-pressed=true]")?.value;
+  if (event.target.matches("textarea") && label) lastSave = saveReview(form, label);
 });
 
 document.addEventListener("click", (event) => {

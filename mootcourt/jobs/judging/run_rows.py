@@ -1,0 +1,33 @@
+"""A labelling run in place of the file that it wrote."""
+
+from pathlib import Path
+
+from mootcourt.data.cases import case_row
+from mootcourt.data.sources import Reading
+from mootcourt.data.table import Row, Table
+from mootcourt.errors import InputError
+from mootcourt.records import Case, Verdict
+from mootcourt.specs.base import Source
+from mootcourt.storage.inputs import run_parts
+from mootcourt.storage.runs import describe_run, find_run, read_verdicts
+from mootcourt.storage.store import Store
+
+
+def rows_of_run(store: Store, data: Source) -> Table | None:
+    """The cases and verdicts of the run that `data` names. None if it names a file, or is a table."""
+    if not isinstance(data, str) or not data.isalnum() or Path(data).exists():
+        return None
+    try:
+        run = describe_run(find_run(store, data))
+    except InputError as error:
+        raise InputError(f"There is no file '{data}'. {error}") from None
+    cases = run_parts(store, run["run"]).get("data")
+    if cases is None or cases.record != Case.__name__ or run["kind"] not in ("label", "evaluate"):
+        raise InputError(f"Run {run['run']} is a {run['kind']} run. Give a `moot label` run, or a file.")
+
+    def as_row(case: Case, verdict: Verdict | None) -> Row:
+        judged = {"moot_verdict": verdict and verdict.decision, "moot_score": verdict and verdict.score}
+        return case_row(case) | judged | {"moot_judge": run["judge"]}
+
+    rows = map(as_row, cases, read_verdicts(store, run["run"], "data", len(cases)))
+    return Table(Reading(f"run {run['run']}", "row", enumerate(rows, 1)))

@@ -1,0 +1,64 @@
+"""The rows that `moot label` hands back."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from mootcourt.data.cases import CaseFile
+from mootcourt.data.table import Row
+from mootcourt.data.write import Destination
+from mootcourt.jobs.judging.older_output import count_verdicts
+from mootcourt.jobs.judging.verdict_columns import verdict_cells, verdict_columns
+from mootcourt.jobs.report import Report
+from mootcourt.records import Case, Verdict
+from mootcourt.run import Run
+from mootcourt.storage.reviews import ReviewedCases
+from mootcourt.storage.runs import read_verdicts
+
+FINAL_COLUMNS = ("moot_label", "moot_label_from", "moot_note")
+
+
+def labelled_rows(run: Run, cases: CaseFile, reviews: ReviewedCases | None) -> Report:
+    ours = [*verdict_columns(run.plan, pair=cases.is_pair), *(FINAL_COLUMNS if reviews else ())]
+    # A final label that an earlier run wrote would now be stale.
+    columns = [*(column for column in cases.table.columns if column not in (*ours, *FINAL_COLUMNS)), *ours]
+
+    def rows() -> Iterator[Row]:
+        cells = verdict_cells(run, pair=cases.is_pair)
+        judged = (row | more for row, more in zip(cases.table.rows(), cells, strict=True))
+        if reviews is None:
+            return judged
+        return (row | _final(row, case, reviews.review_of(case)) for row, case in zip(judged, cases, strict=True))
+
+    summary = run.summary | ({"reviewed": reviews.reviewed} if reviews else {})
+    return Report(summary, columns, rows, like=cases.table)
+
+
+def write_unless_poorer(run: Run, report: Report, out: Destination) -> None:
+    """A job that ran out of budget does not replace a file that has more verdicts."""
+    if run.stopped and (older := count_verdicts(out)) > sum(run.summary["verdicts"].values()):
+        run.notify(f"{out} is left as it was: it has {older:,} verdicts, and this run has fewer so far.")
+    else:
+        report.write(out)
+
+
+def unsure_rows(run: Run, labelled: Report, cases: CaseFile) -> Report:
+    """Failed rows too, and a column for people's labels."""
+    threshold = run.summary.get("calibration", {}).get("threshold", 0.5)
+
+    def needs_a_person(verdict: Verdict | None) -> bool:
+        if verdict is None or verdict.decision is None:
+            return True
+        return verdict.details.get("unsure", False) if "stage" in verdict.details else verdict.is_unsure(threshold)
+
+    def rows() -> Iterator[Row]:
+        verdicts = read_verdicts(run.store, run.id, "data", len(cases))
+        return (row for row, verdict in zip(labelled.rows(), verdicts, strict=True) if needs_a_person(verdict))
+
+    columns = [*labelled.columns, *([] if "label" in cases.layout.columns else ["label"])]
+    return replace(labelled, columns=columns, rows=rows)
+
+
+def _final(row: Row, case: Case, review: Case | None) -> Row:
+    labels = {"review": review and review.label, "gold": case.label, "judge": row["moot_verdict"]}
+    source = next((source for source, label in labels.items() if label), None)
+    return dict(zip(FINAL_COLUMNS, (labels.get(source or ""), source, review and review.note), strict=True))
