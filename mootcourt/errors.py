@@ -23,6 +23,10 @@ class Stopped(MootError):
     """No further request can succeed (a bad key, no server, a full disk). The job ends, and its work is kept."""
 
 
+class Outage(Stopped):
+    """The model's server is down or answers nothing. It may come back."""
+
+
 class BudgetSpent(Stopped):
     """The job reached its limit on calls or cost."""
 

@@ -31,11 +31,11 @@ class ProgressBar:
         stage = "judging" if progress.stage == "data" else progress.stage
         if sys.stderr.isatty() or "ipykernel" in sys.modules:
             if self._bar is None:
-                self._bar = tqdm(desc=stage, total=progress.total, unit="row", leave=False, miniters=0)
+                self._bar = tqdm(desc=stage, total=progress.total, unit=progress.unit, leave=False, miniters=0)
             self._bar.set_postfix_str(counts, refresh=False)
             self._bar.update(progress.done - self._bar.n)
         elif now - self._logged >= LOG_INTERVAL_SECONDS:
-            self._logged, told = now, {"prefix": stage, "unit": "row", "postfix": counts}
+            self._logged, told = now, {"prefix": stage, "unit": progress.unit, "postfix": counts}
             show_notice(tqdm.format_meter(progress.done, progress.total, now - self._began, ncols=0, **told))
 
     def close(self) -> None:

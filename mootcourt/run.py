@@ -79,6 +79,7 @@ class Progress:
     total: int = 0
     done: int = 0
     failed: int = 0  # of this stage's rows
+    unit: str = "row"
 
 
 class Run:

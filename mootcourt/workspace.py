@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 from mootcourt.batch_run import BatchRun
 from mootcourt.errors import InputError, MootError
+from mootcourt.formats import counted
 from mootcourt.models.connect import open_model
 from mootcourt.progress import ProgressBar, show_notice
 from mootcourt.records import Model, Notify, content_hash
@@ -92,8 +93,9 @@ class Workspace:
                 yield run
         except BaseException as error:
             run.stopped = str(error) if isinstance(error, MootError) else _unforeseen(error)
-            if not isinstance(error, Exception) and (progress := run.progress).total:
-                self.notify(f"{progress.done:,} of {progress.total:,} are done, and stored as run {run.id}.")
+            if (progress := run.progress).done and progress.total:
+                done = f"{progress.done:,} of {counted(progress.total, progress.unit)}"
+                self.notify(f"Run {run.id} has stored {done}. The same command goes on from there.")
             raise
         finally:
             try:

@@ -129,7 +129,7 @@ def test_nothing_listening_stops_the_job(moot):
     assert moot(*COMMAND, "--model", "m", "--base-url", gone.url, status=1).count("Cannot connect") == 1
 
 
-@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT])
+@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT, signal.SIGTERM])
 def test_a_job_killed_halfway_finishes_without_paying_again(server, moot, how):
     write_rows(*numbered(100))
     Path("out.json").write_text("older")
@@ -141,6 +141,7 @@ def test_a_job_killed_halfway_finishes_without_paying_again(server, moot, how):
             pass
         os.kill(job.pid, how)
     assert Path("out.json").read_text() == "older"
+    assert job.returncode == (-how if how == signal.SIGKILL else 1)
     server.reply = lambda body: None
     assert moot(*COMMAND, "--json")["usage"]["calls"] == 63
     assert (column("response"), all(column("moot_verdict"))) == (numbered(100), True)

@@ -5,6 +5,7 @@ from typing import Any
 from mootcourt.cli.job import job_command, perform
 from mootcourt.cli.output import say, show_facts
 from mootcourt.formats import dollars
+from mootcourt.records import GOOD
 
 _FORMATS = {
     "json_schema": "accepts a JSON schema",
@@ -29,7 +30,12 @@ def present(summary: dict[str, Any]) -> None:
     if "seconds" in summary:
         facts += _abilities(summary)
     show_facts([*facts, ("Its models", ", ".join(summary.get("models", [])[:50]))])
-    say(*((summary["problem"], "red") if summary["problem"] else ("Ready to judge.", "green")))
+    if summary["problem"]:
+        say(summary["problem"], "red")
+    elif summary["verdict"] == GOOD:
+        say("Ready to judge.", "green")
+    else:
+        say("The server works, but its model got an easy question wrong. Measure it with `moot eval`.", "yellow")
 
 
 def _abilities(summary: dict[str, Any]) -> list[tuple[str, object]]:

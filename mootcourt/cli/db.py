@@ -48,7 +48,7 @@ def copy(target: str, db: str | None, as_json: bool) -> None:
 
 @command.command()
 @click.option("--older-than", type=click.FloatRange(0), metavar="DAYS", help="Only calls at least this old.")
-@click.option("--keep-calls", type=click.IntRange(0), metavar="N", help="Keep each run's newest N calls.")
+@click.option("--keep-calls", type=click.IntRange(0), metavar="N", help="Keep each run's newest N calls and groups.")
 @click.option("--shrink", is_flag=True, help="Also give the space back to the disk. Other jobs wait meanwhile.")
 @click.option("--dry-run", is_flag=True, help="Count the calls, and delete none.")
 @db_option
@@ -56,7 +56,7 @@ def copy(target: str, db: str | None, as_json: bool) -> None:
 def prune(
     older_than: float | None, keep_calls: int | None, shrink: bool, dry_run: bool, db: str | None, as_json: bool
 ) -> None:
-    """Delete old calls of trainers and reward services, which may still be running.
+    """Delete old calls and groups of trainers and reward services, which may still be running.
 
     Summaries, curves and prompt versions stay, and so does every call that a replay needs.
 
@@ -77,6 +77,7 @@ def prune(
         count += len(old)
         if not dry_run:
             pruning.delete_calls(store, old)
+            pruning.delete_old_groups(store, run_id, keep=keep_calls or 0, before=before)
     if shrink and not dry_run:
         pruning.give_space_back(store)
     store.close()

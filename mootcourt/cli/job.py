@@ -1,12 +1,16 @@
 """What every job's command does: open the court, perform the job, present it, and set the exit status."""
 
 import asyncio
+import signal
 import sys
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from threading import current_thread, main_thread
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
+from mootcourt.cli.judging_facts import show_estimate
 from mootcourt.cli.options import SpecCommand, db_option, json_option, spec_options
 from mootcourt.cli.output import console, say, show_facts, show_json, usage_facts
 from mootcourt.errors import InputError
@@ -39,10 +43,11 @@ def perform(job: str, data: Any, present: Present, /, *, db: str | None, as_json
     if rows_on_stdout and as_json:
         raise InputError("--json and --out - both need standard output. Write the rows to a file.")
     console.stderr = rows_on_stdout
-    conclude(in_court(db, lambda court: court.perform(job, data, **options)).summary, present, as_json=as_json)
+    summary = in_court(db, lambda court: court.perform(job, data, **options)).summary
+    conclude(summary, show_estimate if "estimate" in summary else present, as_json=as_json)
 
 
-def conclude(summary: dict[str, Any], present: Present, *, as_json: bool) -> None:
+def conclude(summary: dict[str, Any], present: Present, *, as_json: bool, resumable: bool = True) -> None:
     status = summary.get("status", "done")
     if as_json:
         show_json(summary)
@@ -51,8 +56,9 @@ def conclude(summary: dict[str, Any], present: Present, *, as_json: bool) -> Non
         if "usage" in summary:
             show_facts([*usage_facts(summary["usage"]), ("Run", summary["run"])])
         if status == "stopped":
-            say(f"Stopped early. {summary['message']} The same command goes on from here.", "yellow")
-        elif status == "failures":
+            advice = " The same command goes on from here." if resumable else ""
+            say(f"Stopped early. {summary['message']}{advice}", "yellow")
+        elif status == "failures" and resumable:
             say("The same command tries the failed rows again.", "yellow")
     if status != "done":
         sys.exit(1)
@@ -62,14 +68,15 @@ def in_court(db: str | None, work: "Callable[[AsyncCourt], Awaitable[T]]") -> T:
     from mootcourt.court import AsyncCourt
 
     async def session() -> T:
-        async with AsyncCourt(db) as court:
-            return await work(court)
+        with _cancelled_by_sigterm():
+            async with AsyncCourt(db) as court:
+                return await work(court)
 
     try:
         with asyncio.Runner(loop_factory=_new_loop) as runner:
             return runner.run(session())
-    except KeyboardInterrupt:
-        click.echo("Interrupted, with no output written. The same command goes on from here.", err=True)
+    except (KeyboardInterrupt, asyncio.CancelledError):
+        click.echo("Interrupted, with no output written.", err=True)
         sys.exit(1)
 
 
@@ -78,6 +85,21 @@ def open_store(db: str | None) -> "Store":
     from mootcourt.storage.store import Store
 
     return Store(db or read_config().get("db", DEFAULT_DB))
+
+
+@contextmanager
+def _cancelled_by_sigterm() -> Iterator[None]:
+    """A scheduler's SIGTERM does what Ctrl-C does: calls in flight are stored, and training saves a checkpoint."""
+    if current_thread() is not main_thread():  # which alone gets signals
+        yield
+        return
+    loop, task = asyncio.get_running_loop(), asyncio.current_task()
+    assert task
+    before = signal.signal(signal.SIGTERM, lambda *_: loop.call_soon_threadsafe(task.cancel))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
 
 
 def _new_loop() -> asyncio.AbstractEventLoop:

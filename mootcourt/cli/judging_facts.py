@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from mootcourt.cli.output import percent, say, show_table
-from mootcourt.formats import counted
+from mootcourt.cli.output import percent, say, show_facts, show_table
+from mootcourt.formats import counted, dollars
 
 _SOURCES = {"exemplars": "the exemplars", "gold": "the gold file", "training": "the judge's training data"}
 
@@ -42,6 +42,22 @@ def baseline_facts(summary: dict[str, Any]) -> list[tuple[str, object]]:
     return [("Baselines", _baselines(summary))]
 
 
+def reward_facts(summary: dict[str, Any]) -> list[tuple[str, object]]:
+    """What a trainer or a service was given."""
+    if not (given := summary.get("rewards")):
+        return []
+    unranked = f", {given['unranked_responses']:,} of them without a reward" if given["unranked_responses"] else ""
+    return [
+        ("Rewards", f"{given['reward']}, for {counted(given['responses'], 'response')}{unranked}"),
+        (
+            "Judgments",
+            f"{given['judgments']:,} in {counted(given['groups'], 'group')}; {given['failed']:,} judgments failed",
+        ),
+        *failure_facts(given),
+        ("Cycles (CDR)", share_of(given, "cdr") and f"in {share_of(given, 'cdr')} of the groups"),
+    ]
+
+
 def failure_facts(summary: dict[str, Any]) -> list[tuple[str, object]]:
     return [("Failure", f"{count:,} x {error}") for error, count in summary.get("errors", {}).items()]
 
@@ -69,6 +85,22 @@ def points(figures: dict[str, Any], name: str) -> str:
 def show_used_columns(table: list[dict[str, Any]]) -> None:
     used = [name for name in table[0] if any(row[name] for row in table)]
     show_table(used, ([row[name] for name in used] for row in table))
+
+
+def show_estimate(summary: dict[str, Any]) -> None:
+    for prompt in summary["prompts"]:
+        for message in prompt["messages"]:
+            say(f"--- {prompt['role']}: {message['role']} message ---", "bold")
+            say(message["content"] + "\n")
+    estimate = summary["estimate"]
+    show_facts(
+        [
+            ("Rows", f"{summary['rows']:,}; above is each agent's first prompt"),
+            ("Calls", f"at most {estimate['calls']:,}, unless replies must be asked for again; none was made"),
+            ("Tokens", f"about {estimate['input_tokens']:,} in, {estimate['output_tokens']:,} out, besides reasoning"),
+            ("Cost", estimate["cost"] and f"about {dollars(estimate['cost'])}"),
+        ]
+    )
 
 
 def show_findings(findings: list[str]) -> None:

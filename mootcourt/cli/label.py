@@ -6,8 +6,7 @@ import click
 
 from mootcourt.cli.job import job_command, perform, require_out
 from mootcourt.cli.judging_facts import accuracy_facts, failure_facts, judging_facts, leak_facts
-from mootcourt.cli.output import say, show_facts
-from mootcourt.formats import dollars
+from mootcourt.cli.output import show_facts
 
 
 @job_command("label")
@@ -24,9 +23,6 @@ def command(data: str, **options: Any) -> None:
 
 
 def present(summary: dict[str, Any]) -> None:
-    if "estimate" in summary:
-        _present_dry_run(summary)
-        return
     counts = {**summary["verdicts"], "failed": summary["failed"]}
     if unreached := summary["rows"] - sum(counts.values()):
         counts["not reached"] = unreached
@@ -39,21 +35,5 @@ def present(summary: dict[str, Any]) -> None:
             *accuracy_facts(summary),
             *leak_facts(summary),
             ("Reviews", "reviewed" in summary and f"{summary['reviewed']:,} of the rows have your label in moot_label"),
-        ]
-    )
-
-
-def _present_dry_run(summary: dict[str, Any]) -> None:
-    for prompt in summary["prompts"]:
-        for message in prompt["messages"]:
-            say(f"--- {prompt['role']}: {message['role']} message ---", "bold")
-            say(message["content"] + "\n")
-    estimate = summary["estimate"]
-    show_facts(
-        [
-            ("Rows", f"{summary['rows']:,}; the prompts above are the first row's"),
-            ("Calls", f"at most {estimate['calls']:,}, unless replies must be asked for again; none was made"),
-            ("Tokens", f"about {estimate['input_tokens']:,} in, {estimate['output_tokens']:,} out, besides reasoning"),
-            ("Cost", estimate["cost"] and f"about {dollars(estimate['cost'])}"),
         ]
     )

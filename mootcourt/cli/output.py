@@ -14,6 +14,7 @@ from rich.text import Text
 
 from mootcourt.formats import dollars
 
+NAME_WIDTH = 16  # so that one list of facts lines up with the next
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 console = Console(markup=False, highlight=False, emoji=False)
@@ -41,7 +42,7 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
 def show_facts(facts: Iterable[tuple[str, object]]) -> None:
     """Named lines, aligned. Those without a value are left out."""
     table = Table.grid(padding=(0, 2))
-    table.add_column(style="bold", no_wrap=True, min_width=10)
+    table.add_column(style="bold", no_wrap=True, min_width=NAME_WIDTH)
     table.add_column(overflow="fold")
     for name, value in facts:
         if value:

@@ -10,11 +10,11 @@ from mootcourt.cli.output import say, show_facts, show_table
 
 RATES = {
     "cdr": "Cycles (CDR)",
-    "order_disagreement": "Order disagreement",
+    "order_disagreement": "Orders disagree",
     "tie_rate": "Ties",
     "first_wins": "First shown wins",
 }
-EDGES = {"dropped_wrong": "Dropped edges wrong", "kept_wrong": "Kept edges wrong"}
+EDGES = {"dropped_wrong": "Wrong if dropped", "kept_wrong": "Wrong if kept"}
 
 
 @job_command("rank")

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from mootcourt.cli.job import conclude, in_court
+from mootcourt.cli.judging_facts import reward_facts
 from mootcourt.cli.options import SpecCommand, db_option, json_option, spec_options
 from mootcourt.cli.output import printable, show_facts
 from mootcourt.errors import require_extra
@@ -30,7 +31,8 @@ def command(db: str | None, as_json: bool, **options: Any) -> None:
       moot serve --judge helpfulness --model gpt-5-mini --keep-calls 100000
     """
     require_extra("web", "fastapi", "uvicorn")
-    conclude(in_court(db, lambda court: _serve(court, options)), _present, as_json=as_json)
+    summary = in_court(db, lambda court: _serve(court, options))
+    conclude(summary, lambda served: show_facts(reward_facts(served)), as_json=as_json, resumable=False)
 
 
 async def _serve(court: "AsyncCourt", options: dict[str, Any]) -> dict[str, Any]:
@@ -73,8 +75,3 @@ def _signals_only_stop(server: Any) -> Iterator[None]:
     finally:
         for number, handler in before.items():
             signal.signal(number, handler)
-
-
-def _present(summary: dict[str, Any]) -> None:
-    served = summary["rewards"]
-    show_facts([("Served", f"{served['responses']:,} responses, {served['unranked_responses']:,} without a reward")])

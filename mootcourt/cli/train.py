@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from mootcourt.cli.job import conclude, in_court
-from mootcourt.cli.judging_facts import accuracy_facts
+from mootcourt.cli.judging_facts import accuracy_facts, reward_facts
 from mootcourt.cli.options import SpecCommand, db_option, json_option, spec_options
 from mootcourt.cli.output import percent, say, show_facts
 from mootcourt.specs.train import SPECS
@@ -63,7 +63,8 @@ def grpo(data: str, **options: Any) -> None:
 def _train(what: str, data: str, *, db: str | None, as_json: bool, **options: Any) -> None:
     from mootcourt.training.api import train
 
-    conclude(in_court(db, lambda court: train(court, what, data, **options)).summary, present, as_json=as_json)
+    summary = in_court(db, lambda court: train(court, what, data, **options)).summary
+    conclude(summary, present, as_json=as_json, resumable=bool(summary["message"] or summary.get("ungraded")))
 
 
 def present(summary: dict[str, Any]) -> None:
@@ -77,20 +78,15 @@ def present(summary: dict[str, Any]) -> None:
             ("Steps", "steps" in summary and f"{summary['steps']:,}, on {summary['device']}"),
             ("Model", summary.get("folder")),
             *accuracy_facts(summary),
-            ("Rewards", "rewards" in summary and _rewards(summary["rewards"])),
+            *reward_facts(summary),
             *(_before_and_after(summary["held_out"]) if "held_out" in summary else ()),
-            ("Ungraded", summary.get("failed") and f"{summary['failed']:,} x a prompt on which the grader failed"),
+            ("Ungraded", summary.get("ungraded") and f"{summary['ungraded']:,} x a prompt on which the grader failed"),
         ]
     )
     if summary.get("converged") is False:
         say("This run did not converge, or cannot show that it did:", "yellow")
     for warning in summary.get("warnings", ()):
         say(warning, "yellow", indent=2)
-
-
-def _rewards(rewards: dict[str, Any]) -> str:
-    cycles = "" if rewards["cdr"] is None else f"; CDR {percent(rewards['cdr'], rewards['cdr_interval'])}"
-    return f"{rewards['reward']}, from {rewards['judgments']:,} judgments, {rewards['failed']:,} failed{cycles}"
 
 
 def _before_and_after(result: dict[str, Any]) -> list[tuple[str, str]]:

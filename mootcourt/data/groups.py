@@ -24,37 +24,61 @@ _PAIR_SCORES: dict[str | None, tuple[float | None, float | None]] = {
     TIE: (0.5, 0.5),
     None: (None, None),
 }
+_ONE_RESPONSE = (Kind.SINGLE, Kind.CONVERSATION)
+
+Placed = tuple[Group, list[int]]  # with the row of each response
 
 
 class GroupFile:
     """Groups in order of first appearance. No two have the same id, nor two responses of a group the same name."""
 
-    def __init__(self, table: Table, groups: Iterator[Group]) -> None:
+    def __init__(self, table: Table, layout: Layout, groups: Iterator[Placed]) -> None:
         self.table, self.name = table, table.name
         self.labelled = 0
         self._groups = Spool()
+        # In a row that holds several responses, these hold one value for each.
+        several = (
+            "responses",
+            "rival",
+            "chosen",
+            "rejected",
+            "label",
+            "score",
+            "name",
+            "score_chosen",
+            "score_rejected",
+        )
+        ours = ("group", "response", *(() if layout.kind in _ONE_RESPONSE else several))
+        hidden = {
+            *(layout.columns[role][0] for role in ours if len(layout.columns.get(role, ())) == 1),
+            *layout.numbered,
+        }
+        self.columns_beside = [column for column in table.columns if column not in hidden]
         ids: Counter[str] = Counter()
-        for group in groups:
+        for group, rows in groups:
             names: Counter[str] = Counter()
             scored = any(score is not None for score in group.scores or ())
             self.labelled += scored
-            self._groups.append(
-                (
-                    _unique(group.id or str(len(self) + 1), ids),
-                    group.prompt,
-                    group.responses,
-                    [_unique(name, names) for name in group.names] if group.names and all(group.names) else None,
-                    group.scores if scored else None,
-                    group.context,
-                    group.reference,
-                )
+            fields = (
+                _unique(group.id or str(len(self) + 1), ids),
+                group.prompt,
+                group.responses,
+                [_unique(name, names) for name in group.names] if group.names and all(group.names) else None,
+                group.scores if scored else None,
+                group.context,
+                group.reference,
             )
+            self._groups.append((fields, rows))
+
+    def rows_of(self, position: int) -> Iterator[Row]:
+        """The table's row for each of the group's responses."""
+        return map(self.table.row, self._groups[position][1])
 
     def __len__(self) -> int:
         return len(self._groups)
 
     def __iter__(self) -> Iterator[Group]:
-        return (Group(*fields) for fields in self._groups)
+        return (Group(*fields) for fields, _ in self._groups)
 
 
 def load_groups(source: Source, spec: ColumnSpec, *, needs: Sequence[str] = (), allow_empty: bool = False) -> GroupFile:
@@ -64,7 +88,7 @@ def load_groups(source: Source, spec: ColumnSpec, *, needs: Sequence[str] = (), 
     if layout.kind is Kind.PROMPT and not allow_empty:
         raise layout.lacks("response")
     reader = RowReader(layout, needs, allow_empty=allow_empty)
-    one_response_a_row = layout.kind in (Kind.SINGLE, Kind.CONVERSATION)
+    one_response_a_row = layout.kind in _ONE_RESPONSE
     id_column = layout.columns.get("group") or (None if one_response_a_row else table.find("id"))
     winner = LabelParser(spec, pair=True)
 
@@ -83,13 +107,14 @@ def load_groups(source: Source, spec: ColumnSpec, *, needs: Sequence[str] = (), 
         return Group(name, entry.prompt, entry.responses, entry.names, scores, entry.context, entry.reference)
 
     groups = each_row(table, row_group)
-    file = GroupFile(table, islice(_gather(table, groups) if one_response_a_row else groups, spec.limit))
+    whole = ((group, [row] * len(group.responses)) for row, group in enumerate(groups))
+    file = GroupFile(table, layout, islice(_gather(table, groups) if one_response_a_row else whole, spec.limit))
     if "label" in needs and not file.labelled:
         raise layout.lacks("label")
     return file
 
 
-def _gather(table: Table, singles: Iterator[Group]) -> Iterator[Group]:
+def _gather(table: Table, singles: Iterator[Group]) -> Iterator[Placed]:
     """Join the rows of each group, wherever they stand in the file."""
     parts = Spool()
     members: dict[str, list[int]] = {}
@@ -113,7 +138,7 @@ def _gather(table: Table, singles: Iterator[Group]) -> Iterator[Group]:
             responses += more_responses
             names += more_names
             scores += more_scores
-        yield Group(name, shared[0], responses, names, scores, *shared[1:])
+        yield Group(name, shared[0], responses, names, scores, *shared[1:]), indexes
 
 
 def _unique(name: str, seen: Counter[str]) -> str:

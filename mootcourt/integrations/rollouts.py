@@ -12,6 +12,7 @@ from mootcourt.data.turns import passages_of, simplest, text_of, turns_of
 from mootcourt.errors import InputError
 from mootcourt.jobs.rank.live import LiveRewards, live_rewards
 from mootcourt.records import Group, prompt_text
+from mootcourt.specs.columns import FileSpec
 from mootcourt.specs.rank import TrainerRewardSpec
 
 
@@ -30,12 +31,12 @@ def group_of(name: str, prompt: Any, completions: Sequence[Any], context: Any = 
         raise InputError(f"Group {name}: {problem}.") from None
 
 
-def column_for(role: str, columns: Mapping[str, Any], mapped: Mapping[str, str]) -> Any:
+def column_for(role: str, columns: Mapping[str, Any], spec: FileSpec) -> Any:
     """The value of the column that is mapped to the role, or else has one of its usual names."""
-    if (name := mapped.get(role)) is not None:
-        if name and name not in columns:
-            raise InputError(f"The dataset has no column '{name}', which is mapped to {role}.")
+    if (name := spec.column.get(role)) is not None and (not name or name in columns):
         return columns.get(name)
+    if name and spec.insists_on(role):
+        raise InputError(f"The dataset has no column '{name}', which is mapped to {role}.")
     return next((columns[name] for rank in RANKS[role] for name in columns if name_key(name) in rank), None)
 
 

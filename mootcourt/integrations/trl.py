@@ -18,29 +18,32 @@ from mootcourt.specs.rank import LONE_REWARDS, MAX_RANKED
 Rollout = tuple[tuple[Any, Any, Any], Any]  # (prompt, context, reference), completion
 
 
-def judge_reward(judge: Any = None, *, group_size: int | None = None, **options: Any) -> "JudgeReward":
-    """`options` are those of `moot rank`, with `on_failure`, `keep_calls`, `db` and `models`.
+def judge_reward(
+    judge: Any = None, *, group_size: int | None = None, name: str | None = None, **options: Any
+) -> "JudgeReward":
+    """`options` are those of `moot rank`, with `on_failure`, `outage_wait`, `keep_calls`, `db` and `models`.
 
     The judge's version is fixed now. `group_size` is needed only outside a GRPOTrainer.
     """
     blocking = BlockingRewards(options if judge is None else {"judge": judge, **options})
-    return JudgeReward(blocking.rewards, group_size, blocking.close)
+    rewards = blocking.rewards
+    # TRL averages the logs of functions that have one name.
+    return JudgeReward(rewards, name or f"{rewards.judge.name}_{rewards.run.spec.reward}", group_size, blocking.close)
 
 
 class JudgeReward:
     """Call it from any thread but that of the rewards' event loop. With several processes, all must call it."""
 
     def __init__(
-        self, rewards: LiveRewards, group_size: int | None = None, close: Callable[[], None] = lambda: None
+        self, rewards: LiveRewards, name: str, group_size: int | None = None, close: Callable[[], None] = lambda: None
     ) -> None:
-        self.rewards, self.group_size, self.close = rewards, group_size, close
-        self.__name__ = "moot"  # TRL logs it as rewards/moot/mean
+        self.rewards, self.__name__, self.group_size, self.close = rewards, name, group_size, close
 
     def __call__(self, prompts: Sequence[Any], completions: Sequence[Any], **columns: Any) -> list[float | None]:
         log_metric = columns.get("log_metric")
         trainer = getattr(log_metric, "__self__", None)  # TRL passes no group size, but it does pass its own method
-        mapped = self.rewards.run.spec.column
-        beside = [column_for(role, columns, mapped) or [None] * len(prompts) for role in ("context", "reference")]
+        spec = self.rewards.run.spec
+        beside = [column_for(role, columns, spec) or [None] * len(prompts) for role in ("context", "reference")]
         mine = list(zip(zip(prompts, *beside, strict=True), completions, strict=True))
 
         # Each process holds a slice of the batch, and a group may lie across slices. So all see the whole batch,
@@ -48,11 +51,12 @@ class JudgeReward:
         process, slices = _from_every_process(mine)
         twins = getattr(trainer, "_tp_size", 1)  # under tensor parallelism, so many in a row hold the same slice
         groups = self._groups([rollout for part in slices[::twins] for rollout in part], trainer)
-        rankings = self._rank_between_processes(groups, process, len(slices))
+        step = state.global_step + 1 if (state := columns.get("trainer_state")) else None
+        rankings = self._rank_between_processes(groups, step, process, len(slices))
 
         if log_metric:
             for name, value in _metrics(rankings).items():
-                log_metric(f"moot/{name}", value)
+                log_metric(f"{self.__name__}/{name}", value)
         # TRL takes None for 0 when another function scores the row. For a whole group, that favours nobody.
         rewards = [each for ranking in rankings for each in self.rewards.filled(ranking) or ranking.rewards]
         start = sum(map(len, slices[::twins][: process // twins]))
@@ -73,8 +77,11 @@ class JudgeReward:
             )
         return groups
 
-    def _rank_between_processes(self, groups: list[Group], process: int, processes: int) -> list[Ranking]:
-        work = asyncio.run_coroutine_threadsafe(self.rewards.rank_all(groups[process::processes]), self.rewards.loop)
+    def _rank_between_processes(
+        self, groups: list[Group], step: int | None, process: int, processes: int
+    ) -> list[Ranking]:
+        ranking = self.rewards.rank_all(groups[process::processes], step=step)
+        work = asyncio.run_coroutine_threadsafe(ranking, self.rewards.loop)
         try:
             share: list[Ranking] | MootError = work.result()
         except MootError as error:  # the others must hear of it, or they would wait for ever

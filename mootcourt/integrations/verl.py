@@ -19,8 +19,8 @@ def compute_score(
 ) -> dict[str, float]:
     """`options`, from `reward_kwargs`, are those of `judge_reward`. The prompt must be in `extra_info`."""
     blocking = _rewards_for({name: value for name, value in options.items() if name not in _FROM_VERL})
-    mapped = blocking.rewards.run.spec.column
-    prompt, context = (column_for(role, extra_info or {}, mapped) for role in ("prompt", "context"))
+    spec = blocking.rewards.run.spec
+    prompt, context = (column_for(role, extra_info or {}, spec) for role in ("prompt", "context"))
     if prompt is None:
         raise InputError("verl does not pass the prompt to compute_score. Put it in extra_info, as 'prompt'.")
     rollout = group_of("1", prompt, [solution_str], context, ground_truth)

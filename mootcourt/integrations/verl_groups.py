@@ -5,6 +5,7 @@ verl hands each rollout to a random one of its workers, so siblings meet at `moo
 
 import asyncio
 import os
+from time import monotonic
 from typing import Any
 
 import aiohttp
@@ -13,6 +14,8 @@ from verl.experimental.reward_loop.reward_manager.naive import NaiveRewardManage
 
 from mootcourt.errors import InputError, MootError
 from mootcourt.integrations.rollouts import column_for, group_of
+from mootcourt.specs.columns import FileSpec
+from mootcourt.specs.rank import OUTAGE_WAIT
 from mootcourt.specs.serve import DEFAULT_PORT, TOKEN_VARIABLE
 
 WAITING_PER_WORKER = 900  # a Ray actor runs 1,000 calls at once, and rollouts are dealt unevenly
@@ -37,17 +40,19 @@ class GroupRewardManager(NaiveRewardManager):
 
     async def _ask_service(self, solution_str: str, ground_truth: Any, extra_info: Any, **_: Any) -> dict[str, float]:
         uid, prompt = extra_info["moot_rollout"]
-        rollout = group_of(uid, prompt, [], column_for("context", extra_info, {}), ground_truth)
+        rollout = group_of(uid, prompt, [], column_for("context", extra_info, FileSpec()), ground_truth)
         # verl does not say when it is validating. It draws no groups then, and their mean reward would say nothing.
         size = self._size if extra_info.get("split", "train") == "train" else 1
         asked = {"prompt": rollout.prompt, "context": rollout.context, "reference": rollout.reference}
         body = {**asked, "response": solution_str, "group": rollout.id, "size": size}
         headers = {"Authorization": f"Bearer {token}"} if (token := os.environ.get(TOKEN_VARIABLE)) else {}
+        give_up = monotonic() + OUTAGE_WAIT
         async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(sock_connect=30), headers=headers) as session:
             while True:
                 async with session.post(self._url, json=body) as reply:
                     if reply.ok:
                         return await reply.json()
-                    if reply.status != 429:
+                    judge_is_down = "Retry-After" in reply.headers and monotonic() < give_up
+                    if reply.status != 429 and not judge_is_down:
                         raise MootError(f"moot serve answered {reply.status}: {await reply.text()}")
                 await asyncio.sleep(float(reply.headers.get("Retry-After", 1)))

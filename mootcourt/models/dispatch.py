@@ -10,7 +10,7 @@ from typing import Any
 
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, wait_random_exponential
 
-from mootcourt.errors import CallFailed, Stopped
+from mootcourt.errors import CallFailed, Outage, Stopped
 from mootcourt.models.failures import RateLimited, TimedOut, Transient, Unreachable
 from mootcourt.models.pace import Pace
 from mootcourt.models.reply_format import estimate_input_tokens
@@ -40,7 +40,7 @@ class Dispatcher:
         self._slots = asyncio.Semaphore(endpoint.concurrency)
         self._queue = asyncio.Lock()  # only the first in line watches the clock
         self._answers = self._given_up = 0
-        self._stop, self._stopped_at = "", -math.inf
+        self._stop, self._stopped_at = Stopped(), -math.inf
 
     async def send(self, request: Request, call: Call) -> Reply:
         tokens = (
@@ -54,7 +54,7 @@ class Dispatcher:
             except Transient as error:
                 return await self._retry(attempt, error, answers_before)
         except Stopped as stop:
-            self._stop, self._stopped_at = str(stop), monotonic()
+            self._stop, self._stopped_at = stop, monotonic()
             raise
         finally:
             waiting.discard(task)
@@ -86,7 +86,7 @@ class Dispatcher:
                 if not (wait := self.pace.admit(now := monotonic(), tokens)):
                     return now
                 await asyncio.sleep(min(max(wait, 0.001), 1))
-        raise Stopped(self._stop)
+        raise type(self._stop)(*self._stop.args)
 
     async def _retry(self, attempt: Call, first: Transient, answers_before: int) -> Reply:
         tries: Counter[type] = Counter()
@@ -124,8 +124,8 @@ class Dispatcher:
 
     def _final(self, error: Transient, tries: int, silent: bool) -> CallFailed | Stopped:
         if isinstance(error, Unreachable):
-            return Stopped(f"{error}. Check that the server is running, and --base-url.")
+            return Outage(f"{error}. Check that the server is running, and --base-url.")
         self._given_up += silent
         if self._given_up >= HOPELESS or (silent and isinstance(error, RateLimited)):
-            return Stopped(f"{error}. No request is being answered.")
+            return Outage(f"{error}. No request is being answered.")
         return CallFailed(f"{error} (tried {tries} times)")

@@ -1,12 +1,13 @@
 """One group's outcome: its rewards, and the evidence behind them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from math import fsum
+from typing import Any
 
 from mootcourt.ranking.deconflict import Dropped, deconflict
 from mootcourt.ranking.gold import Gold, Score, agreement, wrong_edges
-from mootcourt.ranking.graph import Comparison, Graph
+from mootcourt.ranking.graph import LEAN, Comparison, Graph
 from mootcourt.ranking.rewards import GRAPH_REWARDS, advantages_of
 from mootcourt.ranking.strengths import DIGITS
 
@@ -30,6 +31,31 @@ class Ranking:
     reasons: list[str] = field(default_factory=list)  # for each judgment: the judge's reason, or its error
     agreement: dict[str, Score] = field(default_factory=dict)  # with gold, by reward
     wrong_edges: Mapping[str, Score] = field(default_factory=dict)
+
+    def rows(self, responses: Sequence[object]) -> Iterator[dict[str, Any]]:
+        """One for each response."""
+        for at, (response, reward, advantage) in enumerate(zip(responses, self.rewards, self.advantages, strict=True)):
+            exact, reason, error = (None, None, self.error) if reward is None else (self.exact, self._reason(at), None)
+            yield {
+                "response": response,
+                "reward": reward,
+                "advantage": advantage,
+                "exact": exact,
+                "reason": reason,
+                "error": error,
+            }
+
+    def _reason(self, response: int) -> str | None:
+        """A comparison's reason is about two responses, so for those this is the response's record."""
+        if not self.comparisons:
+            return self.reasons[response if len(self.reasons) > 1 else 0] if self.reasons else None
+        compared = self.same_as[response] if self.same_as else response
+        leans = [
+            LEAN[winner] * (1 if first == compared else -1)
+            for first, second, winner in self.comparisons
+            if winner and compared in (first, second)
+        ]
+        return f"won {leans.count(1)}, lost {leans.count(-1)}, tied {leans.count(0)}"
 
 
 def rank_scores(rewards: Sequence[float | None], *, judged: int, errors: Sequence[str] = ()) -> Ranking:

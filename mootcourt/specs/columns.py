@@ -17,6 +17,7 @@ class FileSpec(Spec):
     )
     sheet: str | None = option(None, "The sheet to read, where a workbook has several tables.", metavar="NAME")
 
+    for_main_file: ClassVar[bool] = True
     _by_default: set[str] = PrivateAttr(default_factory=set)  # roles, and "sheet"
 
     @classmethod
@@ -29,6 +30,10 @@ class FileSpec(Spec):
         spec._by_default = (spec.column.keys() - own.keys()) | ({"sheet"} - options.keys())
         return spec
 
+    def insists_on(self, role: str) -> bool:
+        """Whether the file must have the column, or the "sheet", that is named. A default serves many files."""
+        return self.for_main_file and role not in self._by_default
+
     def for_other_files(self) -> "ColumnSpec":
         """The settings for a job's gold, exemplar or held-out files: read whole, and free to use other names."""
         return _OtherFileSpec(column=self.column, label_threshold=self.label_threshold, sheet=self.sheet)
@@ -38,12 +43,6 @@ class ColumnSpec(FileSpec):
     """For a job that has a main file."""
 
     limit: int | None = option(None, "Use only the first N rows.", metavar="N", ge=1)
-
-    for_main_file: ClassVar[bool] = True
-
-    def insists_on(self, role: str) -> bool:
-        """Whether the file must have the column, or the "sheet", that is named. A default serves many files."""
-        return self.for_main_file and role not in self._by_default
 
 
 class _OtherFileSpec(ColumnSpec):

@@ -28,6 +28,10 @@ class CallSpec(Endpoint):
         return set(self.role_model.values())
 
 
+class DryRunOption(Spec):
+    dry_run: bool = option(False, "Show the prompts and estimate the calls, without making any.", steers=False)
+
+
 class MethodOptions(Spec):
     method: Method = option("single", "How a verdict is reached.")
     without: list[DebateAgent] = option([], "Switch off one of the debate's agents.")

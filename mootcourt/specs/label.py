@@ -4,16 +4,15 @@ from mootcourt.specs.base import Source, file_option, option
 from mootcourt.specs.batch import BatchSpec
 from mootcourt.specs.cluster import ClusterSpec
 from mootcourt.specs.columns import ColumnSpec
-from mootcourt.specs.judging import CascadeSpec, Method
+from mootcourt.specs.judging import CascadeSpec, DryRunOption, Method
 
 
-class LabelSpec(CascadeSpec, ColumnSpec, BatchSpec, ClusterSpec):
+class LabelSpec(DryRunOption, CascadeSpec, ColumnSpec, BatchSpec, ClusterSpec):
     out: Source = file_option(
-        "Where to write the rows and their verdicts; the extension picks the format.", writes=True
+        "Where to write the rows and their verdicts; the extension picks the format. [required]", writes=True
     )
     method: Method = option("debate", "How a verdict is reached.")
     reviews: bool = option(
         False, "Add each row's final label: yours from `moot ui`, else its gold, else its verdict.", steers=False
     )
     unsure: Source = file_option("Where to write the failed and unsure rows, which need a person's label.", writes=True)
-    dry_run: bool = option(False, "Show the prompts and estimate the calls, without making any.", steers=False)

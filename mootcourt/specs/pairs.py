@@ -7,15 +7,17 @@ from pydantic import model_validator
 from mootcourt.specs.base import Source, file_option, idle_unless, option
 from mootcourt.specs.cluster import ClusterSpec
 from mootcourt.specs.columns import ColumnSpec
-from mootcourt.specs.judging import Method
+from mootcourt.specs.judging import DryRunOption, Method
 from mootcourt.specs.rank import Reward, RewardOptions
 
 DEFAULT_SAMPLES = 4
 LENGTH_TOLERANCE = 0.2
 
 
-class PairsSpec(RewardOptions, ColumnSpec, ClusterSpec):
-    out: Source = file_option("Where to write the training rows; the extension picks the format.", writes=True)
+class PairsSpec(DryRunOption, RewardOptions, ColumnSpec, ClusterSpec):
+    out: Source = file_option(
+        "Where to write the training rows; the extension picks the format. [required]", writes=True
+    )
     kind: Literal["preference", "kto", "sft"] = option(
         "preference", "Chosen and rejected pairs, each candidate with its label, or each prompt's best."
     )

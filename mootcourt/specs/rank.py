@@ -9,7 +9,7 @@ from mootcourt.specs.base import Source, file_option, idle_unless, option
 from mootcourt.specs.batch import BatchSpec
 from mootcourt.specs.cluster import ClusterSpec
 from mootcourt.specs.columns import ColumnSpec, FileSpec
-from mootcourt.specs.judging import CascadeSpec
+from mootcourt.specs.judging import CascadeSpec, DryRunOption
 
 GraphReward = Literal[
     "dgr", "net-wins", "win-rate", "elo", "bradley-terry", "bradley-terry-sides", "random-deletion", "edge-reversal"
@@ -20,6 +20,7 @@ Schedule = Literal["all-pairs", "both-orders", "sparse"]
 
 LONE_REWARDS = get_args(LoneReward)
 MAX_RANKED = 256  # responses in a group
+OUTAGE_WAIT = 600  # seconds; enough for a model server to restart
 
 
 class RewardOptions(CascadeSpec):
@@ -45,22 +46,39 @@ class RewardOptions(CascadeSpec):
         return super().idle() | idle_unless(in_pairs, f"on --reward {self.reward}, which compares no pairs", "schedule")
 
 
-class RankSpec(RewardOptions, ColumnSpec, BatchSpec, ClusterSpec):
-    out: Source = file_option("Where to write the rewards; the extension picks the format.", writes=True)
+class RankSpec(DryRunOption, RewardOptions, ColumnSpec, BatchSpec, ClusterSpec):
+    out: Source = file_option("Where to write the rewards; the extension picks the format. [required]", writes=True)
     verdicts: Source = file_option("Rank from recorded verdicts, with no model: group, first, second, winner[, judge].")
     preferences: Source = file_option("Gold preferences to check the rewards against: group, first, second, winner.")
 
+    def idle(self) -> dict[str, str]:
+        return super().idle() | idle_unless(self.verdicts is None, "with --verdicts, which calls no model", "dry_run")
 
-class TrainerRewardSpec(RewardOptions, FileSpec):
+
+class LiveRewardSpec(RewardOptions, FileSpec):
     """For a run that lasts as long as a trainer or a service does."""
 
     on_failure: Literal["neutral", "raise"] = option(
         "neutral", "A rollout that cannot be judged gets its siblings' mean, or stops the trainer."
     )
     keep_calls: int | None = option(
-        None, "Store only the newest N calls, so that the database stops growing.", metavar="N", steers=False, ge=0
+        None,
+        "Store only the newest N calls and groups, so that the database stops growing.",
+        metavar="N",
+        steers=False,
+        ge=0,
     )
 
     def steering(self) -> dict[str, Any]:
         """Its rows come from outside, so two with the same settings are not one job, and neither resumes the other."""
         return {**super().steering(), "instance": secrets.token_hex()}
+
+
+class TrainerRewardSpec(LiveRewardSpec):
+    outage_wait: float = option(
+        OUTAGE_WAIT,
+        "How long training waits for a judge's server that has gone down.",
+        metavar="SECONDS",
+        steers=False,
+        ge=0,
+    )

@@ -173,9 +173,12 @@ def read_entry(store: Store, run_id: str, kind: str, step: int) -> Any:
 
 
 def page_of_entries(
-    store: Store, run_id: str, kind: str, show: ShowGroups, offset: int, limit: int
+    store: Store, run_id: str, kind: str, show: ShowGroups, offset: int, limit: int, step: int | None = None
 ) -> list[tuple[int, Any]]:
+    """`step` is a trainer's, with which each of its groups begins."""
     query = select(entries.c.step, entries.c.body).where(entries.c.run_id == run_id, entries.c.kind == kind)
     if show != "all":  # quotes inside stored text are escaped, so only a key can match
         query = query.where(type_coerce(entries.c.body, Text).contains(_GROUP_MARKS[show]))
+    if step is not None:
+        query = query.where(type_coerce(entries.c.body, Text).startswith(f'{{"step":{step},'))
     return [(row.step, row.body) for row in store.read(query.order_by(entries.c.step).offset(offset).limit(limit))]

@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 from sqlalchemy import delete, exists, select
 
+from mootcourt.storage.groups import delete_groups, group_places, groups_before
 from mootcourt.storage.store import Store
 from mootcourt.storage.tables import calls, reuses, runs
 
@@ -28,6 +29,11 @@ def delete_calls(store: Store, call_ids: list[str]) -> None:
         with store.write() as connection:
             connection.execute(delete(reuses).where(reuses.c.call_id.in_(batch)))
             connection.execute(delete(calls).where(calls.c.id.in_(batch)))
+
+
+def delete_old_groups(store: Store, run_id: str, *, keep: int, before: float) -> None:
+    old, places = groups_before(store, run_id, "time", before), group_places(store, run_id)
+    delete_groups(store, run_id, range(old.start, min(old.stop, places.stop - keep)))
 
 
 def give_space_back(store: Store) -> None:

@@ -14,13 +14,13 @@ import torch
 from peft import LoraConfig
 from transformers import PrinterCallback, TrainerCallback, set_seed
 
-from mootcourt.errors import InputError, Stopped
+from mootcourt.errors import InputError, MootError, Stopped
 from mootcourt.models.pretrained import best_device, load_pretrained, quietly
 from mootcourt.run import Progress, Run
 from mootcourt.specs.base import json_values
 from mootcourt.specs.train import TrainSpec
 from mootcourt.storage.runs import read_entries
-from mootcourt.training.folder import checkpoints, last_checkpoint
+from mootcourt.training.folder import checkpoints, last_checkpoint, last_step
 
 KEPT_CHECKPOINTS = 3
 LORA_SPEED_UP = 10
@@ -33,6 +33,7 @@ CURVES = {
     "mean_length": "length",
     "kl": "kl",
     "cdr": "cdr",
+    "failed_judgments": "failed",
     "clipped_ratio": "cut_off",
     "frac_reward_zero_std": "flat_groups",
 }
@@ -109,6 +110,12 @@ async def fit(run: Run, folder: Path, build: Callable[[], Any]) -> tuple[Any, li
             trainer.train(resume_from_checkpoint=last_checkpoint(folder, run.id))
         except torch.OutOfMemoryError:
             raise Stopped("Out of memory. Use --lora, or a lower --batch-size with a higher --accumulate.") from None
+        except _Diverged:
+            raise
+        except MootError:  # from the judge, before this step had changed a weight
+            if trainer.state.global_step > last_step(folder, run.id):
+                trainer._save_checkpoint(trainer.model, trial=None)
+            raise
         if watcher.stop.is_set():
             return None
         network = trainer.accelerator.unwrap_model(trainer.model)
@@ -131,6 +138,10 @@ async def fit(run: Run, folder: Path, build: Callable[[], Any]) -> tuple[Any, li
     return network, curves
 
 
+class _Diverged(Stopped):
+    """The weights are ruined, so they must not become a checkpoint."""
+
+
 class _Watcher(TrainerCallback):
     """Its methods run on the trainer's thread, and the Run belongs to the event loop."""
 
@@ -138,7 +149,7 @@ class _Watcher(TrainerCallback):
         self._run, self._loop, self.stop = run, asyncio.get_running_loop(), Event()
 
     def on_train_begin(self, args: Any, state: Any, control: Any, **_: Any) -> None:
-        self._run.progress = Progress("training", state.max_steps, state.global_step)
+        self._run.progress = Progress("training", state.max_steps, state.global_step, unit="step")
 
     def on_step_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
         self._run.progress.done = state.global_step
@@ -149,7 +160,7 @@ class _Watcher(TrainerCallback):
         if "loss" not in logs:
             return
         if not isfinite(logs["loss"]) or not isfinite(logs.get("grad_norm", 0)):
-            raise Stopped(
+            raise _Diverged(
                 f"Training diverged at step {state.global_step}, so no model was saved. Lower --learning-rate."
             )
         point = {CURVES[last]: value for name, value in logs.items() if (last := name.rpartition("/")[2]) in CURVES}

@@ -30,10 +30,15 @@ def checkpoints(folder: Path, run_id: str) -> Path:
     return folder / f"checkpoints-{run_id}"
 
 
+def last_step(folder: Path, run_id: str) -> int:
+    """Of the newest checkpoint, or 0. The trainer writes its state last, so one without that was cut short."""
+    states = checkpoints(folder, run_id).glob("checkpoint-*/trainer_state.json")
+    return max((int(state.parent.name.rpartition("-")[2]) for state in states), default=0)
+
+
 def last_checkpoint(folder: Path, run_id: str) -> str | None:
-    """The trainer writes its state last, so a checkpoint without one was cut short."""
-    whole = [state.parent for state in checkpoints(folder, run_id).glob("checkpoint-*/trainer_state.json")]
-    return str(max(whole, key=lambda path: int(path.name.rpartition("-")[2]))) if whole else None
+    step = last_step(folder, run_id)
+    return str(checkpoints(folder, run_id) / f"checkpoint-{step}") if step else None
 
 
 def _refuse_if_taken(folder: Path, owners: list[str]) -> None:
@@ -41,5 +46,6 @@ def _refuse_if_taken(folder: Path, owners: list[str]) -> None:
         return
     if not folder.is_dir() or any(path.is_file() for path in folder.rglob("*")):
         raise InputError(
-            f"--out: {folder} is not an empty folder, nor one that this same command left unfinished. Choose another."
+            f"--out: {folder} is not an empty folder, nor one that this same command left unfinished. "
+            "Choose another. To train a finished model further, give its folder as the one to start from."
         )

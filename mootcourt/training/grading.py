@@ -31,7 +31,7 @@ class Grading:
     def conclude(self) -> str | None:
         """Put the comparison in the summary, and say what is wrong with it. A prompt needs both verdicts to count."""
         both = [sides for sides in zip(*self._graded, strict=True) if all(verdict.decision for _, verdict in sides)]
-        self._run.summary["failed"] = len(self._graded[0]) - len(both)
+        self._run.summary["failed"] = self._run.summary["ungraded"] = len(self._graded[0]) - len(both)
         if len(both) < 2:
             return "Fewer than two held-out prompts were graded, so the result is unmeasured."
         before, after = ([sides[at][1].decision == GOOD for sides in both] for at in (0, 1))

@@ -1,6 +1,7 @@
 """`moot train grpo`: train a policy against a judge."""
 
 import asyncio
+from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -10,10 +11,11 @@ from datasets import Dataset
 from trl import GRPOConfig, GRPOTrainer
 
 from mootcourt.data.groups import load_groups
-from mootcourt.errors import InputError
+from mootcourt.errors import InputError, Stopped
+from mootcourt.formats import counted
 from mootcourt.integrations.trl import JudgeReward
 from mootcourt.jobs.judging.plan import plan_judging, resolve_judge
-from mootcourt.jobs.rank.group import check_group
+from mootcourt.jobs.rank.group import check_group, judgments_for
 from mootcourt.jobs.rank.live import LiveRewards
 from mootcourt.jobs.report import Report
 from mootcourt.records import Group, PromptVersion
@@ -22,14 +24,15 @@ from mootcourt.specs.base import Source
 from mootcourt.specs.rank import LONE_REWARDS
 from mootcourt.specs.train import GrpoSpec
 from mootcourt.storage.store import Store
-from mootcourt.training.convergence import conclusion, curve_problem
+from mootcourt.training.convergence import FEWEST_STEPS, conclusion, curve_problem
 from mootcourt.training.fitting import make_trainer, trainer_config
-from mootcourt.training.folder import check_folder
+from mootcourt.training.folder import check_folder, claim_folder, last_step
 from mootcourt.training.policy import CHAT_SETTINGS, Policy, find_grader, held_out_prompts
 from mootcourt.training.rows import Selection, evaluation_groups, prompt_key
 from mootcourt.workspace import Workspace
 
 TOLERATED_FAILURES = 0.1
+MOST_UNREWARDED_BATCHES = 3
 # Sequence ratios stay close to 1, so GSPO (arXiv:2507.18071) clips them far more tightly than GRPO clips a token's.
 GSPO = {"importance_sampling_level": "sequence", "loss_type": "grpo", "epsilon": 3e-4, "epsilon_high": 4e-4}
 
@@ -64,13 +67,16 @@ async def perform(workspace: Workspace, data: Source, spec: GrpoSpec) -> Report:
     async with workspace.start(plan) as run:
         run.summary |= {"judge": run.plan.prompts["judge"].ref, **selection.summary(plan.inputs.get("held out", ()))}
         rewards = await LiveRewards.on(run)
+        await rewards.resume_after(last_step(claim_folder(run), run.id))
+        judgments = counted(judgments_for(spec, spec.samples), "judgment")
+        run.notify(f"Rewarding by {spec.reward}, which takes up to {judgments} for each prompt.")
         try:
             curves, held_out_problem = await policy.train(run, build)
         finally:
-            rewards.summarise()
-        run.summary |= conclusion(
-            _judge_problem(run.summary["rewards"]), _curve_problem(spec, curves), held_out_problem
-        )
+            judged = rewards.summarise()
+        if problem := _judge_problem(judged):
+            run.summary["failed"] = run.summary.get("failed", 0) + judged["failed"]
+        run.summary |= conclusion(problem, _curve_problem(spec, curves), held_out_problem)
     return Report(run.summary)
 
 
@@ -109,13 +115,18 @@ def _refuse_own_judge(workspace: Workspace, plan: Plan) -> None:
 
 
 def _reward_function(rewards: LiveRewards, groups: Sequence[Group]) -> Callable[..., list[float | None]]:
-    judge_reward, names = JudgeReward(rewards), rewards.run.spec.column
+    judge_reward, names = JudgeReward(rewards, "moot"), rewards.run.spec.column
+    rewarded = deque[bool](maxlen=MOST_UNREWARDED_BATCHES)
 
     def moot(prompts: Any, position: list[int], **columns: Any) -> list[float | None]:
         """The judge gets each prompt as the file has it, with its context apart, and not as the policy saw it."""
         rows = [groups[at] for at in position]
         beside = {names.get(role) or role: [getattr(row, role) for row in rows] for role in ("context", "reference")}
-        return judge_reward([row.prompt for row in rows], **(columns | beside))
+        given = judge_reward([row.prompt for row in rows], **(columns | beside))
+        rewarded.append(any(reward is not None for reward in given))
+        if rewarded.count(False) == MOST_UNREWARDED_BATCHES:
+            raise Stopped(f"No response in {len(rewarded)} batches running got a reward. {rewards.last_error}")
+        return given
 
     return moot
 
@@ -133,4 +144,6 @@ def _curve_problem(spec: GrpoSpec, curves: list[dict[str, float]]) -> str | None
     if name == "kl" and not spec.kl:
         return "With a group reward and --kl 0, no curve shows whether training had settled."
     values = [point[name] for point in curves if point.get(name) is not None]
+    if len(values) < min(len(curves), FEWEST_STEPS):
+        return f"Only {len(values)} of the {len(curves)} steps had a reward."
     return curve_problem("reward" if name == "reward" else "KL divergence", values)

@@ -109,6 +109,8 @@ async def _measure(run: Run, version: PromptVersion) -> dict[str, Any]:
 
 
 def _held_out_problem(summary: dict[str, Any]) -> str | None:
+    if "accuracy" not in summary and summary["rows"]["left_out"].get("repeated"):
+        return "Every row that was kept back repeats a training response, so the model is unmeasured. Give --held-out."
     if "accuracy" not in summary:
         return "No held-out row was scored, so the model is unmeasured. Give ten prompts or more, or --held-out."
     if summary["accuracy_interval"][0] <= summary["baselines"]["majority"]:

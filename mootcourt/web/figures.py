@@ -15,6 +15,7 @@ CURVES = {
     "length": ("Response length, in tokens", False),
     "kl": ("KL divergence from the starting policy", False),
     "cdr": ("Groups with a cycle", True),
+    "failed": ("Judgments that failed", True),
     "cut_off": ("Responses cut off", True),
     "flat_groups": ("Groups whose rewards are all equal", True),
 }
@@ -23,6 +24,8 @@ CURVES = {
 def curves(steps: Sequence[tuple[int, Mapping[str, float]]]) -> Iterator[tuple[str, Chart | None]]:
     for key, (title, share) in CURVES.items():
         points = [Point(step, values[key]) for step, values in steps if values.get(key) is not None]
+        if key in ("reward", "failed") and len({round(point.y, 6) for point in points} | {0}) == 1:
+            continue  # a group reward's mean is 0 by design, and no failure is no news
         yield title, chart([Series("", points)], "Step", "", shares="y" if share else "")
 
 

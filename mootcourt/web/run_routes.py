@@ -7,12 +7,14 @@ from fastapi import APIRouter, Query, Response
 
 from mootcourt.errors import InputError
 from mootcourt.storage.browse import Show, ShowGroups, Sort, read_entry
+from mootcourt.storage.groups import group_places
 from mootcourt.storage.reviews import find_reviews
 from mootcourt.storage.runs import list_runs, total_paid
 from mootcourt.web.run_view import RunView
 from mootcourt.web.visit import Ordinal, Visiting, paged
 
 Search = Annotated[str, Query(max_length=200)]
+Step = Annotated[str, Query(pattern="^[0-9]{0,9}$")]  # a form sends an empty one
 
 router = APIRouter()
 
@@ -77,9 +79,10 @@ def row(
 
 
 @router.get("/runs/{ref}/groups")
-def groups(visit: Visiting, ref: str, show: ShowGroups = "all", page: Ordinal = 1) -> Response:
+def groups(visit: Visiting, ref: str, show: ShowGroups = "all", step: Step = "", page: Ordinal = 1) -> Response:
     run = RunView(visit.store, ref)
-    return visit.show("groups.html", run=run, show=show, page=paged(page, partial(run.groups, "group", show)))
+    listed = paged(page, partial(run.groups, "group", show, step=int(step) if step else None))
+    return visit.show("groups.html", run=run, show=show, step=step, page=listed)
 
 
 @router.get("/runs/{ref}/group")
@@ -88,7 +91,8 @@ def group(visit: Visiting, ref: str, group: Ordinal) -> Response:
     entry = read_entry(visit.store, run.id, "group", group - 1)
     if entry is None:
         raise InputError(f"Run {run.id} has not ranked a group {group}.")
-    return visit.show("group.html", run=run, group=group, entry=entry, texts=run.group_texts(group - 1))
+    texts, places = run.group_texts(group - 1, entry), group_places(visit.store, run.id)
+    return visit.show("group.html", run=run, group=group, entry=entry, texts=texts, places=places)
 
 
 @router.get("/runs/{ref}/candidates")

@@ -6,6 +6,7 @@ from typing import Any
 from mootcourt.errors import InputError
 from mootcourt.records import Group
 from mootcourt.storage.browse import JudgedRows, ShowGroups, entry_counts, judged_parts, page_of_entries
+from mootcourt.storage.groups import texts_of
 from mootcourt.storage.inputs import StoredRows, run_parts
 from mootcourt.storage.lineage import blame, version_log
 from mootcourt.storage.runs import describe_run, find_run, read_entries, read_transcript, total_paid
@@ -49,15 +50,15 @@ class RunView:
     def steps(self) -> list[tuple[int, Any]]:
         return list(read_entries(self.store, self.id, "step"))
 
-    def groups(self, kind: str, show: ShowGroups, offset: int, limit: int) -> list[tuple[int, Any, Group | None]]:
+    def groups(
+        self, kind: str, show: ShowGroups, offset: int, limit: int, step: int | None = None
+    ) -> list[tuple[int, Any, Group | None]]:
         """Entries of a kind that has one for each group: the position, the entry and the group's texts."""
-        found = page_of_entries(self.store, self.id, kind, show, offset, limit)
-        return [(position, entry, self.group_texts(position)) for position, entry in found]
+        found = page_of_entries(self.store, self.id, kind, show, offset, limit, step)
+        return [(position, entry, self.group_texts(position, entry)) for position, entry in found]
 
-    def group_texts(self, position: int) -> Group | None:
-        """None where the run was given only verdicts."""
-        groups = self.parts.get("data")
-        return groups.between(position, position + 1)[0] if groups and groups.record == "Group" else None
+    def group_texts(self, position: int, entry: Any) -> Group | None:
+        return texts_of(entry, position, self.parts.get("data"))
 
     def versions(self, rounds: list[dict[str, Any]]) -> list[dict[str, Any]]:
         """The judge's versions that these rounds met."""

@@ -119,3 +119,59 @@ def test_jobs_that_share_a_database_lose_and_repeat_no_version_number():
 
     with ThreadPoolExecutor(4) as jobs:
         assert sorted(number for numbers in jobs.map(add_ten, range(4)) for number in numbers) == list(range(1, 41))
+
+
+def test_a_diff_counts_each_row_once_and_never_a_sealed_test(tuned, moot):
+    run = moot("runs", "show", "latest", "--json")["run"]
+    validation = moot("prompts", "diff", "cloth@1", "cloth", "--json")["compared"]
+    moot("compare", f"{run}:test", f"{run}:test@4")
+    assert moot("prompts", "diff", "cloth@1", "cloth", "--json")["compared"] == validation
+    moot("compare", "cloth@1", "cloth", "--data", "gold.jsonl")
+    diff = moot("prompts", "diff", "cloth@1", "cloth", "--json")
+    assert (diff["compared"], diff["flips"], diff["fixed"], diff["broken"]) == (48, 24, 24, 0)
+
+
+def test_a_version_is_shown_as_the_run_with_most_rows_measured_it_and_a_report_as_its_own_run_did(server, moot):
+    server.reply = world()
+    Path("gold.jsonl").write_text("\n".join(map(json.dumps, gold_rows(120))))
+    Path("rules.md").write_text("- It is polite.\n")
+    command = ("optimize", "gold.jsonl", "--name", "cloth", "--judge", "rules.md", "--rounds", 1, "--json")
+    small, full = moot(*command, "--validation-rows", 12), moot(*command)
+    rows = full["splits"]["validation"]
+    assert (
+        rows > 12 and [each["validation_rows"] for each in moot("prompts", "log", "cloth", "--json")][:2] == [rows] * 2
+    )
+    for subject, own, other in ((small["run"], 12, rows), (full["run"], rows, 12), ("cloth", rows, 12)):
+        moot("report", subject, "--out", "report.html")
+        page = Path("report.html").read_text()
+        assert f">of {own}<" in page and f">of {other}<" not in page and "It has no stain." in page
+
+
+def test_an_optimisation_says_where_it_starts_if_that_may_surprise(tuned, moot):
+    command = ("optimize", "gold.jsonl", "--rounds", 1, "--name")
+    assert "'clth' is a new name (did you mean 'cloth'?)" in moot(*command, "clth")
+    Path("rules.md").write_text("- It is polite.\n- It is short.\n")
+    moot("prompts", "import", "rules.md", "--name", "cloth", "--reason", "for the app")
+    assert "--judge cloth@5 would start from that" in moot(*command, "cloth")
+    assert (
+        "imported from rules.md: for the app\n" in (log := moot("prompts", "log", "cloth")) and "+ It is short." in log
+    )
+    assert "tested with --method single" in moot("label", "gold.jsonl", "--judge", "cloth", "--dry-run")
+
+
+def test_labels_under_an_unknown_name_are_not_all_taken_for_good(server, moot):
+    Path("gold.jsonl").write_text("\n".join(map(json.dumps, gold_rows())).replace('"label"', '"lable"'))
+    assert "--column label=lable" in moot("optimize", "gold.jsonl", "--name", "cloth", status=2)
+    assert not server.requests
+
+
+def test_an_alias_or_an_unused_name_can_be_deleted(tuned, moot):
+    assert "a new alias" in moot("prompts", "promote", "cloth@2", "prdo")
+    assert "it was cloth@2" in moot("prompts", "promote", "cloth@3", "prdo")
+    moot("prompts", "delete", "cloth@prdo")
+    assert "one of: best, latest" in moot("label", "gold.jsonl", "--judge", "cloth@prdo", "--dry-run", status=2)
+    moot("prompts", "delete", "cloth@2", status=2)
+    assert "Delete it first" in moot("prompts", "delete", "cloth", status=2)
+    moot("runs", "delete", "latest")
+    moot("prompts", "delete", "cloth")
+    assert moot("prompts", "list", "--json") == []

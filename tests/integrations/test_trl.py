@@ -70,7 +70,7 @@ def test_the_datasets_context_reaches_the_judge(judge_reward, server):
 def test_a_failed_rollout_gets_no_advantage_and_is_logged(judge_reward):
     logged = {}
     assert ask(judge_reward(reward="binary"), 1, 4, 5, 6, 666, log_metric=logged.__setitem__) == [0, 1, 1, 1, 0.75]
-    assert logged == {"moot/failed_judgments": 0.2, "moot/failed_rollouts": 0.2}
+    assert logged == {"helpfulness_binary/failed_judgments": 0.2, "helpfulness_binary/failed_rollouts": 0.2}
     assert ask(judge_reward(group_size=4), 4, 5, 6, 666) == [-2, 0, 2, 0]
     assert ask(judge_reward(group_size=2), 4, 666, 4, 5) == [None, None, -1, 1]
     with pytest.raises(MootError, match="context"):
@@ -115,7 +115,7 @@ def test_a_real_trainer_takes_steps_and_logs_cycles(server, court, tmp_path):
     chats = [[{"role": "user", "content": f"Question {number}?"}] for number in range(4)]
     result = train(tiny_causal(tmp_path / "policy"), chats, per_device=8)
     assert result["moved"] and len(result["steps"]) == 2
-    assert {"moot/cdr", "moot/failed_rollouts", "moot/tie_rate"} <= result["logs"][0].keys()
+    assert {f"helpfulness_dgr/{name}" for name in ("cdr", "failed_rollouts", "tie_rate")} <= result["logs"][0].keys()
     assert len(server.requests) == 2 * 2 * 6
 
 
@@ -130,3 +130,36 @@ def test_a_group_split_between_two_processes_is_ranked_whole_and_once(server, co
         prompts, completions, rewards = (first[name] + second[name] for name in ("prompts", "completions", "rewards"))
         groups = [{"prompt": prompts[at], "responses": completions[at : at + 4]} for at in (0, 4, 8)]
         assert list(court.rank(groups).reward) == rewards and any(rewards)
+
+
+def test_each_steps_groups_are_stored_with_their_rewards_and_reasons(judge_reward, court, moot):
+    reward = judge_reward(group_size=2)
+    for step, numbers in enumerate([(4, 5), (7, 6, 4, 666)]):
+        ask(reward, *numbers, trainer_state=SimpleNamespace(global_step=step))
+    reward.close()
+    stored = court.runs.rewards("latest")
+    assert list(stored.step) == [1, 1, 2, 2, 2, 2] and list(stored.response) == replies(4, 5, 7, 6, 4, 666)
+    assert list(stored.reward.fillna(9)) == [-1, 1, 1, -1, 9, 9] and stored.reason[1] == "won 1, lost 0, tied 0"
+    assert "Response 1: reward 1, advantage +1.00" in moot("runs", "show", "latest", "--row", 2)
+    assert "groups 1 to 3" in moot("runs", "show", "latest", "--row", 4, status=2)
+    assert court.runs.show("latest")["status"] == "failures"
+
+
+def test_two_judges_are_logged_apart(judge_reward):
+    names = [judge_reward(**options).__name__ for options in ({}, {"reward": "binary"}, {"name": "tone"})]
+    assert names == ["helpfulness_dgr", "helpfulness_binary", "tone"]
+
+
+@pytest.mark.parametrize("comes_back", [True, False])
+def test_training_waits_for_a_server_that_went_down(judge_reward, server, court, no_backoff, monkeypatch, comes_back):
+    monkeypatch.setattr("mootcourt.jobs.rank.live.OUTAGE_PAUSE", 0.01)
+    reward = judge_reward(reward="binary", outage_wait=60 if comes_back else 0.05)
+    ask(reward, 1)
+    server.reply = lambda body: prefers_higher(body) if comes_back and len(server.requests) > 200 else Fail(500)
+    if comes_back:
+        assert ask(reward, *range(2, 12)) == [0] + [1] * 9
+    else:
+        with pytest.raises(MootError, match="No request is being answered"):
+            ask(reward, *range(2, 12))
+    reward.close()
+    assert court.runs.show("latest")["status"] == ("done" if comes_back else "stopped")

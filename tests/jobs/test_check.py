@@ -10,6 +10,7 @@ def test_one_call_shows_what_a_capable_server_supports(server, moot):
 
 def test_a_limited_server_is_described(server, moot):
     server.quirks = Quirks(ignores_format=True, ignores=["logprobs"], refuses=["temperature", "max_tokens"])
+    server.reply = lambda body: {"verdict": "good"}
     output = moot("check")
     for finding in ("does not enforce it", "cannot calibrate", "refused", "max_completion_tokens", "Ready"):
         assert finding in output
@@ -26,3 +27,8 @@ def test_a_wrong_name_brings_the_servers_own(server, moot):
 def test_an_unreadable_answer_fails_the_check(server, moot):
     server.reply = lambda body: "Seems fine."
     assert "Seems fine." in moot("check", status=1)
+
+
+def test_a_wrong_answer_is_not_called_ready(server, moot):
+    server.reply = lambda body: {"verdict": "bad"}
+    assert "got an easy question wrong" in moot("check")

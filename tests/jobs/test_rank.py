@@ -163,3 +163,24 @@ def test_bad_input_is_refused_before_any_call(court, server, options, message):
 def test_the_output_cannot_replace_the_verdicts(moot):
     file = write("verdicts.jsonl", verdicts("ab"))
     assert "same file" in moot("rank", "--verdicts", file, "--out", file, status=2)
+
+
+def test_the_output_keeps_the_prompt_and_the_users_own_columns(court, server):
+    server.reply = prefers_higher
+    rows = [{"ckpt": n, "prompt": f"Prompt {n % 2}.", "answer": f"reply {n + 4}"} for n in range(4)]
+    ranked = court.rank(rows)
+    assert list(zip(ranked.ckpt, ranked.reward, strict=True)) == [(0, -1), (2, 1), (1, -1), (3, 1)]
+    listed = court.rank([{"prompt": "Prompt 0.", "responses": replies(4, 6), "scores": [0, 1], "ckpt": 7}])
+    assert list(listed.columns[-2:]) == ["prompt", "ckpt"] and list(listed.ckpt) == [7, 7]
+
+
+@pytest.mark.parametrize(
+    ("job", "options"),
+    [("rank", {}), ("rank", {"schedule": "sparse"}), ("rank", {"reward": "listwise"}), ("pairs", {"samples": 2})],
+)
+def test_a_dry_run_counts_the_calls_that_the_job_then_makes(court, server, job, options):
+    groups = [{"prompt": f"Prompt {n}.", "responses": replies(*range(6))} for n in range(3)]
+    server.reply = lambda body: None if "response_format" in body else f"sample {len(server.requests)}"
+    estimate = court.perform(job, groups, dry_run=True, **options)["estimate"]
+    assert not server.requests and court.runs.list().empty
+    assert court.perform(job, groups, **options)["usage"]["calls"] == estimate["calls"]

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -89,3 +91,11 @@ def test_no_words_are_lost(marks, data):
     found = parse_rule_list("\n".join(lines))
     kept = " ".join([*found.prose, found.question or "", *found.rules])
     assert all(f"word{n}" in kept for n in range(len(marks)))
+
+
+@pytest.mark.parametrize(
+    ("lead", "kept"), [("A reply passes if:", False), ("A reply fails if:", True), ("It is good if any holds:", True)]
+)
+def test_a_lead_stays_with_each_rule_only_where_it_changes_their_meaning(lead, kept):
+    Path("rules.md").write_text(f"{lead}\n- It rhymes.\n- It is short.\n")
+    assert read_judge("rules.md").rules[1] == (f"{lead} It is short." if kept else "It is short.")

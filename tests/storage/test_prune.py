@@ -36,3 +36,11 @@ def test_keep_calls_bounds_a_long_run(court, server):
 def test_pruning_needs_a_limit_and_a_database(moot):
     assert "--older-than" in moot("db", "prune", status=2)
     assert "no database" in moot("db", "prune", "--keep-calls", 1, status=2) and not Path("moot.db").exists()
+
+
+def test_a_trainers_groups_are_pruned_with_its_calls(db, court, moot):
+    train(11, keep_calls=2)
+    assert list(court.runs.rewards("latest").row.unique()) == [9, 10, 11]
+    moot("db", "prune", "--older-than", 1)
+    moot("db", "prune", "--keep-calls", 2)
+    assert list(court.runs.rewards("latest").row.unique()) == [10, 11]

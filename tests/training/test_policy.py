@@ -1,5 +1,6 @@
 import asyncio
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -86,7 +87,7 @@ def test_an_interrupted_run_goes_on_from_its_checkpoint_to_the_same_weights(cour
     assert (stopped["status"], list(curves(court, stopped["run"]))) == ("stopped", [1])
     resumed = train_grpo(court, PROMPTS, **options)
     assert (resumed["run"], resumed["steps"]) == (stopped["run"], 4)
-    assert resumed["rewards"]["groups"] == 3 * 2
+    assert resumed["rewards"]["groups"] == 4 * 2
     assert weights("resumed") == weights(train_grpo(court, PROMPTS, **options | {"out": "whole"})["folder"])
 
 
@@ -139,3 +140,28 @@ def test_what_cannot_work_is_refused_before_any_call(court, server, small, optio
     with pytest.raises(InputError, match=message):
         train_grpo(court, PROMPTS, **small | options)
     assert not server.requests
+
+
+def test_a_judge_that_stops_costs_no_finished_step_and_its_failures_are_still_counted(court, server, small):
+    options = {**small, "steps": 3, "grade": False, "out": "tuned"}
+
+    def fail_once_and_then_refuse_the_third_step(body):
+        if len({re.search(r"guest \d", prompt_of(each))[0] for each in server.requests}) > 2 * 2:
+            return Fail(401)
+        return Fail(400, "Over the context length") if len(server.requests) == 1 else None
+
+    server.reply = fail_once_and_then_refuse_the_third_step
+    with pytest.raises(Stopped, match="401"):
+        train_grpo(court, PROMPTS, **options)
+    assert [path.name for path in Path("tuned").glob("*/checkpoint-*")] == ["checkpoint-2"]
+    server.reply = lambda body: None
+    given = train_grpo(court, PROMPTS, **options)["rewards"]
+    assert (given["groups"], given["failed"]) == (3 * 2, 1)
+    assert list(court.runs.rewards("latest").step) == [1] * 6 + [2] * 6 + [3] * 6
+
+
+def test_training_that_the_judge_taught_nothing_is_not_done(court, server, small):
+    server.reply = lambda body: Fail(400)
+    assert train_grpo(court, PROMPTS, grade=False, **small)["status"] == "failures"
+    with pytest.raises(Stopped, match="No response in 3 batches"):
+        train_grpo(court, PROMPTS, grade=False, **small | {"steps": 50})

@@ -77,6 +77,27 @@ def test_the_queue_is_worked_by_keyboard_alone(runs, page, store):
     assert [case.label for case in read_reviews(store)] == ["good"]
 
 
+def test_a_note_typed_after_the_label_is_saved(runs, page, store):
+    page.goto(f"/runs/{runs['label']}/row?row=1")
+    page.keyboard.press("b")
+    expect(page.get_by_text("saved", exact=True)).to_be_visible()
+    page.wait_for_load_state()
+    page.keyboard.press("n")
+    page.keyboard.type("late")
+    with page.expect_response(lambda reply: reply.request.method == "PUT"):
+        page.keyboard.press("Escape")
+    assert [(case.label, case.note) for case in read_reviews(store)] == [("bad", "late")]
+
+
+def test_next_stays_within_the_filter_that_a_row_was_opened_from(runs, page):
+    page.goto(f"/runs/{runs['label']}/rows?show=wrong")
+    first, second = page.locator("a.open").all_text_contents()[:2]
+    assert int(second) > int(first) + 1
+    page.locator("a.open").first.click()
+    page.get_by_text("Next").click()
+    expect(page.get_by_role("heading", name=f"Row {second} of")).to_be_visible()
+
+
 def test_a_label_that_was_not_saved_says_so_and_stays(runs, page):
     page.goto(f"/runs/{runs['label']}/review")
     page.context.set_offline(True)

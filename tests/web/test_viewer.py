@@ -56,7 +56,14 @@ def test_every_link_leads_to_a_page_on_which_stored_text_stays_text(runs, viewer
 
 # A page leaves out what a run did not store, so these are what notice a job that stores it under another name.
 SHOWN = {
-    "label": [r"Rows 80", r"Accuracy \d", "Length baseline", "Gold good", "Overridden on reflection", "1 row positive:"],
+    "label": [
+        r"Rows 80",
+        r"Accuracy \d",
+        "Length baseline",
+        "Gold good",
+        "Overridden on reflection",
+        "1 row positive:",
+    ],
     "stopped": ["Stopped early. Reached --max-calls 20", r"\d+ not reached"],
     "optimize": [
         r"Test accuracy \d",
@@ -79,7 +86,7 @@ SHOWN = {
     "serve": [r"Groups 1 of 4", r"Calls \d"],
     "rank": [r"Groups 20 of 4 responses", r"cycle \d", r"dgr \d", r"Kept edges \d", "The first group with a cycle"],
     "pairs": [r"Training rows \d", r"Longer one chosen \d", "Prompt 1 ", "given 1"],
-    "train": [r"Trained on \d+ rows", r"Held-out accuracy \d", "Judge support@1"],
+    "train": [r"Training set \d+ rows", r"Held-out accuracy \d", "Judge support@1"],
 }
 
 

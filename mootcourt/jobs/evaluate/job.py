@@ -44,6 +44,12 @@ async def perform(workspace: Workspace, data: Source, spec: EvaluateSpec) -> Rep
     plan, labelled = await asyncio.to_thread(_prepare, workspace.store, data, spec)
     if labelled.columns_read and spec.predictions is None:
         workspace.notify(labelled.columns_read)
+    if spec.dry_run:
+        if spec.predictions is not None:
+            raise InputError("--dry-run has no effect on verdicts that exist: scoring them calls no model.")
+        from mootcourt.jobs.judging.dry_run import estimate
+
+        return Report(await estimate(workspace, plan))
     async with workspace.start(plan) as run:
         checked = await execute(run)
     sheet = checked.sheet

@@ -2,6 +2,9 @@
 
 from typing import TYPE_CHECKING, Any
 
+from mootcourt.errors import InputError
+from mootcourt.storage.browse import read_entry
+from mootcourt.storage.groups import GROUP, group_places, read_groups, texts_of
 from mootcourt.storage.inputs import run_parts
 from mootcourt.storage.runs import (
     delete_run,
@@ -35,8 +38,29 @@ class RunHistory:
         return {**describe_run(found), "settings": found.settings, "parts": parts, "paid": paid}
 
     def transcript(self, run: str, row: int, part: str = "data") -> dict[str, Any]:
-        """The case, exemplars, verdict and calls of one row. Rows count from 1."""
-        return read_transcript(self._store, find_run(self._store, run).id, part, row - 1)
+        """The case, exemplars, verdict and calls of one row, or else a group's texts and ranking. Rows count from 1."""
+        run_id = find_run(self._store, run).id
+        given = run_parts(self._store, run_id).get("data")
+        for kind in (GROUP, "candidates") if part == "data" else ():
+            if entry := read_entry(self._store, run_id, kind, row - 1):
+                body = entry if kind == GROUP else {"candidates": entry}
+                return {**body, "texts": texts_of(body, row - 1, given)}
+        if part == "data" and (places := group_places(self._store, run_id)):
+            raise InputError(f"Run {run_id} has groups {places[0] + 1} to {places[-1] + 1}, and no group {row}.")
+        return read_transcript(self._store, run_id, part, row - 1)
+
+    def rewards(self, run: str) -> "DataFrame":
+        """Each response that a ranking, a trainer or a service had judged, with its step, group and reward."""
+        from pandas import DataFrame
+
+        from mootcourt.ranking.group import Ranking
+
+        rows = [
+            {"step": entry.get("step"), "row": at + 1, "prompt": texts and texts.prompt, **response}
+            for at, entry, texts in read_groups(self._store, find_run(self._store, run).id)
+            for response in Ranking(**entry["ranking"]).rows(texts.responses if texts else entry["names"])
+        ]
+        return DataFrame(rows)
 
     def delete(self, run: str) -> str:
         """Returns its id. Prompt versions and reviews stay, as do the calls that another run uses."""

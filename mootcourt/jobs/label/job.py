@@ -5,10 +5,10 @@ from collections import Counter
 
 from mootcourt.data.cases import CaseFile, load_cases
 from mootcourt.jobs.execution import execute_plan
+from mootcourt.jobs.judging.dry_run import estimate
 from mootcourt.jobs.judging.judges import build_judge, judge_part
 from mootcourt.jobs.judging.leak_check import LeakCheck
 from mootcourt.jobs.judging.plan import plan_judging, resolve_judge
-from mootcourt.jobs.label.dry_run import estimate
 from mootcourt.jobs.label.output import labelled_rows, unsure_rows, write_unless_poorer
 from mootcourt.jobs.report import Report, check_outputs, failures
 from mootcourt.records import Case, Verdict

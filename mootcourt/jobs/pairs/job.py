@@ -12,6 +12,7 @@ from mootcourt.data.groups import load_groups
 from mootcourt.data.training_rows import dataset_info, policy_turns, training_row
 from mootcourt.errors import InputError
 from mootcourt.jobs.execution import execute_plan
+from mootcourt.jobs.judging.dry_run import estimate
 from mootcourt.jobs.judging.judges import build_judge
 from mootcourt.jobs.judging.plan import plan_judging, resolve_judge
 from mootcourt.jobs.pairs.selection import Candidate, margin, select
@@ -29,7 +30,10 @@ ENTRY = "candidates"
 
 
 async def perform(workspace: Workspace, data: Source, spec: PairsSpec) -> Report:
-    run = await execute_plan(workspace, await asyncio.to_thread(_prepare, workspace, data, spec), execute)
+    plan = await asyncio.to_thread(_prepare, workspace, data, spec)
+    if spec.dry_run:
+        return Report(await estimate(workspace, plan, judge_prompt))
+    run = await execute_plan(workspace, plan, execute)
     blank = Candidate("", "", good=True)
     columns = list(_row(run, Group("", "", []), (blank,) * (2 if spec.kind == "preference" else 1)))
     report = Report(run.summary, columns, lambda: _rows(run))

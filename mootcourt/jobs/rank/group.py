@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 from functools import cache
+from math import comb
 from string import ascii_uppercase as LETTERS
 from typing import Any, Self
 
@@ -84,6 +85,8 @@ class Ranker:
     async def _one_by_one(self, lineup: Lineup, reward: str) -> Ranking:
         verdicts = await self._judge_all([lineup.case(number) for number in range(len(lineup.texts))])
         rubric = self.run.plan.prompts["judge"].rubric
+        if reward == "pointwise" and not rubric and any(each.decision and each.score is None for each in verdicts):
+            self.run.notify("The model gives no probabilities, so the pointwise reward is 0 or 1, as binary is.")
         rewards = [_score(verdicts[number], reward, rubric) for number in lineup.copy_of]
         ranking = rank_scores(rewards, judged=len(verdicts), errors=[each.error for each in verdicts if each.error])
         ranking.reasons = [verdicts[number].error or verdicts[number].reason for number in lineup.copy_of]
@@ -136,6 +139,16 @@ async def rank_off_the_loop(
     if len(copy_of) <= QUICK_UP_TO:
         return rank_comparisons(*arguments)
     return await asyncio.to_thread(rank_comparisons, *arguments)
+
+
+def judgments_for(spec: Any, size: int, reward: str | None = None) -> int:
+    """The most that a group of this size takes."""
+    if (reward := reward or spec.reward) in LONE_REWARDS:
+        return size
+    if reward == "listwise":
+        return 1
+    pairs = comb(size, 2)
+    return {"all-pairs": pairs, "both-orders": 2 * pairs, "sparse": min(pairs, 2 * (size - 1))}[spec.schedule]
 
 
 def check_group(group: Group, reward: str, prompt: PromptVersion) -> None:

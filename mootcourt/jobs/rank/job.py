@@ -2,7 +2,6 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -12,26 +11,30 @@ from mootcourt.errors import InputError
 from mootcourt.jobs.execution import execute_plan
 from mootcourt.jobs.judging.plan import plan_judging, resolve_judge
 from mootcourt.jobs.rank.group import Ranker, check_group, rank_off_the_loop
+from mootcourt.jobs.rank.output import rewarded_rows
 from mootcourt.jobs.rank.summary import Consistency, GoldAgreement
 from mootcourt.jobs.report import Report, check_outputs
 from mootcourt.ranking.gold import Gold, gold_from_scores
 from mootcourt.ranking.graph import Graph
-from mootcourt.ranking.group import Ranking
 from mootcourt.ranking.rewards import GRAPH_REWARDS
 from mootcourt.records import Group
 from mootcourt.run import Plan, Run
 from mootcourt.specs.base import Source
 from mootcourt.specs.rank import RankSpec
-from mootcourt.storage.runs import read_entries
+from mootcourt.storage.groups import GROUP
 from mootcourt.workspace import Workspace
 
 GROUPS_PER_WRITE = 500
 
 
 async def perform(workspace: Workspace, data: Source, spec: RankSpec) -> Report:
-    plan, columns = await asyncio.to_thread(_prepare, workspace, data, spec)
+    plan = await asyncio.to_thread(_prepare, workspace, data, spec)
+    if spec.dry_run and spec.verdicts is None:
+        from mootcourt.jobs.judging.dry_run import estimate
+
+        return Report(await estimate(workspace, plan, lambda run, judge, _, group: Ranker(run, judge)(group)))
     run = await execute_plan(workspace, plan, execute)
-    report = Report(run.summary, columns, lambda: _rewarded_rows(run))
+    report = rewarded_rows(run, plan.inputs[_main_part(plan)])
     if spec.out is not None:
         await asyncio.to_thread(report.write, spec.out)
     return report
@@ -68,7 +71,7 @@ class GroupWork:
             ranking = await rank_off_the_loop(size, row["comparisons"], run.spec.reward, seed, range(size), gold)
             entry = {"group": row["group"], "judge": row["judge"], "names": row["names"], "ranking": ranking}
         run.progress.failed += ranking.error is not None
-        run.record("group", position, entry)
+        run.record(GROUP, position, entry)
         if position % GROUPS_PER_WRITE == GROUPS_PER_WRITE - 1:  # with no model to wait for, we outrun the disk
             await run.journal.flush()
         return entry
@@ -112,27 +115,23 @@ def _main_part(plan: Plan) -> str:
     return "verdicts" if "verdicts" in plan.inputs else "data"
 
 
-def _prepare(workspace: Workspace, data: Source, spec: RankSpec) -> tuple[Plan, list[str]]:
+def _prepare(workspace: Workspace, data: Source, spec: RankSpec) -> Plan:
     if (data is None) == (spec.verdicts is None):
         raise InputError("Give either groups to judge or --verdicts, and not both.")
     check_outputs(workspace.store, spec, data)
     if spec.verdicts is None:
         prompt = resolve_judge(workspace.store, spec)
-        groups, named = load_groups(data, spec, needs=prompt.needs), False
+        groups = load_groups(data, spec, needs=prompt.needs)
         for group in groups:
             check_group(group, spec.reward, prompt)
-            named |= group.names is not None
         plan = plan_judging("rank", spec, prompt, {"data": groups}, workspace.store)
-        naming = ["name"] if named else []
     elif spec.reward in GRAPH_REWARDS:
-        recorded = RecordedGroups(spec.verdicts, spec)
-        plan = Plan("rank", spec, {"verdicts": recorded}, calls_models=False)
-        naming = ["judge"] if recorded.has_judges else []
+        plan = Plan("rank", spec, {"verdicts": RecordedGroups(spec.verdicts, spec)}, calls_models=False)
     else:
         raise InputError(f"--reward {spec.reward} needs a judge. From verdicts, use {', '.join(GRAPH_REWARDS)}.")
     if spec.preferences is not None:
         plan = _with_preferences(plan, RecordedGroups(spec.preferences, spec.for_other_files(), by_judge=False))
-    return plan, ["group", *naming, "response", "reward", "advantage", "exact", "error"]
+    return plan
 
 
 def _with_preferences(plan: Plan, preferences: RecordedGroups) -> Plan:
@@ -143,26 +142,3 @@ def _with_preferences(plan: Plan, preferences: RecordedGroups) -> Plan:
             "and its first and second must be responses' names, or their texts where they have none."
         )
     return replace(plan, inputs={**plan.inputs, "preferences": preferences})
-
-
-def _rewarded_rows(run: Run) -> Iterator[dict[str, Any]]:
-    entries = read_entries(run.store, run.id, "group")
-    step, entry = next(entries, (None, None))
-    for position, row in enumerate(run.plan.inputs[_main_part(run.plan)]):
-        responses = list(_responses(row))
-        if entry and position == step:
-            ranking = Ranking(**entry["ranking"])
-            step, entry = next(entries, (None, None))
-        else:
-            unknown: list[float | None] = [None] * len(responses)
-            ranking = Ranking(unknown, unknown, f"Not ranked. {run.stopped}")
-        for response, reward, advantage in zip(responses, ranking.rewards, ranking.advantages, strict=True):
-            exact, error = (None, ranking.error) if reward is None else (ranking.exact, None)
-            yield {**response, "reward": reward, "advantage": advantage, "exact": exact, "error": error}
-
-
-def _responses(row: Group | RecordedGroup) -> Iterable[dict[str, Any]]:
-    if not isinstance(row, Group):
-        return ({"group": row["group"], "judge": row["judge"], "response": name} for name in row["names"])
-    names: list[Any] = row.names or [None] * len(row.responses)
-    return ({"group": row.id, "name": name, "response": text} for name, text in zip(names, row.responses, strict=True))

@@ -1,6 +1,7 @@
 """Rewards on demand, for as long as a trainer or a service lasts. One run holds them, with one prompt version."""
 
 import asyncio
+import time
 from collections import OrderedDict
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
@@ -8,51 +9,74 @@ from dataclasses import replace
 from math import inf
 from typing import Any, Self
 
-from mootcourt.errors import CallFailed
+from tenacity import AsyncRetrying, retry_if_exception_type, stop_after_delay, wait_fixed
+
+from mootcourt.errors import CallFailed, Outage, Stopped
 from mootcourt.jobs.judging.plan import plan_judging, resolve_judge
 from mootcourt.jobs.rank.group import Ranker
 from mootcourt.jobs.rank.summary import Consistency
 from mootcourt.ranking.group import Ranking, mean_of
 from mootcourt.records import Group, content_hash
 from mootcourt.run import Plan, Run
-from mootcourt.specs.rank import LONE_REWARDS, TrainerRewardSpec
+from mootcourt.specs.rank import LONE_REWARDS, LiveRewardSpec
+from mootcourt.storage.groups import GROUP, delete_groups, group_places, groups_before
 from mootcourt.storage.prune import delete_calls, prunable_calls
+from mootcourt.storage.runs import read_entries
 from mootcourt.workspace import Workspace
 
 SUMMARY_SECONDS = 1.0
 RECENT_PROMPTS = 4096
+OUTAGE_PAUSE = 5.0  # seconds between tries
 PRUNE_EVERY = 100  # calls, at least
 
 
 class LiveRewards:
-    """The run's spec must be a TrainerRewardSpec. Await its methods on `loop`, the one that started the run."""
+    """The run's spec must be a LiveRewardSpec. Await its methods on `loop`, the one that started the run."""
 
     def __init__(self, run: Run, ranker: Ranker) -> None:
         self.run, self.loop, self._ranker = run, asyncio.get_running_loop(), ranker
         self.judge = run.plan.prompts["judge"]
+        self.last_error: str | None = None
         self._consistency = Consistency()
         self._recent = OrderedDict[str, tuple[float, int]]()  # by prompt: the sum and count of its lone rewards
         self._summary_due: asyncio.TimerHandle | None = None
-        self._pruned_at = 0
+        self._recorded = self._pruned_at = 0
 
     @classmethod
     async def on(cls, run: Run) -> Self:
         return cls(run, await Ranker.of(run))
 
     async def rank(self, group: Group, *, reward: str | None = None) -> Ranking:
-        ranking = await self._ranker(group, reward=reward)
-        if ranking.error and not self._consistency.errors:
-            self.run.notify(f"A response got no reward; the run's summary counts any more. {ranking.error}")
-        self._consistency.add(ranking)
-        if not self.run.progress.total:  # a job with steps of its own shows those
-            self.run.progress.done += 1
+        return (await self.rank_all([group], reward=reward))[0]
+
+    async def rank_all(
+        self, groups: Sequence[Group], *, reward: str | None = None, step: int | None = None
+    ) -> list[Ranking]:
+        """`step` is the trainer's, and is stored with each group."""
+        try:
+            rankings = await asyncio.gather(*(self._rank_through_outage(group, reward) for group in groups))
+        except Stopped as error:
+            self.run.stopped = str(error)
+            raise
+        self.run.stopped = None
+        for group, ranking in zip(groups, rankings, strict=True):
+            self._record(group, ranking, step)
         if self._summary_due is None:
             self._summary_due = self.loop.call_later(SUMMARY_SECONDS, self.summarise)
         await self._prune()
-        return ranking
+        return rankings
 
-    async def rank_all(self, groups: Sequence[Group]) -> list[Ranking]:
-        return await asyncio.gather(*map(self.rank, groups))
+    async def resume_after(self, step: int) -> None:
+        """Count the stored groups of a resumed run up to its checkpoint, and forget those of the steps that it lost."""
+        store, run_id = self.run.store, self.run.id
+
+        def recount() -> None:
+            self._recorded = groups_before(store, run_id, "step", step + 1).stop
+            delete_groups(store, run_id, range(self._recorded, group_places(store, run_id).stop))
+            for _, entry in read_entries(store, run_id, GROUP):
+                self._consistency.add(Ranking(**entry["ranking"]))
+
+        await self.run.journal.after_writes(recount)
 
     async def score_alone(self, group: Group) -> tuple[float, bool]:
         """The reward of a group's only response, and whether it is a stand-in for a failed judgment."""
@@ -78,6 +102,7 @@ class LiveRewards:
 
     def allow_failure(self, ranking: Ranking) -> None:
         if ranking.error and self.run.spec.on_failure == "raise":
+            self.run.stopped = ranking.error
             raise CallFailed(ranking.error)
 
     def summarise(self) -> dict[str, Any]:
@@ -88,27 +113,56 @@ class LiveRewards:
         self.run.summary["rewards"] = summary = {"reward": self.run.spec.reward, **self._consistency.summary()}
         return summary
 
+    async def _rank_through_outage(self, group: Group, reward: str | None) -> Ranking:
+        """A server that has never answered is more likely a wrong address, so there is no wait for one."""
+        patience = getattr(self.run.spec, "outage_wait", 0) if self.run.usage.calls else 0
+        if not patience:
+            return await self._ranker(group, reward=reward)
+        notice = f"The judge's server is down. Waiting up to {patience:g} s for it (--outage-wait)."
+        retrying = AsyncRetrying(
+            retry=retry_if_exception_type(Outage),
+            stop=stop_after_delay(patience),
+            wait=wait_fixed(OUTAGE_PAUSE),
+            before_sleep=lambda _: self.run.notify(notice),
+            reraise=True,
+        )
+        return await retrying(self._ranker.__call__, group, reward=reward)
+
+    def _record(self, group: Group, ranking: Ranking, step: int | None) -> None:
+        run = self.run
+        if ranking.error and not self._consistency.errors:
+            run.notify(f"A response got no reward. Later ones are only counted, in the run's summary. {ranking.error}")
+        self.last_error = ranking.error or self.last_error
+        self._consistency.add(ranking)
+        run.progress.failed += ranking.error is not None
+        if not run.progress.total:  # a job with steps of its own shows those
+            run.progress.done += 1
+        entry = {"step": step, "time": time.time(), "group": group.id, "judge": None, "names": None}
+        run.record(GROUP, self._recorded, entry | {"ranking": ranking, "texts": group})
+        self._recorded += 1
+
     async def _prune(self) -> None:
         run, keep = self.run, self.run.spec.keep_calls
-        made = run.usage.calls + self._consistency.counts["failed"]
+        made = max(run.usage.calls + self._consistency.counts["failed"], self._recorded)
         if keep is not None and made - self._pruned_at >= max(keep // 4, PRUNE_EVERY):
-            self._pruned_at = made
+            self._pruned_at, old_groups = made, range(self._recorded - keep)
             await run.journal.flush()
             old = await asyncio.to_thread(prunable_calls, run.store, run.id, [run.id], keep=keep, before=inf)
             await asyncio.to_thread(delete_calls, run.store, old)
+            await asyncio.to_thread(delete_groups, run.store, run.id, old_groups)
 
 
 @asynccontextmanager
-async def live_rewards(workspace: Workspace, kind: str, spec: TrainerRewardSpec) -> AsyncIterator[LiveRewards]:
+async def live_rewards(workspace: Workspace, kind: str, spec: LiveRewardSpec) -> AsyncIterator[LiveRewards]:
     """Start a run of their own for the rewards."""
     async with workspace.start(await asyncio.to_thread(_plan, workspace, kind, spec)) as run:
         rewards = await LiveRewards.on(run)
         try:
             yield rewards
         finally:
-            rewards.summarise()
+            run.summary["failed"] = rewards.summarise()["failed"]
 
 
-def _plan(workspace: Workspace, kind: str, spec: TrainerRewardSpec) -> Plan:
+def _plan(workspace: Workspace, kind: str, spec: LiveRewardSpec) -> Plan:
     plan = plan_judging(kind, spec, resolve_judge(workspace.store, spec), {}, workspace.store)
     return replace(plan, retries_failures="always")

@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.metadata import version
-from math import comb
 from typing import Any
 
 from fastapi import FastAPI, Request
@@ -12,13 +11,13 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse, JSONResponse, RedirectResponse
 from starlette.types import ASGIApp
 
-from mootcourt.errors import CallFailed, InputError, MootError, Stopped
+from mootcourt.errors import CallFailed, InputError, MootError, Outage, Stopped
 from mootcourt.integrations.openrlhf import response_in
 from mootcourt.integrations.rollouts import group_of
+from mootcourt.jobs.rank.group import judgments_for
 from mootcourt.jobs.rank.live import LiveRewards
 from mootcourt.ranking.group import Ranking
 from mootcourt.records import Group
-from mootcourt.specs.rank import LONE_REWARDS
 from mootcourt.web.guard import Guard
 from mootcourt.web.service import messages as wire
 from mootcourt.web.service.gathering import Gatherer, GroupIncomplete
@@ -88,8 +87,7 @@ class Service:
         return wire.Health(run=run, judge=judge, waiting=self._judgments.taken, model_failing=self._model_failing)
 
     async def _rank(self, group: Group, reward: str | None = None) -> Ranking:
-        size = len(group.responses)
-        with self._working_on(size if (reward or self._spec.reward) in LONE_REWARDS else comb(size, 2)):
+        with self._working_on(judgments_for(self._spec, len(group.responses), reward)):
             return await self._rewards.rank(group, reward=reward)
 
     @contextmanager
@@ -124,7 +122,8 @@ def reward_service(rewards: LiveRewards, token: str | None) -> ASGIApp:
     @app.exception_handler(MootError)
     async def explain(_: Request, error: MootError) -> JSONResponse:
         status = next((status for kind, status in STATUSES.items() if isinstance(error, kind)), 500)
-        return JSONResponse({"detail": str(error)}, status)
+        may_return = isinstance(error, Outage) and rewards.run.usage.calls
+        return JSONResponse({"detail": str(error)}, status, {"Retry-After": "5"} if may_return else None)
 
     @app.exception_handler(RequestValidationError)
     async def explain_invalid(request: Request, error: RequestValidationError) -> JSONResponse:

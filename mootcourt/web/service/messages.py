@@ -26,7 +26,7 @@ class Asked(BaseModel):
 
 
 class RankRequest(Asked):
-    responses: list[str] = Field(
+    responses: list[str | list[Turn]] = Field(
         description=f"The whole group: at most {MAX_RANKED}.",
         min_length=1,
         max_length=MAX_RANKED,
@@ -46,8 +46,13 @@ class RankReply(BaseModel):
 
 
 class RolloutRequest(Asked):
-    response: str = Field(description="One response of the group.", examples=["The Nile."])
-    group: str = Field(description="An id that its siblings share.", max_length=256, examples=["step-1/prompt-7"])
+    response: str | list[Turn] = Field(description="One response of the group.", examples=["The Nile."])
+    group: str = Field(
+        description="An id that its siblings share.",
+        max_length=256,
+        coerce_numbers_to_str=True,
+        examples=["step-1/prompt-7"],
+    )
     size: int = Field(description="How many rollouts the group has.", ge=1, le=MAX_RANKED, examples=[1])
 
 

@@ -1,0 +1,109 @@
+"""One row of a run, as the terminal shows it: a case's debate, or a group's ranking."""
+
+from typing import Any
+
+from mootcourt.cli.output import say, show_facts, show_json
+from mootcourt.records import Case, Group, prompt_text
+
+
+def show_row(row: dict[str, Any], prompts: bool) -> None:
+    if "ranking" in row:
+        _show_ranking(row)
+    elif "candidates" in row:
+        _show_candidates(row)
+    else:
+        _show_transcript(row, prompts)
+
+
+def _show_ranking(entry: dict[str, Any]) -> None:
+    ranking, texts = entry["ranking"], entry["texts"]
+    show_facts([("Step", entry.get("step")), *(_question(texts) if texts else [("Group", entry["group"])])])
+    rewards = zip(texts.responses if texts else entry["names"], ranking["rewards"], ranking["advantages"], strict=True)
+    for number, (response, reward, advantage) in enumerate(rewards, 1):
+        given = "no reward" if reward is None else f"reward {reward:.3g}, advantage {advantage:+.2f}"
+        say(f"\nResponse {number}: {given}", "bold")
+        say(response or "(empty)", indent=2)
+    say("\nJudgments", "bold")
+    subjects = [_outcome(*comparison) for comparison in ranking["comparisons"]]
+    if not subjects:
+        subjects = (
+            ["All"] if len(ranking["reasons"]) == 1 else [f"Response {at + 1}" for at in range(len(ranking["reasons"]))]
+        )
+    for subject, reason in zip(subjects, ranking["reasons"] or [""] * len(subjects), strict=True):
+        say(f"{subject}: {reason}" if reason else subject, indent=2)
+    if ranking["error"]:
+        say(ranking["error"], "red")
+
+
+def _outcome(first: int, second: int, winner: str | None) -> str:
+    outcome = {"first": f"{first + 1} wins", "second": f"{second + 1} wins", "tie": "a tie", None: "failed"}[winner]
+    return f"{first + 1} (A) against {second + 1} (B), {outcome}"
+
+
+def _show_candidates(entry: dict[str, Any]) -> None:
+    show_facts(_question(entry["texts"]))
+    for candidate in entry["candidates"]:
+        score = "failed" if candidate["score"] is None else f"score {candidate['score']:.3g}"
+        say(f"\n{candidate['source'].capitalize()}: {score}", "bold")
+        say(candidate["response"] or "(empty)", indent=2)
+        if why := candidate["error"] or candidate["reason"]:
+            say(why, "dim", indent=2)
+
+
+def _question(row: Case | Group) -> list[tuple[str, object]]:
+    return [("Prompt", prompt_text(row.prompt)), ("Context", row.context), ("Reference", row.reference)]
+
+
+def _show_transcript(transcript: dict[str, Any], prompts: bool) -> None:
+    case, verdict = transcript["case"], transcript["verdict"]
+    if not isinstance(case, Case):
+        show_json(case)
+        return
+    _show_case(case)
+    for exemplar in transcript["exemplars"]:
+        say(f"\nExemplar{f' ({exemplar.label})' if exemplar.label else ''}", "bold")
+        say(f"{prompt_text(exemplar.prompt)}\n{exemplar.response}", indent=2)
+    if verdict is None:
+        say("\nThe run did not judge this row.")
+        return
+    for turn, answer in enumerate(verdict.answers):
+        if turn == verdict.details.get("swapped_from"):
+            say("\nAgain, with A and B exchanged:", "italic")
+        say(f"\n{answer.role.capitalize()}", "bold")
+        for call in transcript["calls"]:
+            if call["key"] == answer.key:
+                _show_call(call, prompts)
+        for name, value in answer.fields.items():
+            chance = answer.probabilities.get(name, {}).get(value) if isinstance(value, str) else None
+            for line in [f"- {point}" for point in value] if isinstance(value, list) else [f"{name}: {value}"]:
+                say(line + (f" ({chance:.0%})" if chance is not None else ""), indent=2)
+    score = "" if verdict.score is None else f" (probability of {'A' if case.is_pair else 'good'}: {verdict.score:.1%})"
+    overridden = ", after the reflect agent overrode the judge" if verdict.details.get("overridden") else ""
+    say(
+        f"\nVerdict: {verdict.decision}{score}{overridden}" if verdict.decision else f"\nFailed: {verdict.error}",
+        "bold",
+    )
+    if verdict.reason and verdict.reason not in [answer.fields.get("reason") for answer in verdict.answers]:
+        say(verdict.reason, indent=2)  # a threshold, a trained model or the two orders decided
+
+
+def _show_case(case: Case) -> None:
+    responses = [("Response A", case.response), ("Response B", case.rival)] if case.is_pair else []
+    show_facts(
+        [
+            ("Id", case.id),
+            *_question(case),
+            *((name, text or "(empty)") for name, text in responses or [("Response", case.response)]),
+            ("Gold label", case.label),
+        ]
+    )
+
+
+def _show_call(call: dict[str, Any], prompts: bool) -> None:
+    if prompts:
+        for message in call["messages"]:
+            say(f"[{message['role']}]\n{message['content']}\n", "dim", indent=2)
+    if call["reply"] and (prompts or call["error"]):
+        say(f"[reply from {call['model']}]\n{call['reply']['text']}\n", "dim", indent=2)
+    if call["error"]:
+        say(call["error"], "red", indent=2)
