@@ -31,7 +31,7 @@ def say(text: object = "", style: str = "", indent: int = 0) -> None:
 
 
 def show_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+    table = Table(box=box.SIMPLE_HEAD, padding=(0, 1, 0, 0), pad_edge=False, show_edge=False)
     for title in header:
         table.add_column(printable(title), overflow="fold")
     for row in rows:

@@ -1,5 +1,6 @@
 """`moot runs`."""
 
+from datetime import date
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -93,7 +94,8 @@ def _history(db: str | None) -> "RunHistory":
 def _listed(run: dict[str, Any]) -> dict[str, Any]:
     progress, accuracy = run["progress"], percent(run["summary"].get("accuracy"))
     rows = f"{progress['done']:,}/{progress['total']:,}" if progress.get("total") else ""
-    facts = {"Run": run["run"], "Started": moment(run["started"]), "Kind": run["kind"], "Judge": run["judge"]}
+    started = moment(run["started"]).removeprefix(f"{date.today().year}-")
+    facts = {"Run": run["run"], "Started": started, "Kind": run["kind"], "Judge": run["judge"]}
     return facts | {"Status": run["status"], "Rows": rows, "Accuracy": accuracy}
 
 

@@ -63,13 +63,13 @@ def describe_version(store: Store, ref: str) -> dict[str, Any]:
     return {**logged, **content, **_cause(row)}
 
 
-def blame(store: Store, ref: str) -> list[dict[str, Any]]:
-    """For each rule, the version that gave it its present wording."""
+def blame(store: Store, ref: str, run_id: str | None = None) -> list[dict[str, Any]]:
+    """For each rule, the version that gave it its present wording; measured as in `version_log`."""
     line = ancestry(store, resolve_version(store, ref))
-    measured, blamed = _measurements(store, line[0].name), []
+    measured, blamed = _measurements(store, line[0].name, run_id), []
     for number, rule in enumerate(line[0].body["rules"], 1):
         source = next((row for row, parent in pairwise(line) if rule not in parent.body["rules"]), line[-1])
-        logged = _logged(source, {}, measured)
+        logged = _logged(source, {}, measured, run_id)
         facts = {name: logged[name] for name in ("ref", "round", "run", "reason", "evidence")}
         blamed.append({"number": number, "rule": rule, **facts, **_cause(source)})
     return blamed

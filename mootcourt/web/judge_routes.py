@@ -52,5 +52,5 @@ def rounds(visit: Visiting, ref: str, round: Annotated[int, Query(ge=0)] = 1) ->
         round=shown,
         negatives=[each for each in run.entries("negative") if each["round"] == shown["round"]],
         candidates=[describe_version(visit.store, each) for each in (*shown["accepted"], *shown["rejected"])],
-        rules=blame(visit.store, shown["version"]),
+        rules=run.origins(shown["version"]),
     )

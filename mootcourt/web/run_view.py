@@ -69,7 +69,7 @@ class RunView:
         ]
 
     def origins(self, ref: str) -> list[dict[str, Any]]:
-        return blame(self.store, ref)
+        return blame(self.store, ref, self.id)
 
     def rows(self, part: str | None) -> JudgedRows:
         if part is None and self.judged:

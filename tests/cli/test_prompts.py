@@ -144,7 +144,12 @@ def test_a_version_is_shown_as_the_run_with_most_rows_measured_it_and_a_report_a
     for subject, own, other in ((small["run"], 12, rows), (full["run"], rows, 12), ("cloth", rows, 12)):
         moot("report", subject, "--out", "report.html")
         page = Path("report.html").read_text()
-        assert f">of {own}<" in page and f">of {other}<" not in page and "It has no stain." in page
+        assert (
+            f">of {own}<" in page
+            and f"of {other} cases" not in page
+            and f">of {other}<" not in page
+            and "It has no stain." in page
+        )
 
 
 def test_an_optimisation_says_where_it_starts_if_that_may_surprise(tuned, moot):

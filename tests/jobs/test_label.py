@@ -7,7 +7,7 @@ import pytest
 
 from mootcourt import InputError
 from tests.rows import role_of, rows
-from tests.scripted_server import Say, prompt_of
+from tests.scripted_server import Quirks, Say, prompt_of
 
 PRICES = {"input_price": 1000.0, "output_price": 2000.0}
 
@@ -127,3 +127,11 @@ def test_the_command_writes_the_file_and_its_exit_status_tells_of_failures(moot,
     assert list(pd.read_csv("out.csv", keep_default_na=False).moot_verdict) == ["good", "", "good"]
     server.reply = lambda body: {"verdict": "good"}
     assert moot("label", "rows.jsonl", "--out", "out.csv", "--json")["accuracy"] == 1
+
+
+def test_gold_rows_are_not_all_paid_for_where_the_model_gives_no_probabilities(court, server):
+    server.quirks = Quirks(ignores=["logprobs"])
+    gold = [row | {"label": n % 2} for n, row in enumerate(rows(40, start=100))]
+    summary = court.label(rows(2), gold=gold, method="single").attrs
+    assert (len(server.requests), "calibration" in summary) == (3 + 2, False)
+    assert court.replay(summary["run"])["difference"] is None

@@ -3,17 +3,19 @@
 import asyncio
 from collections.abc import Callable
 from dataclasses import asdict, replace
+from itertools import islice
 from typing import Any
 
 from mootcourt.agents.role import Asker
 from mootcourt.agents.verdicts import across_orders, majority
 from mootcourt.budget import Spending
 from mootcourt.graphs.debate import DebateContext, Retrieve, debate
-from mootcourt.records import BAD, GOOD, Case, Judge, Verdict
+from mootcourt.records import BAD, GOOD, Case, Judge, Verdict, content_hash
 from mootcourt.run import Run
 from mootcourt.specs.judging import SPEAKERS
 
 VOTE_TEMPERATURE = 0.7
+TRIES_FOR_A_SCORE = 3  # gold rows
 
 Judged = list[tuple[Case, Verdict]]
 
@@ -101,7 +103,15 @@ async def calibrate(run: Run, judge: Judge, gold_part: str = "gold") -> float | 
     note_gold_left_out(run)
     if gold_part not in run.parts:
         return None
-    judged, spending = await judge_all(run, gold_part, judge), Spending()
+    tried = await _try_for_scores(run, gold_part, judge)
+    if len(tried) == TRIES_FOR_A_SCORE and all(each.decision and each.score is None for each in tried.values()):
+        run.notify("Not calibrated: the model gives no probabilities, so the other gold rows are not judged.")
+        return None
+
+    async def judge_once(case: Case) -> Verdict:
+        return tried.get(content_hash(case)) or await judge(case)
+
+    judged, spending = await judge_all(run, gold_part, judge_once), Spending()
     for _, verdict in judged:
         spending.add_verdict(verdict)
     threshold = threshold_for(judged)
@@ -145,6 +155,19 @@ def redecided(verdict: Verdict, decision: str, threshold: float | None) -> Verdi
         return verdict
     reason = f"Calibrated to {decision} (threshold {threshold:.3g}); the model said {verdict.decision}: "
     return replace(verdict, decision=decision, reason=reason + verdict.reason)
+
+
+async def _try_for_scores(run: Run, gold_part: str, judge: Judge) -> dict[str, Verdict]:
+    """The first rows' verdicts, by the case's hash. In a batch they would cost a wait of their own."""
+    rows = () if getattr(run.spec, "batch", None) else islice(run.parts[gold_part], TRIES_FOR_A_SCORE)
+    tried: dict[str, Verdict] = {}
+    await run.gather(
+        gold_part,
+        list(rows),
+        lambda _, case: judge(case),
+        lambda _, case, verdict: tried.update({content_hash(case): verdict}),
+    )
+    return tried
 
 
 def _graph_judge(asker: Asker, spec: Any, retrieve: Retrieve | None) -> Judge:

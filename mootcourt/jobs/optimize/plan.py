@@ -191,9 +191,7 @@ def _too_few(cases: list[Case], sizes: tuple[int, int, int], spec: OptimizeSpec)
 def _store_first(store: Store, start: PromptVersion, name: str, current: PromptVersion | None) -> PromptVersion:
     """The name keeps its meaning until the run ends, so that the same command finds the same start and resumes."""
     parent = start.ref if start.number else None
-    first = add_version(
-        store, replace(start, name=name), {"reason": f"started from the judge {start.ref}"}, parent=parent
-    )
+    first = add_version(store, replace(start, name=name), {"reason": f"started from '{start.ref}'"}, parent=parent)
     set_alias(store, current or first, BEST)
     return first
 
