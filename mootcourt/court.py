@@ -9,14 +9,13 @@ from pathlib import Path
 from threading import Thread, current_thread
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar
 
-from mootcourt.data.write import to_frame
 from mootcourt.errors import InputError
+from mootcourt.jobs.history.reviews import Reviews
 from mootcourt.jobs.history.runs import RunHistory
 from mootcourt.jobs.registry import every_spec, job_module, job_spec
 from mootcourt.jobs.report import Report
 from mootcourt.specs.base import Source, no_such_option
 from mootcourt.specs.config import DEFAULT_DB, read_config
-from mootcourt.storage.reviews import read_reviews, review_table
 from mootcourt.storage.store import Store
 from mootcourt.workspace import Workspace
 
@@ -50,16 +49,13 @@ class AsyncCourt:
         _refuse_unknown(defaults, "Court")
         self.workspace = Workspace(Store(db or configured_db), named, {**config, **defaults}, quiet=quiet)
         self.runs = RunHistory(self.workspace.store)
+        self.reviews = Reviews(self.workspace.store, self.workspace.defaults)
 
     @property
     def prompts(self) -> "PromptHistory":
         from mootcourt.jobs.history.prompts import PromptHistory
 
         return PromptHistory(self.workspace.store)
-
-    def reviews(self) -> "DataFrame":
-        """The labels and notes given in `moot ui`."""
-        return to_frame(*review_table(read_reviews(self.workspace.store)))
 
     async def perform(self, job: str, data: Source = None, /, **options: Any) -> Report:
         """Any job by its name. The report makes its rows on demand, which suits a file too large for a DataFrame."""

@@ -50,7 +50,7 @@ def across_orders(given: Verdict, swapped: Verdict) -> Verdict:
     elif decision == TIE:
         reason = "The winner changed when the two responses changed places."
     else:
-        reason = f"With A and B exchanged: {swapped.reason}"
+        reason = f"(From the exchanged order, so its A is B here, and its B is A.) {swapped.reason}"
     score = _mean([given.score, None if swapped.score is None else 1 - swapped.score])
     details["orders"] = orders
     if swapped.details.get("overridden"):

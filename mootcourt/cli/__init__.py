@@ -26,7 +26,7 @@ COMMANDS = {
         "prompts": "Follow a judge's versions: log, diff, blame, promote.",
         "replay": "Execute a run again from its journal, and check the results.",
         "ui": "Open the viewer.",
-        "reviews": "Export the labels and notes given in the viewer.",
+        "reviews": "Export or import people's labels and notes.",
         "report": "Write a run or a judge as one HTML file.",
         "db": "Copy or prune the database.",
     },

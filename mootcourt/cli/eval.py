@@ -17,7 +17,7 @@ DOUBTS_SHOWN = 5
 def command(data: str, **options: Any) -> None:
     """Score a judge, or a column of existing predictions, against the gold labels in DATA.
 
-    DATA may be a labelling run, such as `latest`. Without --judge, its own verdicts are then scored.
+    DATA may be a labelling run, or `latest` for the last one. Without --judge, its own verdicts are then scored.
 
     \b
     Examples:
@@ -68,13 +68,14 @@ def _figures(summary: dict[str, Any]) -> list[tuple[str, object]]:
         accuracy += f"; {percent(summary['accuracy_ties_half'])} with a tie as half right"
     reliability, related, agreement = (summary.get(name) for name in ("reliability", "correlation", "agreement"))
     by_length = f"; length alone {related['length']:.2f}" if related and related["length"] is not None else ""
+    untied = "; gold ties left out" if any(summary.get("confusion", {}).get("tie", {}).values()) else ""
     return [
         ("Accuracy", accuracy),
         *facts.baseline_facts(summary),
-        ("Length-matched", matched and f"{matched} accuracy where length is no clue, and chance is 50%"),
+        ("Length-matched", matched and f"{matched} accuracy where length is no clue, and chance is 50%{untied}"),
         *((name.capitalize(), share_of(summary, name)) for name in ("precision", "recall", "f1")),
         ("Kappa", signed(summary, "kappa")),
-        ("AUC", signed(summary, "auc")),
+        ("AUC", (area := signed(summary, "auc")) and area + untied),
         ("Calibration", reliability and _calibration(reliability)),
         ("Pearson", related and signed(related, "pearson") + by_length),
         ("Spearman", related and f"{signed(related, 'spearman')}; Kendall {related['kendall']:.2f}"),

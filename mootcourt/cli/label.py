@@ -34,6 +34,9 @@ def present(summary: dict[str, Any]) -> None:
             *judging_facts(summary),
             *accuracy_facts(summary),
             *leak_facts(summary),
-            ("Reviews", "reviewed" in summary and f"{summary['reviewed']:,} of the rows have your label in moot_label"),
+            (
+                "Reviews",
+                "reviewed" in summary and f"{summary['reviewed']:,} in moot_label; the figures above do not use them",
+            ),
         ]
     )

@@ -1,40 +1,59 @@
 """`moot reviews`."""
 
+from typing import TYPE_CHECKING, Any
+
 import click
 
 from mootcourt.cli.job import open_store
-from mootcourt.cli.options import db_option
-from mootcourt.cli.output import printable
-from mootcourt.errors import InputError
+from mootcourt.cli.options import SpecCommand, db_option, spec_options
+from mootcourt.cli.output import printable, say
 from mootcourt.formats import counted
+from mootcourt.specs.columns import ColumnSpec
+from mootcourt.specs.config import read_config
+
+if TYPE_CHECKING:
+    from mootcourt.jobs.history.reviews import Reviews
 
 
-@click.command()
-@click.option("--out", required=True, metavar="FILE", help="Where to write them; the extension picks the format.")
-@click.option("--run", metavar="RUN", help="Only those given in this run.")
-@db_option
-def command(out: str, run: str | None, db: str | None) -> None:
-    """Export the rows that were labelled in `moot ui`, with their notes.
-
-    For all of a file's rows with your labels among them, run its `moot label` command again with --reviews.
+@click.group()
+def command() -> None:
+    """Move people's labels and notes out of the database, or into it. `moot label --reviews` puts them in its output.
 
     \b
     Example:
-      moot reviews --out reviewed.jsonl
+      moot reviews export --out reviewed.csv
     """
-    from mootcourt.data.write import check_output, write_rows
-    from mootcourt.storage.reviews import read_reviews, review_table
-    from mootcourt.storage.runs import find_run
 
-    store = open_store(db)
-    check_output(out, store.path)
-    found = read_reviews(store, run and find_run(store, run).id)
-    if not found:
-        where, advice = (
-            (f"run {run}", "Without --run, those of every run are written")
-            if run
-            else (store.name, "Give some in `moot ui`")
-        )
-        raise InputError(f"No review was given in {where}. {advice}.")
-    write_rows(out, *review_table(found))
-    click.echo(printable(f"Wrote {counted(len(found), 'reviewed row')} to {out}."), err=True)
+
+@command.command()
+@click.option("--out", required=True, metavar="FILE", help="Where to write them; the extension picks the format.")
+@click.option("--run", metavar="RUN", help="Only those of this run's rows.")
+@db_option
+def export(out: str, run: str | None, db: str | None) -> None:
+    """Write the reviewed rows, with their labels and notes.
+
+    \b
+    Example:
+      moot reviews export --out reviewed.jsonl
+    """
+    click.echo(printable(f"Wrote {counted(_reviews(db).export(out, run), 'reviewed row')} to {out}."), err=True)
+
+
+@command.command("import", cls=SpecCommand)
+@click.argument("data")
+@spec_options(ColumnSpec)
+@db_option
+def import_command(data: str, db: str | None, **options: Any) -> None:
+    """Store the labels and notes typed into DATA's columns `review` and `review_note`, as if given in the viewer.
+
+    \b
+    Example:
+      moot reviews import unsure.xlsx
+    """
+    say(f"Stored {counted(_reviews(db).import_(data, **options), 'review')}.")
+
+
+def _reviews(db: str | None) -> "Reviews":
+    from mootcourt.jobs.history.reviews import Reviews
+
+    return Reviews(open_store(db), read_config())

@@ -11,6 +11,7 @@ from mootcourt.errors import InputError
 from mootcourt.specs.columns import ColumnSpec
 
 ROLES = [role for role in RANKS if role not in ("first", "second")]
+_SIDES = {"responsea": "response", "responseb": "rival"}
 _ANY = "NAME"
 _NUMBERED = re.compile(r"(response|output|answer|completion)(\d+|[a-h])")
 
@@ -49,9 +50,10 @@ class Layout:
         no_prompt = role == "response" and not self.columns.keys() & {"prompt", "messages", "context"}
         roles = ["prompt", role] if no_prompt else [role]
         options = (f"--column {quote(f'{each}={likeliest(each, self.unused()) or _ANY}')}" for each in roles)
+        pairs = " (for pairs, also --column rival=NAME)" if role == "response" else ""
         return InputError(
             f"{self._table.name} has no {' or '.join(roles)} column. Its columns are {listing(self._table.columns)}. "
-            f"Say which to use, as in {' '.join(options)}"
+            f"Say which to use, as in {' '.join(options)}{pairs}"
         )
 
     def unused(self) -> list[str]:
@@ -71,7 +73,7 @@ class Layout:
     def _resolve(self, spec: ColumnSpec) -> dict[str, Column | None]:
         mapped: dict[str, Column | None] = {}
         for written, name in spec.column.items():
-            if (role := name_key(written)) not in ROLES:
+            if (role := _SIDES.get(name_key(written), name_key(written))) not in ROLES:
                 raise InputError(f"--column: {quoted(written)} is not a role. The roles are {', '.join(ROLES)}.")
             if not name:
                 if spec.for_main_file:

@@ -6,10 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from mootcourt.data.table import Table
-from mootcourt.data.write import check_output, to_frame, write_rows
-from mootcourt.jobs.judging.older_output import refuse_to_lose_additions
-from mootcourt.specs.base import Source, Spec
-from mootcourt.storage.store import Store
+from mootcourt.data.write import to_frame, write_rows
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -46,13 +43,3 @@ class Report:
 
     def write(self, out: Any) -> None:
         write_rows(out, self.columns, self.rows(), like=self.like)
-
-
-def check_outputs(store: Store, spec: Spec, data: Source, like: Table | None = None) -> None:
-    """No output may replace the database, a file that the job reads, another output, or what a person added to one."""
-    protected = [store.path, data, *spec.files(written=False)]
-    for out in spec.files(written=True):
-        check_output(out, *protected, like=like)
-        if like is not None:
-            refuse_to_lose_additions(out, like)
-        protected.append(out)

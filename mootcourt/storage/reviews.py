@@ -1,7 +1,7 @@
 """People's labels and notes. A review belongs to a case's text, so it follows the case into any file or run."""
 
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -29,10 +29,16 @@ def save_review(store: Store, run_id: str, case: Case, label: str, note: str = "
     """It replaces any earlier review of the same text."""
     if label not in label_choices(case):
         raise InputError(f"The label must be one of: {', '.join(label_choices(case))}.")
-    if len(note) > MAX_NOTE_LENGTH:
+    save_reviews(store, run_id, [replace(case, label=label, note=note.strip() or None)])
+
+
+def save_reviews(store: Store, run_id: str, labelled: Sequence[Case]) -> None:
+    """`run_id` is empty for those that were given in a file."""
+    if any(len(case.note or "") > MAX_NOTE_LENGTH for case in labelled):
         raise InputError(f"A note holds at most {MAX_NOTE_LENGTH:,} characters.")
-    body = replace(case, label=label, note=note.strip() or None)
-    store.upsert({reviews: [{"case_hash": case_hash(case), "run_id": run_id, "updated": time.time(), "body": body}]})
+    by_hash = {case_hash(case): case for case in labelled}
+    given = {"run_id": run_id, "updated": time.time()}
+    store.upsert({reviews: [{"case_hash": hashed, **given, "body": case} for hashed, case in by_hash.items()]})
 
 
 def delete_review(store: Store, case: Case) -> None:

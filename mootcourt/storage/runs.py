@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
-from sqlalchemy import Row, delete, exists, func, select
+from sqlalchemy import Row, delete, exists, func, select, true
 
 from mootcourt.errors import InputError
 from mootcourt.records import Verdict
@@ -15,15 +15,15 @@ from mootcourt.storage.tables import calls, entries, inputs, parts, results, reu
 SILENT_SECONDS = 30  # a live run reports every second or so
 
 
-def find_run(store: Store, ref: str) -> Row[Any]:
-    """A run by its id, the start of its id, or `latest`."""
+def find_run(store: Store, ref: str, kind: str | None = None) -> Row[Any]:
+    """A run by its id, the start of its id, or `latest`: the latest of the `kind`, if one is given."""
     newest_first = select(runs).order_by(runs.c.updated.desc())
     if ref == "latest":
-        found = store.read(newest_first.limit(1))
+        found = store.read(newest_first.where(runs.c.kind == kind if kind else true()).limit(1))
     else:
         found = store.read(newest_first.where(runs.c.id.startswith(ref, autoescape=True)).limit(2))
     if len(found) != 1:
-        problem = "More than one run starts with" if found else "There is no run"
+        problem = "More than one run starts with" if found else f"There is no {f'{kind} ' if kind else ''}run"
         raise InputError(f"{problem} '{ref}' in {store.name}. `moot runs list` shows them all.")
     return found[0]
 

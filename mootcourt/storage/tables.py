@@ -155,8 +155,18 @@ class ReviewRow(Row, table=True):
     body: Any = Field(sa_type=Json)  # the Case, with its label and note
 
 
+class OutputRow(Row, table=True):
+    """A file as a job last wrote it, so that the next one can tell whether a person has changed it."""
+
+    __tablename__ = "outputs"
+
+    place: str = Field(primary_key=True)  # a hash of its path
+    digest: str
+    done: int  # the rows that the job had reached
+
+
 # The same tables for SQLAlchemy Core, whose bulk statements cost a fortieth of the ORM's.
 _tables: dict[str, Table] = dict(Row.metadata.tables)
 runs, parts, inputs, calls, reuses = (_tables[name] for name in ("runs", "parts", "inputs", "calls", "reuses"))
-results, entries, reviews = (_tables[name] for name in ("results", "entries", "reviews"))
+results, entries, reviews, outputs = (_tables[name] for name in ("results", "entries", "reviews", "outputs"))
 versions, aliases, artifacts = (_tables[name] for name in ("versions", "aliases", "artifacts"))

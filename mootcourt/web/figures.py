@@ -72,7 +72,7 @@ def scores(histogram: Mapping[str | None, Sequence[int]]) -> Chart | None:
     def bars(gold: str | None, counts: Sequence[int]) -> Series:
         name = f"Gold {gold}" if gold else "No gold label" if len(histogram) > 1 else ""
         points = [Point(at / len(counts), count) for at, count in enumerate(counts)]
-        return Series(name, points, gold if gold in (GOOD, BAD, A, B) else "accent", "bars")
+        return Series(name, points, gold if gold in (GOOD, BAD, A, B) else "warn" if gold else "accent", "bars")
 
     series = [bars(gold, histogram[gold]) for gold in sorted(histogram, key=lambda gold: gold or "")]
     return chart(series, "Score", "Rows", x_from=(0, 1), y_from=(0,))

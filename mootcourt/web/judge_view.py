@@ -21,5 +21,6 @@ def judge_view(store: Store, ref: str, run: str | None = None) -> dict[str, Any]
     improving = [RunView(store, run_id) for run_id in tunings if run_id in made]
     latest = RunView(store, run or tunings[-1]) if tunings else None
     tuning = improving[-1] if improving and latest and not (run or latest.live) else latest
-    runs = {"tunings": tunings, "improving": improving, "tuning": tuning}
+    tested = {each.summary.get(side) for each in improving for side in ("first", "best")}
+    runs = {"tunings": tunings, "improving": improving, "tuning": tuning, "tested": tested}
     return {"name": name, "log": log, "best": best, "rules": blame(store, best["ref"]), **runs}

@@ -33,7 +33,7 @@ def queue(
     """The row `at` a place in the queue, or else the first one `after` a place that has no review."""
     run = RunView(visit.store, ref)
     rows = run.rows(part)
-    values: dict[str, Any] = {"run": run, "rows": rows, "after": after, "reviewed": count_reviews(visit.store, run.id)}
+    values: dict[str, Any] = {"run": run, "rows": rows, "after": after, "reviewed": count_reviews(visit.store)}
     found = rows.in_queue(at) if at else rows.first_unreviewed(after)
     if found:
         at, position = found

@@ -78,6 +78,14 @@ class RunView:
             raise InputError(f"Run {self.id} has no judged rows{f' in {part!r}' if part else ''}.")
         return self.judged[part]
 
+    def row_number(self, part: str, position: int) -> int:
+        """As its file counts it. An evaluation keeps only the rows that have gold labels."""
+        return 1 + (self._positions_in_file[position] if part == "data" and "sheet" in self.parts else position)
+
+    @cached_property
+    def _positions_in_file(self) -> list[int]:
+        return next(iter(self.parts["sheet"]))["rows"]
+
     def transcript(self, part: str, position: int) -> dict[str, Any]:
         return read_transcript(self.store, self.id, part, position)
 

@@ -66,9 +66,8 @@ def test_reviews_come_back_beside_every_row_without_a_call(reviewed, moot, serve
 
 
 def test_an_accuracy_on_the_queues_rows_comes_with_the_one_on_the_gold_rows(reviewed, moot):
-    run = moot("runs", "show", "latest", "--json")["run"]
-    assert moot("eval", run, "--json")["accuracy"] == 3 / 4
-    found = moot("eval", run, "--reviews", "--json")
+    assert moot("eval", "latest", "--json")["accuracy"] == 3 / 4
+    found = moot("eval", "latest", "--reviews", "--json")
     assert (found["reviewed"], found["accuracy"], found["without_reviewed"]["accuracy"]) == (3, 4 / 6, 1)
     assert "On the 4 rows that had gold labels before, its accuracy is 100.0%" in found["findings"][0]
 
@@ -80,28 +79,37 @@ def test_reviews_that_match_no_row_are_an_error(reviewed, moot):
 def test_columns_in_the_settings_file_serve_files_that_lack_them_too(reviewed, moot, court):
     configure("[column]\n" + "".join(f'{role} = "{name}"\n' for role, name in COLUMNS.items()))
     assert moot(*LABEL, "--column", "label=", "--json")["usage"]["calls"] == 0
-    moot("reviews", "--out", "reviewed.csv")
+    moot("reviews", "export", "--out", "reviewed.csv")
     assert "label a random sample" in moot("eval", "reviewed.csv", "--json")["findings"][0]
     assert "no column 'Reply'" in moot("eval", "reviewed.csv", "--column", "response=Reply", status=2)
-    assert list(court.reviews().label) == ["bad", "bad", "good"]
+    assert list(court.reviews.list().label) == ["bad", "bad", "good"]
 
 
-def test_unsure_rows_are_written_for_any_method(moot):
-    moot(*LABEL, *MAPPED, "--unsure", "unsure.csv")
-    assert list(pd.read_csv("unsure.csv").moot_score.round(2)) == [0.6, 0.45]
+def test_unsure_rows_are_filled_in_by_hand_and_come_back_as_reviews(moot, court):
+    run = moot(*LABEL, *MAPPED, "--unsure", "unsure.csv", "--json")["run"]
+    unsure = pd.read_csv("unsure.csv", dtype=str)
+    assert list(unsure["Ticket ID"]) == ["00004", "00005"]
+    assert "no labelled row" in moot("reviews", "import", "unsure.csv", *MAPPED, status=2)
+    unsure.assign(review=["Fail", None], review_note=["Rude.", None]).to_csv("unsure.csv", index=False)
+    assert "Stored 1 review." in moot("reviews", "import", "unsure.csv", *MAPPED)
+    assert court.reviews.list(run)[["id", "label", "note"]].values.tolist() == [["00004", "bad", "Rude."]]
+    assert "1 of these rows have reviews" in moot(*LABEL, *MAPPED)
 
 
-def test_a_column_that_a_person_filled_in_is_not_overwritten(moot, server):
-    moot(*LABEL, *MAPPED)
-    book = load_workbook("labelled.xlsx")
-    book.active["M1"] = "My correction"
-    book.save("labelled.xlsx")
-    moot(*LABEL, *MAPPED, "--dry-run")
-    book.active["M5"] = "Fail"
-    book.save("labelled.xlsx")
-    before = Path("labelled.xlsx").read_bytes()
-    assert "'My correction'" in moot(*LABEL, *MAPPED, status=2)
-    assert Path("labelled.xlsx").read_bytes() == before
+def test_an_output_that_a_person_has_changed_is_kept_beside_the_new_one(moot):
+    for _ in range(2):
+        moot(*LABEL, *MAPPED)
+    assert not list(Path().glob("*edited*"))
+    for number in (1, 2):
+        book = load_workbook("labelled.xlsx")
+        book.active["E6"] = f"Correction {number}"
+        book.save("labelled.xlsx")
+        assert f"kept as labelled-edited-{number}.xlsx" in moot(*LABEL, *MAPPED)
+    assert [load_workbook(path).active["E6"].value for path in sorted(Path().glob("labelled*"))] == [
+        "Correction 1",
+        "Correction 2",
+        None,
+    ]
 
 
 def test_a_job_out_of_budget_keeps_an_older_file_with_more_verdicts(moot):

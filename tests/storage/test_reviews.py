@@ -62,12 +62,12 @@ def test_a_pair_cannot_be_called_good(store):
 def test_an_export_reads_back_as_the_same_cases(store, moot, out, cases):
     for case, label in zip(cases, ["A", "B", "tie", "A"] if cases[0].is_pair else ["good", "bad"] * 2, strict=True):
         save_review(store, "run", case, label, "A note, 好." if case.context else "")
-    moot("reviews", "--out", out)
+    moot("reviews", "export", "--out", out)
     assert list(load_cases(out, ColumnSpec())) == read_reviews(store)
 
 
 def test_an_export_is_refused_where_it_would_be_empty_or_unreadable(store, moot):
-    assert "No review" in moot("reviews", "--out", "out.csv", status=2)
+    assert "No row of moot.db has a review" in moot("reviews", "export", "--out", "out.csv", status=2)
     save_review(store, "one", Case("Q", "R"), "good")
     save_review(store, "two", Case("Q", "R", "S"), "A")
-    assert "mix pairs and single responses" in moot("reviews", "--out", "out.csv", status=2)
+    assert "mix pairs and single responses" in moot("reviews", "export", "--out", "out.csv", status=2)

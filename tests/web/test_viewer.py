@@ -254,3 +254,9 @@ def test_a_policys_training_has_curves_and_its_before_and_after(court, viewer):
     page = read(viewer, "/runs/latest")
     assert re.search(r"Steps 2.*Before \d.*After \d.*Reward .*Loss .*Response length.*KL divergence", page)
     assert "points after training" in read(viewer, "/")
+
+
+def test_an_evaluation_numbers_its_rows_as_the_file_does(court, viewer):
+    data = rows(2) + rows(2, start=2, label="good")
+    run = court.evaluate(data)["run"]
+    assert "Row 3 " in read(viewer, f"/runs/{run}/row?row=1")

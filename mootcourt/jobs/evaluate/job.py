@@ -15,7 +15,8 @@ from mootcourt.jobs.judging.leak_check import LeakCheck
 from mootcourt.jobs.judging.plan import NamedCases, named_judge, plan_judging, resolve_judge
 from mootcourt.jobs.judging.run_rows import rows_of_run
 from mootcourt.jobs.judging.verdict_columns import verdict_cells, verdict_columns
-from mootcourt.jobs.report import Report, check_outputs, failures
+from mootcourt.jobs.output import check_outputs, write_output
+from mootcourt.jobs.report import Report, failures
 from mootcourt.records import Case, Rows, Verdict
 from mootcourt.run import Plan, Run
 from mootcourt.specs.base import Source
@@ -58,8 +59,7 @@ async def perform(workspace: Workspace, data: Source, spec: EvaluateSpec) -> Rep
     # Blank predictions are failures too, but running the command again cannot mend them.
     summary = run.summary | {"failed": run.summary.get("failed", (sheet.decisions or sheet.scores or []).count(None))}
     report = Report(summary, columns, lambda: _checked_rows(run, labelled, checked), like=labelled.table)
-    if spec.out is not None:
-        await asyncio.to_thread(report.write, spec.out)
+    await write_output(run, report, spec.out)
     return report
 
 

@@ -18,12 +18,12 @@ def rows_of_run(store: Store, data: Source) -> Table | None:
     if not isinstance(data, str) or not data.isalnum() or Path(data).exists():
         return None
     try:
-        run = describe_run(find_run(store, data))
+        run = describe_run(find_run(store, data, "label"))
     except InputError as error:
         raise InputError(f"There is no file '{data}'. {error}") from None
-    cases = run_parts(store, run["run"]).get("data")
-    if cases is None or cases.record != Case.__name__ or run["kind"] not in ("label", "evaluate"):
-        raise InputError(f"Run {run['run']} is a {run['kind']} run. Give a `moot label` run, or a file.")
+    if run["kind"] != "label":
+        raise InputError(f"Run {run['run']} is of `moot {run['kind']}`. Give one of `moot label`, or a file.")
+    cases = run_parts(store, run["run"])["data"]
 
     def as_row(case: Case, verdict: Verdict | None) -> Row:
         judged = {"moot_verdict": verdict and verdict.decision, "moot_score": verdict and verdict.score}

@@ -9,15 +9,16 @@ from mootcourt.jobs.judging.dry_run import estimate
 from mootcourt.jobs.judging.judges import build_judge, judge_part
 from mootcourt.jobs.judging.leak_check import LeakCheck
 from mootcourt.jobs.judging.plan import plan_judging, resolve_judge
-from mootcourt.jobs.label.output import labelled_rows, unsure_rows, write_unless_poorer
-from mootcourt.jobs.report import Report, check_outputs, failures
+from mootcourt.jobs.label.output import labelled_rows, unsure_rows
+from mootcourt.jobs.output import check_outputs, write_output
+from mootcourt.jobs.report import Report, failures
 from mootcourt.records import Case, Verdict
 from mootcourt.run import Plan, Run
 from mootcourt.specs.base import Source
 from mootcourt.specs.label import LabelSpec
 from mootcourt.stats.scorecard import Scorecard
 from mootcourt.storage.provenance import tuning_method
-from mootcourt.storage.reviews import ReviewedCases, require_reviews
+from mootcourt.storage.reviews import ReviewedCases, apply_reviews, require_reviews
 from mootcourt.workspace import Workspace
 
 
@@ -29,10 +30,8 @@ async def perform(workspace: Workspace, data: Source, spec: LabelSpec) -> Report
         await estimate(workspace, plan)  # a fault in a later role's template shows now, before any call is paid for
     run = await execute_plan(workspace, plan, execute)
     report = labelled_rows(run, cases, reviews)
-    if spec.out is not None:
-        await asyncio.to_thread(write_unless_poorer, run, report, spec.out)
-    if spec.unsure is not None:
-        await asyncio.to_thread(unsure_rows(run, report, cases).write, spec.unsure)
+    await write_output(run, report, spec.out)
+    await write_output(run, unsure_rows(run, report, cases), spec.unsure)
     return report
 
 
@@ -67,6 +66,8 @@ def _prepare(workspace: Workspace, data: Source, spec: LabelSpec) -> tuple[Plan,
     check_outputs(store, spec, data, like=cases.table)
     reviews = require_reviews(store, cases, cases.name) if spec.reviews else None
     plan = plan_judging("label", spec, prompt, {"data": cases}, store)
+    if not reviews and (reviewed := apply_reviews(store, cases).reviewed):
+        workspace.notify(f"{reviewed:,} of these rows have reviews. --reviews would add them to the output.")
     if columns := cases.layout.describe():
         workspace.notify(columns)
     if "method" not in spec.model_fields_set and (tested := tuning_method(store, prompt)) not in (None, spec.method):

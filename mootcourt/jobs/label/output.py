@@ -5,8 +5,7 @@ from dataclasses import replace
 
 from mootcourt.data.cases import CaseFile
 from mootcourt.data.table import Row
-from mootcourt.data.write import Destination
-from mootcourt.jobs.judging.older_output import count_verdicts
+from mootcourt.jobs.history.reviews import TO_FILL_IN
 from mootcourt.jobs.judging.verdict_columns import verdict_cells, verdict_columns
 from mootcourt.jobs.report import Report
 from mootcourt.records import Case, Verdict
@@ -33,16 +32,8 @@ def labelled_rows(run: Run, cases: CaseFile, reviews: ReviewedCases | None) -> R
     return Report(summary, columns, rows, like=cases.table)
 
 
-def write_unless_poorer(run: Run, report: Report, out: Destination) -> None:
-    """A job that ran out of budget does not replace a file that has more verdicts."""
-    if run.stopped and (older := count_verdicts(out)) > sum(run.summary["verdicts"].values()):
-        run.notify(f"{out} is left as it was: it has {older:,} verdicts, and this run has fewer so far.")
-    else:
-        report.write(out)
-
-
 def unsure_rows(run: Run, labelled: Report, cases: CaseFile) -> Report:
-    """Failed rows too, and a column for people's labels."""
+    """Failed rows too, and empty columns for `moot reviews import` to read."""
     threshold = run.summary.get("calibration", {}).get("threshold", 0.5)
 
     def needs_a_person(verdict: Verdict | None) -> bool:
@@ -52,9 +43,10 @@ def unsure_rows(run: Run, labelled: Report, cases: CaseFile) -> Report:
 
     def rows() -> Iterator[Row]:
         verdicts = read_verdicts(run.store, run.id, "data", len(cases))
-        return (row for row, verdict in zip(labelled.rows(), verdicts, strict=True) if needs_a_person(verdict))
+        blank, judged = dict.fromkeys(TO_FILL_IN.values()), zip(labelled.rows(), verdicts, strict=True)
+        return (blank | row for row, verdict in judged if needs_a_person(verdict))
 
-    columns = [*labelled.columns, *([] if "label" in cases.layout.columns else ["label"])]
+    columns = [*labelled.columns, *TO_FILL_IN.values()]
     return replace(labelled, columns=columns, rows=rows)
 
 

@@ -15,9 +15,10 @@ from mootcourt.jobs.execution import execute_plan
 from mootcourt.jobs.judging.dry_run import estimate
 from mootcourt.jobs.judging.judges import build_judge
 from mootcourt.jobs.judging.plan import plan_judging, resolve_judge
+from mootcourt.jobs.output import check_outputs, write_output
 from mootcourt.jobs.pairs.selection import Candidate, margin, select
 from mootcourt.jobs.rank.group import Ranker, check_group
-from mootcourt.jobs.report import Report, check_outputs, failures
+from mootcourt.jobs.report import Report, failures
 from mootcourt.records import GOOD, Case, Group, Judge, Request
 from mootcourt.run import MAIN_MODEL, Plan, Run
 from mootcourt.specs.base import Source
@@ -37,10 +38,9 @@ async def perform(workspace: Workspace, data: Source, spec: PairsSpec) -> Report
     blank = Candidate("", "", good=True)
     columns = list(_row(run, Group("", "", []), (blank,) * (2 if spec.kind == "preference" else 1)))
     report = Report(run.summary, columns, lambda: _rows(run))
-    if spec.out is not None:
-        await asyncio.to_thread(report.write, spec.out)
-        if spec.format == "llama-factory":
-            run.summary["dataset_info"] = dataset_info(Path(spec.out).name, spec.kind)
+    await write_output(run, report, spec.out)
+    if spec.out is not None and spec.format == "llama-factory":
+        run.summary["dataset_info"] = dataset_info(Path(spec.out).name, spec.kind)
     return report
 
 

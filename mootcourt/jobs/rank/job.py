@@ -10,10 +10,11 @@ from mootcourt.data.recorded import RecordedGroup, RecordedGroups
 from mootcourt.errors import InputError
 from mootcourt.jobs.execution import execute_plan
 from mootcourt.jobs.judging.plan import plan_judging, resolve_judge
+from mootcourt.jobs.output import check_outputs, write_output
 from mootcourt.jobs.rank.group import Ranker, check_group, rank_off_the_loop
 from mootcourt.jobs.rank.output import rewarded_rows
 from mootcourt.jobs.rank.summary import Consistency, GoldAgreement
-from mootcourt.jobs.report import Report, check_outputs
+from mootcourt.jobs.report import Report
 from mootcourt.ranking.gold import Gold, gold_from_scores
 from mootcourt.ranking.graph import Graph
 from mootcourt.ranking.rewards import GRAPH_REWARDS
@@ -35,8 +36,7 @@ async def perform(workspace: Workspace, data: Source, spec: RankSpec) -> Report:
         return Report(await estimate(workspace, plan, lambda run, judge, _, group: Ranker(run, judge)(group)))
     run = await execute_plan(workspace, plan, execute)
     report = rewarded_rows(run, plan.inputs[_main_part(plan)])
-    if spec.out is not None:
-        await asyncio.to_thread(report.write, spec.out)
+    await write_output(run, report, spec.out)
     return report
 
 
