@@ -100,6 +100,7 @@ class Run:
         self.usage, self.progress = Usage(), Progress()
         self.summary: dict[str, Any] = {}  # the job fills it; a `failed` above 0 leaves the run open to resume
         self.stopped: str | None = None
+        self.interrupted = False  # set by a job that ends its step first, so that nothing waits for long
         self._models = {model.identity: model for model in models.values()}
         self._templates: dict[frozenset[tuple[str, str]], Templates] = {}
         self._working: dict[str, asyncio.Task[Any]] = {}

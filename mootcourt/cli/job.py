@@ -59,7 +59,7 @@ def conclude(summary: dict[str, Any], present: Present, *, as_json: bool, resuma
             advice = " The same command goes on from here." if resumable else ""
             say(f"Stopped early. {summary['message']}{advice}", "yellow")
         elif status == "failures" and resumable:
-            say("The same command tries the failed rows again.", "yellow")
+            say("The same command tries again what failed.", "yellow")
     if status != "done":
         sys.exit(1)
 

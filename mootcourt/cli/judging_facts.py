@@ -58,6 +58,19 @@ def reward_facts(summary: dict[str, Any]) -> list[tuple[str, object]]:
     ]
 
 
+def policy_facts(summary: dict[str, Any]) -> list[tuple[str, object]]:
+    """Before training against after."""
+    if not (result := summary.get("held_out")):
+        return []
+    gain = points(result, "change").replace(" (", " points (")
+    growth = "{:+z.0f} ({:+z.0f} to {:+z.0f})".format(result["length_change"], *result["length_change_interval"])
+    return [
+        ("Grader", f"{result['grader']}, on {result['prompts']:,} held-out prompts"),
+        ("Pass rate", f"{percent(result['before'])} before, {percent(result['after'])} after: {gain}"),
+        ("Length", f"{result['length_before']:.0f} characters before, {result['length_after']:.0f} after: {growth}"),
+    ]
+
+
 def failure_facts(summary: dict[str, Any]) -> list[tuple[str, object]]:
     return [("Failure", f"{count:,} x {error}") for error, count in summary.get("errors", {}).items()]
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from mootcourt.cli.job import open_store
-from mootcourt.cli.judging_facts import accuracy_facts, reward_facts, share_of, show_used_columns
+from mootcourt.cli.judging_facts import accuracy_facts, policy_facts, reward_facts, share_of, show_used_columns
 from mootcourt.cli.options import db_option, json_option
 from mootcourt.cli.output import percent, say, show_facts, show_json
 from mootcourt.cli.transcript_views import show_row
@@ -52,24 +52,34 @@ def list_command(limit: int, db: str | None, as_json: bool) -> None:
 @command.command()
 @click.argument("run")
 @click.option("--row", type=int, metavar="N", help="Show this row, or this group of responses, counting from 1.")
-@click.option("--part", default="data", metavar="NAME", help="Count --row in another of the run's sets, such as gold.")
-@click.option("--prompts", is_flag=True, help="With --row: also each call's messages and raw reply.")
+@click.option("--step", type=int, metavar="N", help="Show the groups that were rewarded in this step of training.")
+@click.option("--part", metavar="NAME", help="Count --row in another of the run's sets, such as gold.")
+@click.option(
+    "--prompts", is_flag=True, help="With the --row of one response or pair: also each call's messages and raw reply."
+)
 @db_option
 @json_option
-def show(run: str, row: int | None, part: str, prompts: bool, db: str | None, as_json: bool) -> None:
+def show(
+    run: str, row: int | None, step: int | None, part: str | None, prompts: bool, db: str | None, as_json: bool
+) -> None:
     """Show a run, or one row's whole transcript.
 
     \b
     Example:
       moot runs show latest --row 3 --prompts
     """
-    shown = _history(db).show(run) if row is None else _history(db).transcript(run, row, part)
+    history = _history(db)
+    if step is not None:
+        shown: Any = history.step(run, step)
+    else:
+        shown = history.show(run) if row is None else history.transcript(run, row, part)
     if as_json:
         show_json(shown)
-    elif row is None:
+    elif step is None and row is None:
         _show_run(shown)
     else:
-        show_row(shown, prompts)
+        for each in [shown] if step is None else shown:
+            show_row(each, prompts)
 
 
 @command.command()
@@ -94,8 +104,11 @@ def _history(db: str | None) -> "RunHistory":
 def _listed(run: dict[str, Any]) -> dict[str, Any]:
     progress, accuracy = run["progress"], percent(run["summary"].get("accuracy"))
     rows = f"{progress['done']:,}/{progress['total']:,}" if progress.get("total") else ""
+    if run["status"] == "done" and isinstance(total := run["summary"].get("rows"), int):
+        rows = f"{total:,}"  # the progress is only that of its last stage
+    kind = " ".join(filter(None, [run["kind"], run["kind"] == "rewards" and run["reward"]]))
     started = moment(run["started"]).removeprefix(f"{date.today().year}-")
-    facts = {"Run": run["run"], "Started": started, "Kind": run["kind"], "Judge": run["judge"]}
+    facts = {"Run": run["run"], "Started": started, "Kind": kind, "Judge": run["judge"]}
     return facts | {"Status": run["status"], "Rows": rows, "Accuracy": accuracy}
 
 
@@ -115,7 +128,10 @@ def _show_run(run: dict[str, Any]) -> None:
             *reward_facts(summary),
             ("Cycles (CDR)", share_of(summary, "cdr")),
             *accuracy_facts(summary),
+            *policy_facts(summary),
+            ("Model", summary.get("folder")),
             ("Conclusion", summary.get("conclusion")),
+            *(("Warning", warning) for warning in summary.get("warnings", ())),
             ("Paid for", f"{paid['calls']:,} calls, {paid['tokens']:,} tokens {dollars(paid['cost'])}"),
             ("Settings", ", ".join(settings)),
         ]

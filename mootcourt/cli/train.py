@@ -6,9 +6,9 @@ from typing import Any
 import click
 
 from mootcourt.cli.job import conclude, in_court
-from mootcourt.cli.judging_facts import accuracy_facts, reward_facts
+from mootcourt.cli.judging_facts import accuracy_facts, policy_facts, reward_facts
 from mootcourt.cli.options import SpecCommand, db_option, json_option, spec_options
-from mootcourt.cli.output import percent, say, show_facts
+from mootcourt.cli.output import say, show_facts
 from mootcourt.specs.train import SPECS
 
 
@@ -79,7 +79,7 @@ def present(summary: dict[str, Any]) -> None:
             ("Model", summary.get("folder")),
             *accuracy_facts(summary),
             *reward_facts(summary),
-            *(_before_and_after(summary["held_out"]) if "held_out" in summary else ()),
+            *policy_facts(summary),
             ("Ungraded", summary.get("ungraded") and f"{summary['ungraded']:,} x a prompt on which the grader failed"),
         ]
     )
@@ -87,14 +87,3 @@ def present(summary: dict[str, Any]) -> None:
         say("This run did not converge, or cannot show that it did:", "yellow")
     for warning in summary.get("warnings", ()):
         say(warning, "yellow", indent=2)
-
-
-def _before_and_after(result: dict[str, Any]) -> list[tuple[str, str]]:
-    points = (100 * value for value in (result["change"], *result["change_interval"]))
-    gain = "{:+.1f} points ({:+.1f} to {:+.1f})".format(*points)
-    growth = "{:+z.0f} ({:+z.0f} to {:+z.0f})".format(result["length_change"], *result["length_change_interval"])
-    return [
-        ("Grader", f"{result['grader']}, on {result['prompts']:,} held-out prompts"),
-        ("Pass rate", f"{percent(result['before'])} before, {percent(result['after'])} after: {gain}"),
-        ("Length", f"{result['length_before']:.0f} characters before, {result['length_after']:.0f} after: {growth}"),
-    ]

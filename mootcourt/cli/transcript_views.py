@@ -7,12 +7,13 @@ from mootcourt.records import Case, Group, prompt_text
 
 
 def show_row(row: dict[str, Any], prompts: bool) -> None:
-    if "ranking" in row:
-        _show_ranking(row)
-    elif "candidates" in row:
-        _show_candidates(row)
-    else:
+    if "case" in row:
+        if len(row["parts"]) > 1 and row["part"] != "data":
+            say(f"From the part '{row['part']}'. --part takes: {', '.join(row['parts'])}.\n", "dim")
         _show_transcript(row, prompts)
+        return
+    (_show_ranking if "ranking" in row else _show_candidates)(row)
+    say("\nA group has reasons, and no messages of its own. --dry-run shows those." if prompts else "", "yellow")
 
 
 def _show_ranking(entry: dict[str, Any]) -> None:
@@ -44,7 +45,8 @@ def _show_candidates(entry: dict[str, Any]) -> None:
     show_facts(_question(entry["texts"]))
     for candidate in entry["candidates"]:
         score = "failed" if candidate["score"] is None else f"score {candidate['score']:.3g}"
-        say(f"\n{candidate['source'].capitalize()}: {score}", "bold")
+        standing = {True: "good, ", False: "bad, ", None: ""}[candidate["good"]]
+        say(f"\n{candidate['source'].capitalize()}: {standing}{score}", "bold")
         say(candidate["response"] or "(empty)", indent=2)
         if why := candidate["error"] or candidate["reason"]:
             say(why, "dim", indent=2)

@@ -45,6 +45,14 @@ class Ranking:
                 "error": error,
             }
 
+    def causes_of_failure(self) -> list[str]:
+        """One for each judgment that failed. Recorded verdicts have none, so there it is the group's error."""
+        if not self.comparisons:
+            return [self.error or ""] * self.failed
+        if not self.reasons:
+            return [self.error] if self.error else []
+        return [reason for (_, _, winner), reason in zip(self.comparisons, self.reasons, strict=True) if not winner]
+
     def _reason(self, response: int) -> str | None:
         """A comparison's reason is about two responses, so for those this is the response's record."""
         if not self.comparisons:

@@ -11,7 +11,7 @@ from mootcourt.records import BAD, GOOD, TIE, A, B, Case, Verdict, unsure_scores
 from mootcourt.storage.inputs import StoredRows
 from mootcourt.storage.reviews import count_reviews, find_reviews
 from mootcourt.storage.store import Store
-from mootcourt.storage.tables import entries, inputs, parts, results
+from mootcourt.storage.tables import entries, inputs, parts, results, runs
 
 Show = Literal["all", "wrong", "failed", "overridden", "unsure", "good", "bad", "A", "B", "tie"]
 ShowGroups = Literal["all", "cyclic", "unranked"]
@@ -153,10 +153,17 @@ class JudgedRows:
 
 
 def judged_parts(store: Store, run_id: str) -> dict[str, str | None]:
-    """The judge of each of a run's parts that has a verdict."""
+    """The judge of each of a run's parts that has a verdict, the main part first. A sealed test is left out."""
     judged = exists().where(results.c.run_id == run_id, results.c.part == parts.c.name)
-    found = store.read(select(parts.c.name, parts.c.judge).where(parts.c.run_id == run_id, judged))
-    return {part.name: part.judge for part in found}
+    sealed = (runs.c.kind == "optimize") & parts.c.name.startswith("test")
+    listed = select(parts.c.name, parts.c.judge).join(runs, runs.c.id == parts.c.run_id)
+    found = store.read(listed.where(parts.c.run_id == run_id, judged, ~sealed))
+    return {part.name: part.judge for part in sorted(found, key=lambda part: _prominence(part.name))}
+
+
+def _prominence(part: str) -> tuple[bool, bool, int, str]:
+    name, _, version = part.partition("@")
+    return part != "data", part.startswith("gold"), -int(version) if version.isdecimal() else 0, name
 
 
 def entry_counts(store: Store, run_id: str) -> dict[str, int]:
@@ -173,7 +180,7 @@ def read_entry(store: Store, run_id: str, kind: str, step: int) -> Any:
 
 
 def page_of_entries(
-    store: Store, run_id: str, kind: str, show: ShowGroups, offset: int, limit: int, step: int | None = None
+    store: Store, run_id: str, kind: str, show: ShowGroups, offset: int, limit: int | None, step: int | None = None
 ) -> list[tuple[int, Any]]:
     """`step` is a trainer's, with which each of its groups begins."""
     query = select(entries.c.step, entries.c.body).where(entries.c.run_id == run_id, entries.c.kind == kind)

@@ -46,6 +46,7 @@ def describe_run(run: Row[Any]) -> dict[str, Any]:
         # An optimisation's figures are those of its best version.
         "judge": run.summary.get("best") or (judge and f"{judge['name']}@{judge['number']}"),
         "method": run.settings.get("method"),
+        "reward": run.settings.get("reward"),
         "models": sorted({model["name"] for model in run.models.values()}),
         "progress": run.progress,
         "summary": run.summary,
@@ -63,6 +64,9 @@ def total_paid(store: Store, run_id: str) -> dict[str, Any]:
     # Some servers count no tokens. The first test alone is answered from the index.
     answered = (calls.c.tokens > 0) | ((calls.c.model != "") & calls.c.reply.is_not(None))
     paid = store.read(totals.where(calls.c.run_id == run_id, answered))[0]
+    for (used,) in store.read(select(runs.c.progress).where(runs.c.id == run_id)):
+        if used.get("calls", 0) > paid[0]:  # some have been pruned
+            paid = used["calls"], used["input_tokens"] + used["output_tokens"], used["cost"]
     return dict(zip(("calls", "tokens", "cost"), paid, strict=True))
 
 

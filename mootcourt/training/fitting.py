@@ -6,7 +6,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from math import isfinite
 from pathlib import Path
-from threading import Event
 from typing import Any
 
 import huggingface_hub.constants
@@ -116,7 +115,7 @@ async def fit(run: Run, folder: Path, build: Callable[[], Any]) -> tuple[Any, li
             if trainer.state.global_step > last_step(folder, run.id):
                 trainer._save_checkpoint(trainer.model, trial=None)
             raise
-        if watcher.stop.is_set():
+        if run.interrupted:
             return None
         network = trainer.accelerator.unwrap_model(trainer.model)
         network = network.merge_and_unload() if run.spec.lora else network
@@ -128,7 +127,7 @@ async def fit(run: Run, folder: Path, build: Callable[[], Any]) -> tuple[Any, li
     try:
         network = await asyncio.shield(training)
     except asyncio.CancelledError:
-        watcher.stop.set()
+        run.interrupted = True
         run.notify("Finishing this step, to save a checkpoint.")
         with suppress(Exception):
             await training
@@ -146,14 +145,14 @@ class _Watcher(TrainerCallback):
     """Its methods run on the trainer's thread, and the Run belongs to the event loop."""
 
     def __init__(self, run: Run) -> None:
-        self._run, self._loop, self.stop = run, asyncio.get_running_loop(), Event()
+        self._run, self._loop = run, asyncio.get_running_loop()
 
     def on_train_begin(self, args: Any, state: Any, control: Any, **_: Any) -> None:
         self._run.progress = Progress("training", state.max_steps, state.global_step, unit="step")
 
     def on_step_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
         self._run.progress.done = state.global_step
-        if self.stop.is_set():
+        if self._run.interrupted:
             control.should_save = control.should_training_stop = True
 
     def on_log(self, args: Any, state: Any, control: Any, logs: dict[str, float], **_: Any) -> None:

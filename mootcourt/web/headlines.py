@@ -30,7 +30,7 @@ def headline(run: dict[str, Any]) -> tuple[str, str]:
         return counted(summary["rows"], "training row"), f"from {counted(summary['reached'], 'prompt')}"
     if "groups" in ranked:
         cycles = "" if ranked["cdr"] is None else f"{percent(ranked['cdr'])} with a cycle"
-        return counted(ranked["groups"], "group"), cycles
+        return f"{counted(ranked['groups'], 'group')} by {ranked['reward']}", cycles
     return NOTHING, run["message"] or ""
 
 

@@ -35,8 +35,8 @@ class RunView:
         thresholds = {name: each["calibration"]["threshold"] for name, each in fitted.items() if "calibration" in each}
         return {
             name: JudgedRows(self.id, name, self.parts[name], judge, thresholds.get(name, 0.5))
-            for name, judge in sorted(judged_parts(self.store, self.id).items(), key=lambda part: _rank(part[0]))
-            if name in self.parts and not (self.kind == "optimize" and name.startswith("test"))
+            for name, judge in judged_parts(self.store, self.id).items()
+            if name in self.parts
         }
 
     @cached_property
@@ -88,8 +88,3 @@ class RunView:
 
     def transcript(self, part: str, position: int) -> dict[str, Any]:
         return read_transcript(self.store, self.id, part, position)
-
-
-def _rank(part: str) -> tuple[bool, bool, int, str]:
-    name, _, version = part.partition("@")
-    return part != "data", part.startswith("gold"), -int(version) if version.isdecimal() else 0, name

@@ -141,6 +141,10 @@ def test_each_steps_groups_are_stored_with_their_rewards_and_reasons(judge_rewar
     assert list(stored.step) == [1, 1, 2, 2, 2, 2] and list(stored.response) == replies(4, 5, 7, 6, 4, 666)
     assert list(stored.reward.fillna(9)) == [-1, 1, 1, -1, 9, 9] and stored.reason[1] == "won 1, lost 0, tied 0"
     assert "Response 1: reward 1, advantage +1.00" in moot("runs", "show", "latest", "--row", 2)
+    assert [group["texts"]["responses"] for group in moot("runs", "show", "latest", "--step", 2, "--json")] == [
+        replies(7, 6),
+        replies(4, 666),
+    ]
     assert "groups 1 to 3" in moot("runs", "show", "latest", "--row", 4, status=2)
     assert court.runs.show("latest")["status"] == "failures"
 

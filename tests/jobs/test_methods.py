@@ -44,3 +44,9 @@ def test_a_jury_and_the_cascade_join_when_they_can_and_calibration_counts(server
     calls = {method["name"]: method["calls"] for method in moot(*command, "--json")["methods"]}
     assert calls == {"single": 44, "jury": 88, "cascade": 44}
     assert "No method is clearly more accurate than single" in moot(*command)
+
+
+def test_a_row_is_shown_from_a_part_that_was_judged(server, court, moot):
+    court.methods(scored_rows([0.1, 0.9]), skip=["vote", "ablations"])
+    shown = moot("runs", "show", "latest", "--row", 1)
+    assert "--part takes: debate, single" in shown and "Verdict: " in shown

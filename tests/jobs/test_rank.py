@@ -7,7 +7,7 @@ import pytest
 
 from mootcourt import InputError
 from tests.ranked import UNJUDGEABLE, prefers_higher, replies
-from tests.scripted_server import Say
+from tests.scripted_server import Fail, Say, in_turn
 
 
 @pytest.fixture(autouse=True)
@@ -184,3 +184,9 @@ def test_a_dry_run_counts_the_calls_that_the_job_then_makes(court, server, job, 
     estimate = court.perform(job, groups, dry_run=True, **options)["estimate"]
     assert not server.requests and court.runs.list().empty
     assert court.perform(job, groups, **options)["usage"]["calls"] == estimate["calls"]
+
+
+def test_the_cause_of_a_failed_comparison_is_given_though_every_response_has_a_reward(court, server):
+    server.reply = in_turn(Fail(400, "Over the context length"), None)
+    summary = court.rank([{"prompt": "Say something.", "responses": replies(4, 5, 6, 7)}]).attrs
+    assert (summary["unranked_responses"], list(summary["errors"].values())) == (0, [1])

@@ -30,7 +30,7 @@ def test_pruning_spares_recent_calls_and_all_that_a_replay_needs(db, court, moot
 
 def test_keep_calls_bounds_a_long_run(court, server):
     train(11, keep_calls=20)
-    assert (len(server.requests), stored_calls(court)) == (220, 40)
+    assert (len(server.requests), stored_calls(court), court.runs.show("latest")["paid"]["calls"]) == (220, 40, 220)
 
 
 def test_pruning_needs_a_limit_and_a_database(moot):

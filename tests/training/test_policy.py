@@ -165,3 +165,25 @@ def test_training_that_the_judge_taught_nothing_is_not_done(court, server, small
     assert train_grpo(court, PROMPTS, grade=False, **small)["status"] == "failures"
     with pytest.raises(Stopped, match="No response in 3 batches"):
         train_grpo(court, PROMPTS, grade=False, **small | {"steps": 50})
+
+
+def test_an_interrupt_ends_the_wait_for_a_judge_and_saves_a_checkpoint(court, server, small, no_backoff, monkeypatch):
+    monkeypatch.setattr("mootcourt.jobs.rank.live.OUTAGE_PAUSE", 0.01)
+
+    async def interrupt():
+        options = {**small, "grade": False, "out": "tuned"}
+        loop, training = asyncio.get_running_loop(), asyncio.create_task(train(court.aio, "grpo", PROMPTS, **options))
+        cancels = iter([training.cancel])
+
+        def go_down_in_the_second_step(body):
+            if len(server.requests) > 200:
+                loop.call_soon_threadsafe(next(cancels, bool))
+            second = len({re.search(r"guest \d", prompt_of(each))[0] for each in server.requests}) > 2
+            return Fail(503) if second else None
+
+        server.reply = go_down_in_the_second_step
+        await asyncio.wait([training])
+
+    small["samples"] = 8
+    court.wait_for(interrupt())
+    assert [path.name for path in Path("tuned").glob("*/checkpoint-*")] == ["checkpoint-1"]

@@ -116,12 +116,8 @@ class Audit:
             if len(group.responses) > 2:  # two responses cannot make a cycle; the calls are those just made
                 once.add(await ranker(group, reward="net-wins", schedule="all-pairs"))
             sizes = list(map(len, group.responses))
-            leans = []
-            for (a, b, winner), reason in zip(ranking.comparisons, ranking.reasons, strict=True):
-                if winner is None:
-                    self.errors[reason] += 1
-                else:
-                    leans.append(LEAN[winner] * (sizes[a] - sizes[b]))
+            self.errors.update(ranking.causes_of_failure())
+            leans = [LEAN[winner] * (sizes[a] - sizes[b]) for a, b, winner in ranking.comparisons if winner]
             longer.add(sum(lean > 0 for lean in leans), sum(lean != 0 for lean in leans))
 
         await self._run.each("pairs", self._run.plan.inputs["groups"], rank)

@@ -1,9 +1,10 @@
 """`court.runs`: stored runs, from Python."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from mootcourt.errors import InputError
-from mootcourt.storage.browse import read_entry
+from mootcourt.storage.browse import judged_parts, page_of_entries, read_entry
 from mootcourt.storage.groups import GROUP, group_places, read_groups, texts_of
 from mootcourt.storage.inputs import run_parts
 from mootcourt.storage.runs import (
@@ -37,17 +38,26 @@ class RunHistory:
         paid = total_paid(self._store, found.id)
         return {**describe_run(found), "settings": found.settings, "parts": parts, "paid": paid}
 
-    def transcript(self, run: str, row: int, part: str = "data") -> dict[str, Any]:
+    def transcript(self, run: str, row: int, part: str | None = None) -> dict[str, Any]:
         """The case, exemplars, verdict and calls of one row, or else a group's texts and ranking. Rows count from 1."""
         run_id = find_run(self._store, run).id
         given = run_parts(self._store, run_id).get("data")
-        for kind in (GROUP, "candidates") if part == "data" else ():
+        for kind in (GROUP, "candidates") if part is None else ():
             if entry := read_entry(self._store, run_id, kind, row - 1):
                 body = entry if kind == GROUP else {"candidates": entry}
                 return {**body, "texts": texts_of(body, row - 1, given)}
-        if part == "data" and (places := group_places(self._store, run_id)):
+        if part is None and (places := group_places(self._store, run_id)):
             raise InputError(f"Run {run_id} has groups {places[0] + 1} to {places[-1] + 1}, and no group {row}.")
-        return read_transcript(self._store, run_id, part, row - 1)
+        judged = judged_parts(self._store, run_id)
+        part = part or next(iter(judged), "data")
+        return {**read_transcript(self._store, run_id, part, row - 1), "part": part, "parts": list(judged)}
+
+    def step(self, run: str, step: int) -> Sequence[dict[str, Any]]:
+        """The groups of one of a trainer's steps."""
+        run_id = find_run(self._store, run).id
+        if not (found := page_of_entries(self._store, run_id, GROUP, "all", 0, None, step)):
+            raise InputError(f"Run {run_id} has no group of a step {step}.")
+        return [{**entry, "texts": texts_of(entry, position, None)} for position, entry in found]
 
     def rewards(self, run: str) -> "DataFrame":
         """Each response that a ranking, a trainer or a service had judged, with its step, group and reward."""

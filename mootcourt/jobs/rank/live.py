@@ -9,7 +9,7 @@ from dataclasses import replace
 from math import inf
 from typing import Any, Self
 
-from tenacity import AsyncRetrying, retry_if_exception_type, stop_after_delay, wait_fixed
+from tenacity import AsyncRetrying, RetryCallState, retry_if_exception, stop_after_delay, wait_fixed
 
 from mootcourt.errors import CallFailed, Outage, Stopped
 from mootcourt.jobs.judging.plan import plan_judging, resolve_judge
@@ -118,19 +118,24 @@ class LiveRewards:
         patience = getattr(self.run.spec, "outage_wait", 0) if self.run.usage.calls else 0
         if not patience:
             return await self._ranker(group, reward=reward)
-        notice = f"The judge's server is down. Waiting up to {patience:g} s for it (--outage-wait)."
+
+        def announce(state: RetryCallState) -> None:
+            if state.attempt_number == 1:  # with the time, since a notice is shown only once
+                down = f"The judge's server is down at {time.strftime('%H:%M')}."
+                self.run.notify(f"{down} Waiting up to {patience:g} s for it (--outage-wait).")
+
         retrying = AsyncRetrying(
-            retry=retry_if_exception_type(Outage),
+            retry=retry_if_exception(lambda error: isinstance(error, Outage) and not self.run.interrupted),
             stop=stop_after_delay(patience),
             wait=wait_fixed(OUTAGE_PAUSE),
-            before_sleep=lambda _: self.run.notify(notice),
+            before_sleep=announce,
             reraise=True,
         )
         return await retrying(self._ranker.__call__, group, reward=reward)
 
     def _record(self, group: Group, ranking: Ranking, step: int | None) -> None:
         run = self.run
-        if ranking.error and not self._consistency.errors:
+        if ranking.error and self.last_error is None:
             run.notify(f"A response got no reward. Later ones are only counted, in the run's summary. {ranking.error}")
         self.last_error = ranking.error or self.last_error
         self._consistency.add(ranking)

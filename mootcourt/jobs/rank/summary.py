@@ -29,8 +29,9 @@ class Consistency:
         counts["unranked_responses"] += unranked
         counts["unranked_groups"] += unranked == len(ranking.rewards)
         counts["inexact_groups"] += not ranking.exact
-        if ranking.error and (ranking.error in self.errors or len(self.errors) < MOST_ERRORS):
-            self.errors[ranking.error] += 1
+        for cause in ranking.causes_of_failure():
+            if cause in self.errors or len(self.errors) < MOST_ERRORS:
+                self.errors[cause] += 1
         if ranking.cyclic is not None:
             counts["cyclic_groups"] += ranking.cyclic
             self.sizes[len(ranking.rewards)] += 1
