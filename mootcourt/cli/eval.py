@@ -47,7 +47,8 @@ def present(summary: dict[str, Any]) -> None:
             facts.show_used_columns(table)
     facts.show_findings(summary["findings"])
     if summary.get("lead_over") and not summary["findings"]:
-        say(f"The judge clearly beats the {' and '.join(summary['lead_over'])} baseline on these rows.", "green")
+        beaten = " and ".join(f"the {name} baseline" for name in summary["lead_over"])
+        say(f"The judge clearly beats {beaten} on these rows.", "green")
 
 
 def _scope(summary: dict[str, Any]) -> list[tuple[str, object]]:

@@ -65,7 +65,8 @@ class Layout:
         """What is read and what is not, where a column that the judge should see could be passed over."""
         if not (unused := [column for column in self.unused() if column not in besides]):
             return None
-        read = ", ".join(f"{role} from {quoted('.'.join(column))}" for role, column in self.columns.items())
+        names = {role: ".".join(column) for role, column in self.columns.items()}
+        read = ", ".join(role if name == role else f"{role} from {quoted(name)}" for role, name in names.items())
         free = [role for role in ("context", "reference", "label") if role not in self.columns]
         advice = f" --column ROLE=NAME makes one the {' or '.join(free)}." if free else ""
         return f"Reading {read}. Not used: {listing(unused, 12)}.{advice}"

@@ -8,7 +8,7 @@ import pytest
 from mootcourt import InputError, MootError
 from mootcourt.integrations import verl as adapter
 from tests.ranked import UNJUDGEABLE, prefers_higher, replies, serving
-from tests.scripted_server import prompt_of
+from tests.scripted_server import Fail, prompt_of
 
 OUR_FUNCTION = {"path": "pkg://mootcourt.integrations.verl", "name": "compute_score"}
 OUR_MANAGER = {"source": "importlib", "name": "GroupRewardManager"}
@@ -100,3 +100,24 @@ async def test_rollouts_dealt_to_several_workers_get_their_groups_rewards(verl_w
     assert {tuple(result["reward_extra_info"]) for result in results} == {("score", "failed", "cyclic")}
     with pytest.raises(InputError, match="num_workers=5"):
         worker(reward_manager=OUR_MANAGER, num_workers=1)
+
+
+@pytest.mark.parametrize("comes_back", [True, False])
+async def test_the_manager_waits_for_a_judge_that_went_down(verl_worker, server, no_backoff, monkeypatch, comes_back):
+    worker, rollout = verl_worker
+    monkeypatch.setattr("mootcourt.models.dispatch.HOPELESS", 1)
+    monkeypatch.setattr("mootcourt.web.service.app.OUTAGE_PAUSE", 1)
+    monkeypatch.setattr("mootcourt.integrations.verl_groups.OUTAGE_WAIT", 60 if comes_back else 0)
+    async with serving() as url:
+        scorer = worker(reward_manager=OUR_MANAGER, moot_url=url)
+        await scorer.compute_score(rollout("warm", "reply 9", split="test"))
+        server.reply = lambda body: Fail(500)
+        step = asyncio.gather(*(scorer.compute_score(rollout("a", text)) for text in replies(4, 5, 6, 7)))
+        await asyncio.wait([step], timeout=1 if comes_back else None)
+        server.reply = prefers_higher
+        if comes_back:
+            assert not step.done()
+            assert [result["reward_score"] for result in await step] == [-3, -1, 1, 3]
+        else:
+            with pytest.raises(MootError, match=r"503.*No request is being answered"):
+                await step

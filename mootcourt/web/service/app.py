@@ -15,7 +15,7 @@ from mootcourt.errors import CallFailed, InputError, MootError, Outage, Stopped
 from mootcourt.integrations.openrlhf import response_in
 from mootcourt.integrations.rollouts import group_of
 from mootcourt.jobs.rank.group import judgments_for
-from mootcourt.jobs.rank.live import LiveRewards
+from mootcourt.jobs.rank.live import OUTAGE_PAUSE, LiveRewards
 from mootcourt.ranking.group import Ranking
 from mootcourt.records import Group
 from mootcourt.web.guard import Guard
@@ -123,7 +123,8 @@ def reward_service(rewards: LiveRewards, token: str | None) -> ASGIApp:
     async def explain(_: Request, error: MootError) -> JSONResponse:
         status = next((status for kind, status in STATUSES.items() if isinstance(error, kind)), 500)
         may_return = isinstance(error, Outage) and rewards.run.usage.calls
-        return JSONResponse({"detail": str(error)}, status, {"Retry-After": "5"} if may_return else None)
+        headers = {"Retry-After": f"{OUTAGE_PAUSE:.0f}"} if may_return else None
+        return JSONResponse({"detail": str(error)}, status, headers)
 
     @app.exception_handler(RequestValidationError)
     async def explain_invalid(request: Request, error: RequestValidationError) -> JSONResponse:
