@@ -1,5 +1,6 @@
 """A run or a judge as one HTML file, from the viewer's own templates."""
 
+import re
 from base64 import b64encode
 from hashlib import sha256
 from typing import Any
@@ -13,6 +14,7 @@ from mootcourt.web.judge_view import judge_view
 from mootcourt.web.rendering import asset, environment
 from mootcourt.web.run_view import RunView
 
+_RUN_REF = re.compile("latest|[0-9a-f]+")
 _TELLING_FIRST: tuple[tuple[Show, Sort], ...] = (("wrong", "row"), ("failed", "row"), ("all", "unsure"))
 
 
@@ -21,7 +23,7 @@ def write_report(store: Store, ref: str, out: Destination, most_rows: int = 200)
     if not str(out).lower().endswith((".html", ".htm")):
         raise InputError(f"--out: a report is an HTML file, so end its name in .html, not '{out}'.")
     check_destination(out, store.path)
-    if find_current(store, ref.partition("@")[0]):
+    if find_current(store, ref.partition("@")[0]) or not _RUN_REF.fullmatch(ref):
         template, values = "judge.html", judge_view(store, ref)
         subject = f"the judge {values['best']['ref']}"
     else:

@@ -240,6 +240,11 @@ def test_a_report_never_replaces_the_database_or_a_table(runs, moot):
     assert ".html" in moot("report", "latest", "--out", "moot.db", status=2)
 
 
+def test_a_report_of_nothing_says_where_to_look(runs, moot):
+    assert "moot prompts list" in moot("report", "helpdsk", "--out", "report.html", status=2)
+    assert "moot runs list" in moot("report", "0123456789", "--out", "report.html", status=2)
+
+
 def test_the_viewer_refuses_a_file_that_is_no_database(moot):
     Path("notes.txt").write_text("Some notes. " * 100)
     assert "Cannot open notes.txt" in moot("ui", "--db", "notes.txt", status=2)
