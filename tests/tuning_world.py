@@ -87,3 +87,9 @@ _ANSWERS = {
     "checker": lambda system, user: {"flawed": "yes" if re.search("tear|is empty", user) else "no"},
     "coach": {"edit": "add", "rule": "Hide the flaw at the end."},
 }
+
+
+async def one_by_one(stage, rows, work):
+    """Stands in for `Run.each`."""
+    for position, row in enumerate(rows):
+        await work(position, row)

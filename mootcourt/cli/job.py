@@ -68,7 +68,10 @@ def in_court(db: str | None, work: "Callable[[AsyncCourt], Awaitable[T]]") -> T:
     from mootcourt.court import AsyncCourt
 
     async def session() -> T:
-        with _cancelled_by_sigterm():
+        loop, task = asyncio.get_running_loop(), asyncio.current_task()
+        assert task
+        # A scheduler's SIGTERM does what Ctrl-C does: calls in flight are stored, and training saves a checkpoint.
+        with on_signals(lambda: loop.call_soon_threadsafe(task.cancel), signal.SIGTERM):
             async with AsyncCourt(db) as court:
                 return await work(court)
 
@@ -88,18 +91,15 @@ def open_store(db: str | None) -> "Store":
 
 
 @contextmanager
-def _cancelled_by_sigterm() -> Iterator[None]:
-    """A scheduler's SIGTERM does what Ctrl-C does: calls in flight are stored, and training saves a checkpoint."""
-    if current_thread() is not main_thread():  # which alone gets signals
-        yield
-        return
-    loop, task = asyncio.get_running_loop(), asyncio.current_task()
-    assert task
-    before = signal.signal(signal.SIGTERM, lambda *_: loop.call_soon_threadsafe(task.cancel))
+def on_signals(act: Callable[[], object], *numbers: signal.Signals) -> Iterator[None]:
+    """Only the main thread gets signals, so on another this does nothing."""
+    caught = numbers if current_thread() is main_thread() else ()
+    before = {number: signal.signal(number, lambda *_: act()) for number in caught}
     try:
         yield
     finally:
-        signal.signal(signal.SIGTERM, before)
+        for number, handler in before.items():
+            signal.signal(number, handler)
 
 
 def _new_loop() -> asyncio.AbstractEventLoop:

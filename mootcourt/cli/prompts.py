@@ -125,11 +125,12 @@ def promote(ref: str, alias: str, db: str | None, as_json: bool) -> None:
     Example:
       moot prompts promote support@3 prod
     """
+    from mootcourt.jobs.history.prompts import PromptHistory
     from mootcourt.storage.history import find_version
 
-    history = _history(db)
+    history = PromptHistory(store := open_store(db))
     promoted = history.show(ref)
-    was = find_version(open_store(db), promoted["ref"].rpartition("@")[0], alias)
+    was = find_version(store, promoted["ref"].rpartition("@")[0], alias)
     version = history.promote(ref, alias)
     said = f"{version.name}@{alias} is now {version.ref}" + (f"; it was {was.ref}." if was else ", a new alias.")
     if not promoted["accepted"]:

@@ -2,13 +2,12 @@
 
 import signal
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from mootcourt.cli.job import conclude, in_court
+from mootcourt.cli.job import conclude, in_court, on_signals
 from mootcourt.cli.judging_facts import reward_facts
 from mootcourt.cli.options import SpecCommand, db_option, json_option, spec_options
 from mootcourt.cli.output import printable, show_facts
@@ -47,7 +46,12 @@ async def _serve(court: "AsyncCourt", options: dict[str, Any]) -> dict[str, Any]
     with listener:
         async with live_rewards(court.workspace, "serve", spec) as rewards:
             server = http_server(reward_service(rewards, token))
-            with _signals_only_stop(server):
+
+            def stop() -> None:
+                server.should_exit = True
+
+            # Once it has shut down, uvicorn raises the signal again, which would end us before the run is stored.
+            with on_signals(stop, signal.SIGINT, signal.SIGTERM):
                 click.echo(printable(f"Serving {rewards.judge.ref} as run {rewards.run.id}. See {url}/docs"), err=True)
                 await server.serve([listener])
     return rewards.run.summary
@@ -60,18 +64,3 @@ def _allow_many_connections() -> None:
 
         with suppress(ValueError, OSError):
             resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
-
-
-@contextmanager
-def _signals_only_stop(server: Any) -> Iterator[None]:
-    """Once it has shut down, uvicorn raises the signal again. That would end the process before the run is stored."""
-
-    def stop(*_: object) -> None:
-        server.should_exit = True
-
-    before = {number: signal.signal(number, stop) for number in (signal.SIGINT, signal.SIGTERM)}
-    try:
-        yield
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)

@@ -25,6 +25,8 @@ _PAIR_SCORES: dict[str | None, tuple[float | None, float | None]] = {
     None: (None, None),
 }
 _ONE_RESPONSE = (Kind.SINGLE, Kind.CONVERSATION)
+# In a row that holds several responses, these roles hold one value for each.
+_PER_RESPONSE = ("responses", "rival", "chosen", "rejected", "label", "score", "name", "score_chosen", "score_rejected")
 
 Placed = tuple[Group, list[int]]  # with the row of each response
 
@@ -36,19 +38,7 @@ class GroupFile:
         self.table, self.name = table, table.name
         self.labelled = 0
         self._groups = Spool()
-        # In a row that holds several responses, these hold one value for each.
-        several = (
-            "responses",
-            "rival",
-            "chosen",
-            "rejected",
-            "label",
-            "score",
-            "name",
-            "score_chosen",
-            "score_rejected",
-        )
-        ours = ("group", "response", *(() if layout.kind in _ONE_RESPONSE else several))
+        ours = ("group", "response", *(() if layout.kind in _ONE_RESPONSE else _PER_RESPONSE))
         hidden = {
             *(layout.columns[role][0] for role in ours if len(layout.columns.get(role, ())) == 1),
             *layout.numbered,

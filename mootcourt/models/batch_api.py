@@ -51,7 +51,7 @@ class RemoteBatch:
         write_whole(self._batch.results, "\n".join(texts).encode())
 
     async def _create(self) -> str:
-        # An earlier try may have got through unjudged, and a second batch would be paid for too.
+        # An earlier try may have got through with its reply lost, and a second batch would be paid for too.
         file = self._batch.remote["file"]
         for existing in (await self._server.json("/batches?limit=100")).get("data") or []:
             if existing.get("input_file_id") == file:

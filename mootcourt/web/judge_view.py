@@ -1,8 +1,10 @@
 """What the viewer and the report show of one judge."""
 
+from itertools import takewhile
 from typing import Any
 
-from mootcourt.storage.lineage import blame, describe_version, optimize_runs, version_log
+from mootcourt.storage.history import resolve_version
+from mootcourt.storage.lineage import ancestry, blame, describe_version, optimize_runs, version_log
 from mootcourt.storage.store import Store
 from mootcourt.web.run_view import RunView
 
@@ -12,12 +14,9 @@ def judge_view(store: Store, ref: str, run: str | None = None) -> dict[str, Any]
     best = describe_version(store, ref)
     name = best["ref"].rpartition("@")[0]
     log, tunings = version_log(store, name), optimize_runs(store, name)
-    by_ref, line = {version["ref"]: version for version in log}, list[str]()
-    step = by_ref.get(best["ref"])
-    while step and step["ref"] not in line:
-        line.append(step["ref"])
-        step = by_ref.get(step["parent"])
-    made = {by_ref[each]["run"] for each in line}
+    line = takewhile(lambda row: row.name == name, ancestry(store, resolve_version(store, ref)))
+    numbers = {row.number for row in line}
+    made = {version["run"] for version in log if version["number"] in numbers}
     improving = [RunView(store, run_id) for run_id in tunings if run_id in made]
     latest = RunView(store, run or tunings[-1]) if tunings else None
     tuning = improving[-1] if improving and latest and not (run or latest.live) else latest

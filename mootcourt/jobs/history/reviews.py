@@ -51,8 +51,9 @@ class Reviews:
         return cases.labelled
 
     def _table(self, run: str | None) -> Report:
-        found = read_reviews(self._store)
-        if run is not None:
+        if run is None:
+            found = read_reviews(self._store)
+        else:
             stored = run_parts(self._store, find_run(self._store, run).id).values()
             cases = [case for rows in stored if rows.record == Case.__name__ for case in rows]
             reviews = map(apply_reviews(self._store, cases).review_of, cases)

@@ -4,6 +4,7 @@ from mootcourt.agents.tuning.calls import TuningCalls
 from mootcourt.agents.tuning.race import Race
 from mootcourt.prompts.judges import judge_from_rules
 from mootcourt.records import Case, Verdict
+from tests.tuning_world import one_by_one
 
 PARENT, CANDIDATE = judge_from_rules(["Old."]), judge_from_rules(["New."])
 
@@ -15,10 +16,6 @@ def labelled(numbers, label):
 async def race(gold, parent_misses, candidate_misses, guards=(), fresh=(), fails=()):
     """The objection, and how many rows the candidate was asked about."""
     asked = []
-
-    async def each(stage, rows, work):
-        for position, row in enumerate(rows):
-            await work(position, row)
 
     def judge_with(prompt):
         async def judge(case):
@@ -32,7 +29,7 @@ async def race(gold, parent_misses, candidate_misses, guards=(), fresh=(), fails
 
         return judge
 
-    calls = TuningCalls(SimpleNamespace(each=each), judge_with, 1, 0)
+    calls = TuningCalls(SimpleNamespace(each=one_by_one), judge_with, 1, 0)
     objection = await Race(calls, PARENT, CANDIDATE, gold, fresh, guards).objection()
     assert len(asked) == len(set(asked))
     return objection, len(asked)

@@ -8,6 +8,7 @@ from mootcourt.agents.tuning.lessons import Lesson, Mistake
 from mootcourt.agents.tuning.referee import Referee
 from mootcourt.prompts.judges import judge_from_rules
 from mootcourt.records import Answer, Case, Verdict
+from tests.tuning_world import one_by_one
 
 BASE = judge_from_rules(["nothing"])
 
@@ -26,10 +27,6 @@ async def play(edits, gold=GOLD, max_calls=500):
     """
     kept = []
 
-    async def each(stage, work_rows, work):
-        for position, row in enumerate(work_rows):
-            await work(position, row)
-
     def judge_with(prompt):
         async def judge(case):
             decision = "bad" if set(case.response.split()) & set(prompt.rules) else "good"
@@ -45,7 +42,7 @@ async def play(edits, gold=GOLD, max_calls=500):
         pass
 
     spec = SimpleNamespace(ablate=[], max_calls=max_calls, max_cost=None)
-    calls = TuningCalls(SimpleNamespace(each=each, spec=spec), judge_with, 1, 0)
+    calls = TuningCalls(SimpleNamespace(each=one_by_one, spec=spec), judge_with, 1, 0)
     referee = Referee(calls, SimpleNamespace(bank=[], keep=keep, save_verdicts=save_verdicts), gold)
     await calls.verdicts("validation", BASE, gold)
     bundle = Bundle(calls, BASE, gold)
