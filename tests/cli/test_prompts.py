@@ -70,8 +70,10 @@ def test_a_name_changes_its_meaning_only_by_promotion(moot):
     assert moot("prompts", "show", "desk", "--json")["rules"] == ["It is polite."]
     for alias in ("latest", "7", "a b"):
         moot("prompts", "promote", "desk", alias, status=2)
-    for ref in ("desk@9", "desk@" + "9" * 30, "desk@", "@1", "other"):
-        assert "There is no " in moot("prompts", "show", ref, status=2)
+    for ref in ("desk@9", "desk@" + "9" * 30, "desk@"):
+        assert f"There is no '{ref}'. Use a number" in moot("prompts", "show", ref, status=2)
+    for ref in ("@1", "other"):
+        assert "There is no prompt version" in moot("prompts", "show", ref, status=2)
 
 
 @pytest.mark.parametrize("file", ["desk.json", "desk.md"])
