@@ -19,7 +19,7 @@ from mootcourt import Court
 from mootcourt.agents.verdicts import across_orders
 from mootcourt.data.cases import load_cases
 from mootcourt.data.leaks import Seen
-from mootcourt.jobs.judging.cascade import fit_gate, sure_verdict
+from mootcourt.judges.cascade import fit_gate, sure_verdict
 from mootcourt.records import Case, Verdict
 from mootcourt.specs.columns import ColumnSpec
 from mootcourt.stats.selective import Gate

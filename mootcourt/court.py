@@ -14,10 +14,10 @@ from mootcourt.jobs.history.reviews import Reviews
 from mootcourt.jobs.history.runs import RunHistory
 from mootcourt.jobs.registry import every_spec, job_module, job_spec
 from mootcourt.jobs.report import Report
+from mootcourt.runtime.workspace import Workspace
 from mootcourt.specs.base import Source, no_such_option
 from mootcourt.specs.config import DEFAULT_DB, read_config
 from mootcourt.storage.store import Store
-from mootcourt.workspace import Workspace
 
 if TYPE_CHECKING:
     from pandas import DataFrame

@@ -47,6 +47,11 @@ class Case:
     label: str | None = None  # gold: good or bad; for a pair A, B or tie
     note: str | None = None  # a reviewer's words on the label
     id: str | None = field(default=None, compare=False)  # by which people find the row; no model sees it
+    group: str | None = field(default=None, compare=False)  # rows that share it, such as a task's trials, stay together
+    marks: dict[str, str] = field(default_factory=dict)  # gold for each criterion that has some
+    # Where several people labelled the row: by criterion (or "label"), then by labeller.
+    labellers: dict[str, dict[str, str]] = field(default_factory=dict)
+    extra: dict[str, str] = field(default_factory=dict)  # other columns that the judge is shown, by name
 
     @property
     def is_pair(self) -> bool:

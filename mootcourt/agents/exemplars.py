@@ -9,7 +9,7 @@ import numpy as np
 from mootcourt.agents.retrieval import LexicalIndex, VectorIndex
 from mootcourt.errors import Stopped
 from mootcourt.records import Case, prompt_text
-from mootcourt.run import Run
+from mootcourt.runtime.run import Run
 
 EMBEDDING_BATCH = 128
 

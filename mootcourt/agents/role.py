@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from mootcourt.records import Answer, PromptVersion, Request, Shape
-from mootcourt.run import Run
+from mootcourt.runtime.run import Run
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,8 +11,8 @@ from mootcourt.models.failures import one_line
 from mootcourt.models.http import HttpModel
 from mootcourt.models.parse import Unparsable, parse_reply
 from mootcourt.records import BAD, GOOD, Field, Model, Request, Shape
+from mootcourt.runtime.workspace import Workspace
 from mootcourt.specs.endpoint import Endpoint
-from mootcourt.workspace import Workspace
 
 LISTING_SECONDS = 10
 

@@ -4,8 +4,8 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 
 from mootcourt.errors import require_extra
-from mootcourt.run import Plan, Run
-from mootcourt.workspace import Workspace
+from mootcourt.runtime.run import Plan, Run
+from mootcourt.runtime.workspace import Workspace
 
 Execute = Callable[[Run], Awaitable[None]]
 

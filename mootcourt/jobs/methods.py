@@ -6,15 +6,16 @@ from dataclasses import asdict, replace
 from itertools import takewhile
 from typing import Any
 
-from mootcourt.budget import Spending
 from mootcourt.data.cases import load_cases
 from mootcourt.errors import InputError
-from mootcourt.jobs.judging.judges import build_judge, judge_part
 from mootcourt.jobs.judging.leak_check import LeakCheck
 from mootcourt.jobs.judging.plan import NamedCases, plan_judging, resolve_judge
 from mootcourt.jobs.report import Report, failures
+from mootcourt.judges.build import build_judge, judge_part
 from mootcourt.records import Case, Verdict
-from mootcourt.run import Plan, Run
+from mootcourt.runtime.budget import Spending
+from mootcourt.runtime.run import Plan, Run
+from mootcourt.runtime.workspace import Workspace
 from mootcourt.specs.base import Source
 from mootcourt.specs.evaluate import MethodsSpec
 from mootcourt.specs.judging import SPEAKERS
@@ -23,7 +24,6 @@ from mootcourt.stats.paired import SIGNIFICANT, compare_outcomes
 from mootcourt.stats.scorecard import Scorecard
 from mootcourt.storage.reviews import require_reviews
 from mootcourt.storage.store import Store
-from mootcourt.workspace import Workspace
 
 COLUMNS = ("name", "accuracy", "gain", "p_value", "calls", "tokens", "cost", "failed")
 

@@ -12,7 +12,7 @@ from mootcourt.data.table import Table
 from mootcourt.data.write import Destination, check_output, replacing
 from mootcourt.jobs.report import Report
 from mootcourt.records import content_hash
-from mootcourt.run import Run
+from mootcourt.runtime.run import Run
 from mootcourt.specs.base import Source, Spec
 from mootcourt.storage.store import Store
 from mootcourt.storage.tables import outputs

@@ -11,13 +11,13 @@ from mootcourt.errors import BudgetSpent, InputError, ReplayDiverged
 from mootcourt.jobs.registry import JOBS, job_module, job_spec
 from mootcourt.jobs.report import Report
 from mootcourt.records import Case, PromptVersion, Request, Rows, Verdict
-from mootcourt.run import PinnedModel, Plan, Run, Work
+from mootcourt.runtime.run import PinnedModel, Plan, Run, Work
+from mootcourt.runtime.workspace import Workspace
 from mootcourt.storage import tables
 from mootcourt.storage.history import find_version
 from mootcourt.storage.inputs import PAGE, run_parts
 from mootcourt.storage.journal import Journal
 from mootcourt.storage.runs import find_run
-from mootcourt.workspace import Workspace
 
 
 class Unrecorded(ReplayDiverged):

@@ -15,7 +15,7 @@ from transformers import PrinterCallback, TrainerCallback, set_seed
 
 from mootcourt.errors import InputError, MootError, Stopped
 from mootcourt.models.pretrained import best_device, load_pretrained, quietly
-from mootcourt.run import Progress, Run
+from mootcourt.runtime.run import Progress, Run
 from mootcourt.specs.base import json_values
 from mootcourt.specs.train import TrainSpec
 from mootcourt.storage.runs import read_entries

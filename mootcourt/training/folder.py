@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from mootcourt.errors import InputError
-from mootcourt.run import Run
+from mootcourt.runtime.run import Run
 from mootcourt.storage.runs import list_runs
 from mootcourt.storage.store import Store
 

@@ -5,9 +5,9 @@ from statistics import fmean
 
 from mootcourt.agents.role import Asker
 from mootcourt.errors import Stopped
-from mootcourt.jobs.judging.judges import Judged, judge_all, method_judge
+from mootcourt.judges.build import Judged, judge_all, method_judge
 from mootcourt.records import GOOD, Case
-from mootcourt.run import MAIN_MODEL, Run
+from mootcourt.runtime.run import MAIN_MODEL, Run
 from mootcourt.specs.judging import JudgeSpec
 from mootcourt.stats.intervals import mean, share
 from mootcourt.stats.paired import compare_outcomes

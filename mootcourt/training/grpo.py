@@ -19,7 +19,8 @@ from mootcourt.jobs.rank.group import check_group, judgments_for
 from mootcourt.jobs.rank.live import LiveRewards
 from mootcourt.jobs.report import Report
 from mootcourt.records import Group, PromptVersion
-from mootcourt.run import MAIN_MODEL, Plan
+from mootcourt.runtime.run import MAIN_MODEL, Plan
+from mootcourt.runtime.workspace import Workspace
 from mootcourt.specs.base import Source
 from mootcourt.specs.rank import LONE_REWARDS
 from mootcourt.specs.train import GrpoSpec
@@ -29,7 +30,6 @@ from mootcourt.training.fitting import make_trainer, trainer_config
 from mootcourt.training.folder import check_folder, claim_folder, last_step
 from mootcourt.training.policy import CHAT_SETTINGS, Policy, find_grader, held_out_prompts
 from mootcourt.training.rows import Selection, evaluation_groups, prompt_key
-from mootcourt.workspace import Workspace
 
 TOLERATED_FAILURES = 0.1
 MOST_UNREWARDED_BATCHES = 3

@@ -14,7 +14,7 @@ from trl import RewardConfig, RewardTrainer
 from mootcourt.models.embedded.model import folder_hash
 from mootcourt.models.reward_neural import NeuralReward, encode
 from mootcourt.records import BAD, GOOD, A, Case
-from mootcourt.run import Run
+from mootcourt.runtime.run import Run
 from mootcourt.specs.train import RewardModelSpec
 from mootcourt.stats.threshold import fit_threshold
 from mootcourt.training.convergence import curve_problem

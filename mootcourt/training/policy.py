@@ -13,7 +13,7 @@ from mootcourt.jobs.judging.plan import find_judge
 from mootcourt.models.embedded.model import EmbeddedModel
 from mootcourt.models.pretrained import best_device
 from mootcourt.records import Case, Group, Prompt, PromptVersion
-from mootcourt.run import Progress, Run
+from mootcourt.runtime.run import Progress, Run
 from mootcourt.specs.train import PolicySpec
 from mootcourt.storage.store import Store
 from mootcourt.training.fitting import context_length, fit, load_for_training

@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING, Any
 
 from mootcourt.data.cases import load_cases
 from mootcourt.errors import InputError
-from mootcourt.jobs.judging.judges import judge_part
-from mootcourt.jobs.judging.reward_judge import reward_judge
 from mootcourt.jobs.report import Report
+from mootcourt.judges.build import judge_part
+from mootcourt.judges.trained import reward_judge
 from mootcourt.models.reward import RewardModel, pack
 from mootcourt.prompts.judges import BUILTIN_JUDGES
 from mootcourt.records import TIE, Case, PromptVersion
-from mootcourt.run import Plan, Run
+from mootcourt.runtime.run import Plan, Run
+from mootcourt.runtime.workspace import Workspace
 from mootcourt.specs.base import Source
 from mootcourt.specs.train import RewardModelSpec
 from mootcourt.stats.scorecard import Scorecard
@@ -23,7 +24,6 @@ from mootcourt.training.convergence import conclusion
 from mootcourt.training.folder import check_folder
 from mootcourt.training.linear import fit_linear
 from mootcourt.training.rows import Selection, evaluation_groups, labelled_cases, shares_a_response
-from mootcourt.workspace import Workspace
 
 if TYPE_CHECKING:
     from mootcourt.training.neural import Backbone

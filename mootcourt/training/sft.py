@@ -10,7 +10,8 @@ from trl import SFTConfig, SFTTrainer
 from mootcourt.data.training_rows import policy_turns, training_row
 from mootcourt.jobs.report import Report
 from mootcourt.records import BAD, TIE, B, Case
-from mootcourt.run import Plan
+from mootcourt.runtime.run import Plan
+from mootcourt.runtime.workspace import Workspace
 from mootcourt.specs.base import Source
 from mootcourt.specs.train import SftSpec
 from mootcourt.storage.store import Store
@@ -19,7 +20,6 @@ from mootcourt.training.fitting import make_trainer, trainer_config
 from mootcourt.training.folder import check_folder
 from mootcourt.training.policy import Policy, find_grader, held_out_prompts
 from mootcourt.training.rows import Selection, evaluation_groups, labelled_cases, shares_a_response
-from mootcourt.workspace import Workspace
 
 CLOSING_TOKENS = 8  # room for what a chat template puts after the response
 

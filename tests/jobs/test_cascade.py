@@ -3,7 +3,7 @@ import pytest
 
 from mootcourt.agents.verdicts import across_orders
 from mootcourt.errors import InputError
-from mootcourt.jobs.judging.cascade import fit_gate
+from mootcourt.judges.cascade import fit_gate
 from mootcourt.records import Case, Verdict
 from tests.judged import reads_the_score, saying, score_in, scored_rows, spread
 from tests.scripted_server import Fail

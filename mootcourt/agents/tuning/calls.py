@@ -9,9 +9,9 @@ from math import inf
 from typing import Any
 
 from mootcourt.agents.role import Asker
-from mootcourt.budget import Spending
 from mootcourt.records import Answer, Case, Judge, PromptVersion, Shape, Verdict, content_hash
-from mootcourt.run import Run
+from mootcourt.runtime.budget import Spending
+from mootcourt.runtime.run import Run
 
 REPAIR_SHARE = 0.03  # of --max-calls, kept for unreadable replies, whose repairs the journal counts as one call
 COST_MARGIN = 1.25  # rules make later verdicts dearer

@@ -11,22 +11,22 @@ from mootcourt.agents.probes import DRESSED_UP, PROBES, probe
 from mootcourt.agents.role import Asker
 from mootcourt.data.cases import load_cases
 from mootcourt.jobs.audit.findings import findings
-from mootcourt.jobs.judging import judges
 from mootcourt.jobs.judging.leak_check import LeakCheck
 from mootcourt.jobs.judging.plan import NamedCases, plan_judging, resolve_judge
 from mootcourt.jobs.rank.group import Ranker
 from mootcourt.jobs.rank.summary import Consistency
 from mootcourt.jobs.report import Report, failures
+from mootcourt.judges import build as judges
 from mootcourt.ranking.graph import LEAN
 from mootcourt.records import GOOD, Case, Group, Judge, Rows, Verdict, content_hash
-from mootcourt.run import Plan, Run
+from mootcourt.runtime.run import Plan, Run
+from mootcourt.runtime.workspace import Workspace
 from mootcourt.specs.base import Source
 from mootcourt.specs.evaluate import AuditSpec
 from mootcourt.stats.agreement import correlation
 from mootcourt.stats.clustered import ClusteredShare
 from mootcourt.stats.intervals import cluster_of, share
 from mootcourt.storage.store import Store
-from mootcourt.workspace import Workspace
 
 GROUP_SIZE = 4
 COMPARISONS_A_ROW = 3  # of the sample: the share of the calls that goes to pairs

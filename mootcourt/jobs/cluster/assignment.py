@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from mootcourt.run import Plan, Run
-from mootcourt.workspace import Workspace
+from mootcourt.runtime.run import Plan, Run
+from mootcourt.runtime.workspace import Workspace
 
 
 @dataclass(frozen=True, slots=True)

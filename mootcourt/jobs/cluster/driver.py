@@ -14,8 +14,8 @@ from mootcourt.jobs.cluster.assignment import Assignment, assign
 from mootcourt.jobs.cluster.shared_budget import BudgetKeeper
 from mootcourt.jobs.cluster.worker import Worker
 from mootcourt.records import Case, Group, Rows, content_hash
-from mootcourt.run import Collect, Plan, Progress, Run, Work
-from mootcourt.workspace import Workspace
+from mootcourt.runtime.run import Collect, Plan, Progress, Run, Work
+from mootcourt.runtime.workspace import Workspace
 
 CHUNKS_IN_FLIGHT = 4  # for each worker, so that it never waits for rows
 SMALLEST_CHUNK = 32

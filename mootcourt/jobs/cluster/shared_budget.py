@@ -3,8 +3,8 @@
 from collections import Counter
 from typing import Any
 
-from mootcourt.budget import Budget
 from mootcourt.errors import BudgetSpent
+from mootcourt.runtime.budget import Budget
 
 
 class BudgetKeeper:

@@ -6,17 +6,17 @@ from dataclasses import dataclass, replace
 from time import monotonic
 from typing import Any
 
-from mootcourt.budget import Usage
 from mootcourt.errors import MootError
 from mootcourt.jobs.cluster.assignment import Assignment
 from mootcourt.jobs.cluster.shared_budget import SharedBudget
 from mootcourt.models.http import HttpModel
 from mootcourt.records import Case, PromptVersion, Rows, Verdict
-from mootcourt.run import Collect, Progress, Run, Work
+from mootcourt.runtime.budget import Usage
+from mootcourt.runtime.run import Collect, Progress, Run, Work
+from mootcourt.runtime.workspace import Workspace
 from mootcourt.storage.inputs import run_parts
 from mootcourt.storage.journal import Journal
 from mootcourt.storage.store import Store
-from mootcourt.workspace import Workspace
 
 
 @dataclass(frozen=True, slots=True)

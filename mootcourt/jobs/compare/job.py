@@ -9,13 +9,13 @@ from mootcourt.jobs.judging.leak_check import LeakCheck, leak_sources
 from mootcourt.jobs.judging.plan import plan_judging
 from mootcourt.jobs.report import Report, failures
 from mootcourt.records import Case, Rows, Verdict
-from mootcourt.run import Plan, Run
+from mootcourt.runtime.run import Plan, Run
+from mootcourt.runtime.workspace import Workspace
 from mootcourt.specs.base import Source
 from mootcourt.specs.evaluate import CompareSpec
 from mootcourt.stats.comparison import compare_verdicts, match_rows
 from mootcourt.storage.provenance import policies_trained_on
 from mootcourt.storage.store import Store
-from mootcourt.workspace import Workspace
 
 SIDES = ("first", "second")
 
@@ -48,7 +48,7 @@ async def _decided(run: Run, side: str, errors: Counter[str]) -> list[tuple[Case
             run.save(side, position, case, verdict)
     else:
         from mootcourt.agents.role import Asker
-        from mootcourt.jobs.judging.judges import in_both_orders, judge_all, method_judge, retriever
+        from mootcourt.judges.build import in_both_orders, judge_all, method_judge, retriever
 
         judge = method_judge(Asker(run, run.plan.prompts[side]), run.spec, retriever(run))
         judged = await judge_all(run, side, in_both_orders(judge))

@@ -18,14 +18,14 @@ from mootcourt.jobs.judging.verdict_columns import verdict_cells, verdict_column
 from mootcourt.jobs.output import check_outputs, write_output
 from mootcourt.jobs.report import Report, failures
 from mootcourt.records import Case, Rows, Verdict
-from mootcourt.run import Plan, Run
+from mootcourt.runtime.run import Plan, Run
+from mootcourt.runtime.workspace import Workspace
 from mootcourt.specs.base import Source
 from mootcourt.specs.evaluate import EvaluateSpec
 from mootcourt.stats.doubts import doubted_labels
 from mootcourt.stats.evaluation import evaluate
 from mootcourt.stats.sheet import Sheet
 from mootcourt.storage.store import Store
-from mootcourt.workspace import Workspace
 
 CHECKED_COLUMNS = ("moot_gold", "moot_correct", "moot_doubt", "moot_leak")
 DOUBTS_LISTED = 20
@@ -103,7 +103,7 @@ def _listed_doubts(run: Run, sheet: Sheet, doubts: dict[int, str]) -> list[dict[
 
 async def _judge(run: Run, sheet: Sheet, leaks: LeakCheck) -> list[int]:
     """Fills in the sheet, and returns the positions that were reached."""
-    from mootcourt.jobs.judging.judges import build_judge, judge_part
+    from mootcourt.judges.build import build_judge, judge_part
 
     size, reached, errors = len(sheet.rows), list[int](), Counter[str]()
     decisions: list[Any] = [None] * size

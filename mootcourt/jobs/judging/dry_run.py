@@ -5,13 +5,13 @@ from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar
 
 from mootcourt.agents.role import Asker
-from mootcourt.jobs.judging.judges import first_stage, in_both_orders, method_judge, retriever
+from mootcourt.judges.build import first_stage, in_both_orders, method_judge, retriever
 from mootcourt.models.reply_format import estimate_input_tokens, final_messages
 from mootcourt.records import Answer, Case, Field, Judge, Message, Reply, Request, Verdict
-from mootcourt.run import MAIN_MODEL, Plan, Run
+from mootcourt.runtime.run import MAIN_MODEL, Plan, Run
+from mootcourt.runtime.workspace import Workspace
 from mootcourt.storage.inputs import StoredRows
 from mootcourt.storage.journal import Journal
-from mootcourt.workspace import Workspace
 
 SAMPLE_ROWS = 200
 GUESSED_TOKENS = {"text": 50, "list": 120, "choice": 5, "response": 200}

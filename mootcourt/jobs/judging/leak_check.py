@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from mootcourt.data.leaks import Seen, leak_keys
 from mootcourt.records import Case, PromptVersion, Verdict
-from mootcourt.run import Run
+from mootcourt.runtime.run import Run
 from mootcourt.stats.scorecard import Scorecard
 from mootcourt.storage.provenance import training_rows
 from mootcourt.storage.store import Store

@@ -19,7 +19,7 @@ from mootcourt.prompts.judges import BUILTIN_JUDGES, judge_from_rules
 from mootcourt.prompts.rubrics import read_rubric
 from mootcourt.prompts.templates import builtin_templates
 from mootcourt.records import BAD, GOOD, TIE, A, Case, PromptVersion, Rows
-from mootcourt.run import Plan
+from mootcourt.runtime.run import Plan
 from mootcourt.specs.judging import CalibratedSpec, JudgeSpec
 from mootcourt.specs.text_files import read_text
 from mootcourt.storage.history import BEST, find_current, find_version, resolve_version

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from mootcourt.records import Verdict
-from mootcourt.run import Plan, Run
+from mootcourt.runtime.run import Plan, Run
 from mootcourt.storage.runs import read_verdicts
 
 COLUMNS = ("moot_verdict", "moot_score", "moot_reason", "moot_error", "moot_judge")

@@ -6,20 +6,20 @@ from collections import Counter
 from mootcourt.data.cases import CaseFile, load_cases
 from mootcourt.jobs.execution import execute_plan
 from mootcourt.jobs.judging.dry_run import estimate
-from mootcourt.jobs.judging.judges import build_judge, judge_part
 from mootcourt.jobs.judging.leak_check import LeakCheck
 from mootcourt.jobs.judging.plan import plan_judging, resolve_judge
 from mootcourt.jobs.label.output import labelled_rows, unsure_rows
 from mootcourt.jobs.output import check_outputs, write_output
 from mootcourt.jobs.report import Report, failures
+from mootcourt.judges.build import build_judge, judge_part
 from mootcourt.records import Case, Verdict
-from mootcourt.run import Plan, Run
+from mootcourt.runtime.run import Plan, Run
+from mootcourt.runtime.workspace import Workspace
 from mootcourt.specs.base import Source
 from mootcourt.specs.label import LabelSpec
 from mootcourt.stats.scorecard import Scorecard
 from mootcourt.storage.provenance import tuning_method
 from mootcourt.storage.reviews import ReviewedCases, apply_reviews, require_reviews
-from mootcourt.workspace import Workspace
 
 
 async def perform(workspace: Workspace, data: Source, spec: LabelSpec) -> Report:

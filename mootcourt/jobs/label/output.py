@@ -9,7 +9,7 @@ from mootcourt.jobs.history.reviews import TO_FILL_IN
 from mootcourt.jobs.judging.verdict_columns import verdict_cells, verdict_columns
 from mootcourt.jobs.report import Report
 from mootcourt.records import Case, Verdict
-from mootcourt.run import Run
+from mootcourt.runtime.run import Run
 from mootcourt.storage.reviews import ReviewedCases
 from mootcourt.storage.runs import read_verdicts
 

@@ -8,16 +8,16 @@ from mootcourt.agents.tuning.calls import TuningCalls
 from mootcourt.agents.tuning.tuner import Tuner
 from mootcourt.errors import Stopped
 from mootcourt.graphs.adversarial import search
-from mootcourt.jobs.judging.judges import in_both_orders, method_judge, retriever
 from mootcourt.jobs.optimize.plan import plan_optimizing, verdict_calls, with_history
 from mootcourt.jobs.optimize.sealed_test import sealed_test
 from mootcourt.jobs.report import Report, failures
+from mootcourt.judges.build import in_both_orders, method_judge, retriever
 from mootcourt.records import Case, Judge, PromptVersion
-from mootcourt.run import Run
+from mootcourt.runtime.run import Run
+from mootcourt.runtime.workspace import Workspace
 from mootcourt.specs.base import Source
 from mootcourt.specs.optimize import OptimizeSpec
 from mootcourt.storage.history import BEST, note_accuracy, resolve_version, set_alias
-from mootcourt.workspace import Workspace
 
 
 async def perform(workspace: Workspace, data: Source, spec: OptimizeSpec) -> Report:

@@ -18,7 +18,8 @@ from mootcourt.jobs.judging.plan import NamedCases, plan_judging, resolve_judge
 from mootcourt.jobs.optimize.sealed_test import LEAST_WINS
 from mootcourt.prompts.judges import BUILTIN_JUDGES
 from mootcourt.records import BAD, GOOD, Case, PromptVersion
-from mootcourt.run import Plan
+from mootcourt.runtime.run import Plan
+from mootcourt.runtime.workspace import Workspace
 from mootcourt.specs.base import Source
 from mootcourt.specs.judging import SPEAKERS
 from mootcourt.specs.optimize import OptimizeSpec
@@ -28,7 +29,6 @@ from mootcourt.storage.lineage import ancestry, banked_negatives, list_names, ve
 from mootcourt.storage.provenance import training_rows
 from mootcourt.storage.reviews import apply_reviews, require_reviews
 from mootcourt.storage.store import Store
-from mootcourt.workspace import Workspace
 
 LEAST_ROWS = 3  # in each split
 # Under --max-calls, the most of it that one pass over a split may take. The test takes two passes.

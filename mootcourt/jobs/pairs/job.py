@@ -13,19 +13,19 @@ from mootcourt.data.training_rows import dataset_info, policy_turns, training_ro
 from mootcourt.errors import InputError
 from mootcourt.jobs.execution import execute_plan
 from mootcourt.jobs.judging.dry_run import estimate
-from mootcourt.jobs.judging.judges import build_judge
 from mootcourt.jobs.judging.plan import plan_judging, resolve_judge
 from mootcourt.jobs.output import check_outputs, write_output
 from mootcourt.jobs.pairs.selection import Candidate, margin, select
 from mootcourt.jobs.rank.group import Ranker, check_group
 from mootcourt.jobs.report import Report, failures
+from mootcourt.judges.build import build_judge
 from mootcourt.records import GOOD, Case, Group, Judge, Request
-from mootcourt.run import MAIN_MODEL, Plan, Run
+from mootcourt.runtime.run import MAIN_MODEL, Plan, Run
+from mootcourt.runtime.workspace import Workspace
 from mootcourt.specs.base import Source
 from mootcourt.specs.pairs import DEFAULT_SAMPLES, PairsSpec
 from mootcourt.stats.intervals import share
 from mootcourt.storage.runs import read_entries
-from mootcourt.workspace import Workspace
 
 ENTRY = "candidates"
 

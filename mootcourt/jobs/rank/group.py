@@ -29,7 +29,7 @@ from mootcourt.records import (
     Verdict,
     content_hash,
 )
-from mootcourt.run import Run
+from mootcourt.runtime.run import Run
 from mootcourt.specs.rank import LONE_REWARDS, MAX_RANKED
 
 _WINNERS = {A: graph.FIRST, B: graph.SECOND, TIE: graph.TIE, None: None}
@@ -58,7 +58,7 @@ class Ranker:
 
     @classmethod
     async def of(cls, run: Run) -> Self:
-        from mootcourt.jobs.judging.judges import (
+        from mootcourt.judges.build import (
             build_judge,  # and with it LangGraph, which recorded verdicts do not need
         )
 

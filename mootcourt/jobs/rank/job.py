@@ -19,11 +19,11 @@ from mootcourt.ranking.gold import Gold, gold_from_scores
 from mootcourt.ranking.graph import Graph
 from mootcourt.ranking.rewards import GRAPH_REWARDS
 from mootcourt.records import Group
-from mootcourt.run import Plan, Run
+from mootcourt.runtime.run import Plan, Run
+from mootcourt.runtime.workspace import Workspace
 from mootcourt.specs.base import Source
 from mootcourt.specs.rank import RankSpec
 from mootcourt.storage.groups import GROUP
-from mootcourt.workspace import Workspace
 
 GROUPS_PER_WRITE = 500
 

@@ -17,12 +17,12 @@ from mootcourt.jobs.rank.group import Ranker
 from mootcourt.jobs.rank.summary import Consistency
 from mootcourt.ranking.group import Ranking, mean_of
 from mootcourt.records import Group, content_hash
-from mootcourt.run import Plan, Run
+from mootcourt.runtime.run import Plan, Run
+from mootcourt.runtime.workspace import Workspace
 from mootcourt.specs.rank import LONE_REWARDS, LiveRewardSpec
 from mootcourt.storage.groups import GROUP, delete_groups, group_places, groups_before
 from mootcourt.storage.prune import delete_calls, prunable_calls
 from mootcourt.storage.runs import read_entries
-from mootcourt.workspace import Workspace
 
 SUMMARY_SECONDS = 1.0
 RECENT_PROMPTS = 4096

@@ -8,7 +8,7 @@ from mootcourt.data.recorded import RecordedGroups
 from mootcourt.data.table import Row
 from mootcourt.jobs.report import Report
 from mootcourt.ranking.group import Ranking
-from mootcourt.run import Run
+from mootcourt.runtime.run import Run
 from mootcourt.storage.groups import GROUP
 from mootcourt.storage.runs import read_entries
 

@@ -8,10 +8,10 @@ from typing import Any
 
 from mootcourt.agents.role import Asker
 from mootcourt.agents.verdicts import across_orders, majority
-from mootcourt.budget import Spending
 from mootcourt.graphs.debate import DebateContext, Retrieve, debate
 from mootcourt.records import BAD, GOOD, Case, Judge, Verdict, content_hash
-from mootcourt.run import Run
+from mootcourt.runtime.budget import Spending
+from mootcourt.runtime.run import Run
 from mootcourt.specs.judging import SPEAKERS
 
 VOTE_TEMPERATURE = 0.7
@@ -24,7 +24,7 @@ async def build_judge(run: Run, *, both_orders: bool = True, spec: Any = None, g
     """The judge that the run's settings, or `spec`, describe: calibrated, if the run has gold rows."""
     spec = spec or run.spec
     if spec.method == "cascade":
-        from mootcourt.jobs.judging.cascade import build_cascade
+        from mootcourt.judges.cascade import build_cascade
 
         return await build_cascade(run, spec, gold_part)
     judge = method_judge(Asker(run, run.plan.prompts["judge"]), spec, retriever(run))
@@ -45,7 +45,7 @@ def retriever(run: Run) -> Retrieve | None:
 def method_judge(asker: Asker, spec: Any, retrieve: Retrieve | None) -> Judge:
     """A trained model, or the model's word by the spec's method. For a cascade, this is its last stage."""
     if asker.prompt.kind == "reward":
-        from mootcourt.jobs.judging.reward_judge import reward_judge
+        from mootcourt.judges.trained import reward_judge
 
         return reward_judge(asker.run, asker.prompt)
     if rubric := asker.prompt.rubric:

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from mootcourt.agents.role import Asker
-from mootcourt.budget import Spending
-from mootcourt.jobs.judging import judges
-from mootcourt.jobs.judging.judges import Judged, by_threshold, in_both_orders, judge_all, redecided
+from mootcourt.judges import build as judges
+from mootcourt.judges.build import Judged, by_threshold, in_both_orders, judge_all, redecided
 from mootcourt.records import GOOD, LEAN, A, Case, Judge, Verdict
-from mootcourt.run import Run
+from mootcourt.runtime.budget import Spending
+from mootcourt.runtime.run import Run
 from mootcourt.stats.intervals import cluster_of
 from mootcourt.stats.selective import CONFIDENCE, Gate, fewest_rows
 

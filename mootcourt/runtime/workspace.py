@@ -8,13 +8,13 @@ from contextlib import asynccontextmanager
 from dataclasses import asdict, replace
 from typing import Any, TypeVar
 
-from mootcourt.batch_run import BatchRun
 from mootcourt.errors import InputError, MootError
 from mootcourt.formats import counted
 from mootcourt.models.connect import open_model
-from mootcourt.progress import ProgressBar, show_notice
 from mootcourt.records import Model, Notify, content_hash
-from mootcourt.run import MAIN_MODEL, PinnedModel, Plan, Run
+from mootcourt.runtime.batch_run import BatchRun
+from mootcourt.runtime.progress import ProgressBar, show_notice
+from mootcourt.runtime.run import MAIN_MODEL, PinnedModel, Plan, Run
 from mootcourt.specs.base import Spec
 from mootcourt.specs.endpoint import Endpoint
 from mootcourt.storage import tables

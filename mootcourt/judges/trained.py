@@ -8,7 +8,7 @@ from math import isfinite, tanh
 from mootcourt.errors import CallFailed
 from mootcourt.models.reward import RewardModel, unpack
 from mootcourt.records import BAD, GOOD, TIE, A, B, Case, Judge, PromptVersion, Verdict, content_hash
-from mootcourt.run import Run
+from mootcourt.runtime.run import Run
 from mootcourt.storage.artifacts import read_artifact
 
 # Training data rarely holds an empty response, so a model's view of one is an accident that a policy would exploit.

@@ -14,7 +14,7 @@ from mootcourt.models.batch_api import RemoteBatch
 from mootcourt.models.batch_files import Batch, BatchFiles
 from mootcourt.models.http import HttpModel
 from mootcourt.records import Answer, Reply, Request, Rows
-from mootcourt.run import PinnedModel, Run, Work
+from mootcourt.runtime.run import PinnedModel, Run, Work
 
 QUIET_TICKS = 25  # turns of the event loop; a graph takes about ten from one request to its next
 

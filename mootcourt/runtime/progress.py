@@ -5,7 +5,7 @@ from time import monotonic
 
 from tqdm import tqdm
 
-from mootcourt.run import Progress, Run
+from mootcourt.runtime.run import Progress, Run
 
 LOG_INTERVAL_SECONDS = 15  # a log file gets a line now and then, not an animation
 

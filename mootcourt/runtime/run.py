@@ -8,7 +8,6 @@ from dataclasses import dataclass, field, replace
 from itertools import count, takewhile
 from typing import Any, Literal, TypeVar
 
-from mootcourt.budget import Budget, Usage
 from mootcourt.errors import BudgetSpent, CallFailed
 from mootcourt.models.dispatch import waiting
 from mootcourt.models.parse import Unparsable, parse_reply
@@ -26,6 +25,7 @@ from mootcourt.records import (
     Verdict,
     content_hash,
 )
+from mootcourt.runtime.budget import Budget, Usage
 from mootcourt.storage import tables
 from mootcourt.storage.inputs import StoredRows, store_rows
 from mootcourt.storage.journal import FAILED, RETRIED, USABLE, Journal, StoredCall

@@ -1,0 +1,1 @@
+"""Judges: each takes a Case and gives a Verdict."""

@@ -1,0 +1,1 @@
+"""Executing a plan: where replies come from, what they cost, and where results go."""
