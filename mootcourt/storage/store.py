@@ -14,7 +14,7 @@ from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_r
 from mootcourt.errors import InputError, Stopped
 from mootcourt.storage.databases import database_at
 
-FORMATS = ("0001", "0002")  # every migration, oldest first; listed so that an up-to-date database opens without Alembic
+FORMATS = ("0002", "0003")  # every migration, oldest first; listed so that an up-to-date database opens without Alembic
 VERSION_TABLE = "moot_format"
 
 T = TypeVar("T")

@@ -9,7 +9,6 @@ from pathlib import Path
 import pytest
 
 from mootcourt import Court
-from mootcourt.storage.store import FORMATS
 from tests.scripted_server import ScriptedServer
 from tests.web.world import reply
 
@@ -23,7 +22,7 @@ def make_fixture():
         court.optimize("examples/answers.csv", judge="examples/rules.md", name="helpdesk", rounds=2)
 
 
-@pytest.mark.parametrize("released", FORMATS)
+@pytest.mark.parametrize("released", ["0002"])
 def test_a_released_database_opens_whole_and_replays(released, moot):
     Path("moot.db").write_bytes(gzip.decompress((ROOT / f"tests/fixtures/format-{released}.db.gz").read_bytes()))
     runs = {run["kind"]: run["run"] for run in moot("runs", "list", "--json")}

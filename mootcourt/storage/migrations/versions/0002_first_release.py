@@ -1,9 +1,9 @@
-"""The first format."""
+"""The format of the first release."""
 
 import sqlalchemy as sa
 from alembic import op
 
-revision = "0001"
+revision = "0002"
 down_revision = None
 
 
@@ -118,4 +118,10 @@ def upgrade() -> None:
         sa.Column("run_id", sa.String, nullable=False),
         sa.Column("updated", sa.Float, nullable=False),
         sa.Column("body", sa.Text, nullable=False),
+    )
+    op.create_table(
+        "outputs",
+        sa.Column("place", sa.String, primary_key=True),
+        sa.Column("digest", sa.String, nullable=False),
+        sa.Column("done", sa.Integer, nullable=False),
     )

@@ -1,0 +1,8 @@
+"""The format of the second release."""
+
+revision = "0003"
+down_revision = "0002"
+
+
+def upgrade() -> None:
+    pass
