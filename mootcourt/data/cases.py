@@ -43,14 +43,20 @@ class CaseFile:
             raise RowProblem(f"{problem}; to ignore the column, pass --column {role}=") from None
         rival = entry.responses[1] if self.is_pair else None
         note = passages_of(cell(row, self._columns.get("note")))
-        own_id = id_of(cell(row, self._columns.get("id"))) or None
-        return Case(entry.prompt, entry.responses[0], rival, entry.context, entry.reference, label, note, own_id)
+        own_id, group = (id_of(cell(row, self._columns.get(role))) or None for role in ("id", "group"))
+        texts = (entry.prompt, entry.responses[0], rival, entry.context, entry.reference)
+        return Case(*texts, label, note, own_id, group, extra=entry.extra)
 
 
-def load_cases(source: Source, spec: ColumnSpec, *, needs: Sequence[str] = ()) -> CaseFile:
-    """`needs` names what every row must have (context, reference), or `label` for what at least one must."""
+def load_cases(source: Source, spec: ColumnSpec, *, needs: Sequence[str] = (), group_by: str | None = None) -> CaseFile:
+    """`needs` names what every row must have (context, reference), or `label` for what at least one must.
+
+    `group_by` names any column from which to fill each case's `group`.
+    """
     table = open_table(source, spec)
     layout = Layout(table, spec, needs)
+    if group_by is not None:
+        layout.columns["group"] = table.require(group_by)
     if layout.kind in (Kind.PROMPT, Kind.NUMBERED):
         raise layout.lacks("response")
     reader = RowReader(layout, needs)
@@ -110,4 +116,5 @@ def case_row(case: Case) -> Row:
     """A row that reads as this case again."""
     texts = {"response_a": case.response, "response_b": case.rival} if case.is_pair else {"response": case.response}
     given = {"id": case.id, "prompt": case.prompt, "context": case.context, "reference": case.reference}
-    return given | texts | {"label": case.label, "note": case.note}
+    ours = given | texts | {"label": case.label, "note": case.note, "group": case.group}
+    return ours | {name: text for name, text in case.extra.items() if ours.get(name) is None}

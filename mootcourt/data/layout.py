@@ -10,7 +10,7 @@ from mootcourt.data.table import Column, Table
 from mootcourt.errors import InputError
 from mootcourt.specs.columns import ColumnSpec
 
-ROLES = [role for role in RANKS if role not in ("first", "second")]
+ROLES = [role for role in RANKS if role not in ("first", "second", "task")]
 _SIDES = {"responsea": "response", "responseb": "rival"}
 _ANY = "NAME"
 _NUMBERED = re.compile(r"(response|output|answer|completion)(\d+|[a-h])")
@@ -37,10 +37,12 @@ class Layout:
         self.numbered: list[str] = []
         self.kind = self._find_responses()
         self._find_prompt()
-        for role in ("context", "reference", "note", *(("group", "name") if grouped else ("id",))):
+        for role in ("context", "reference", "note", "name" if grouped else "id"):
             self._find(role)
+        self._find_group(strict=grouped)
         self._find_nested("reference", "reward_model.ground_truth")  # verl
         self._find_gold(scores_wanted=grouped or "label" in needs or spec.label_threshold is not None)
+        self.shown = self._find_shown(spec)
         for role in needs:
             if role != "label" and role not in self.columns:
                 raise self.lacks(role)
@@ -58,18 +60,20 @@ class Layout:
 
     def unused(self) -> list[str]:
         """The user's columns that have no role."""
-        used = {*(column[0] for column in self.columns.values()), *self.numbered}
+        used = {*(column[0] for column in (*self.columns.values(), *self.shown.values())), *self.numbered}
         return [column for column in self._table.columns if column not in used and not column.startswith("moot_")]
 
     def describe(self, besides: Collection[str] = ()) -> str | None:
-        """What is read and what is not, where a column that the judge should see could be passed over."""
+        """A notice of the columns that are ignored, since the judge may need one of them."""
         if not (unused := [column for column in self.unused() if column not in besides]):
             return None
-        names = {role: ".".join(column) for role, column in self.columns.items()}
-        read = ", ".join(role if name == role else f"{role} from {quoted(name)}" for role, name in names.items())
-        free = [role for role in ("context", "reference", "label") if role not in self.columns]
-        advice = f" --column ROLE=NAME makes one the {' or '.join(free)}." if free else ""
-        return f"Reading {read}. Not used: {listing(unused, 12)}.{advice}"
+        if len(unused) == 1:
+            notice = f"Ignoring the column {listing(unused)}. To show it to the judge, add --show {quote(unused[0])}."
+        else:
+            notice = f"Ignoring the columns {listing(unused, 12)}. To show one to the judge, add --show COLUMN."
+        if "label" not in self.columns and (gold := likeliest("label", unused) or likeliest("score", unused)):
+            notice += f" If {quoted(gold)} holds gold labels, add --column {quote(f'label={gold}')} instead."
+        return notice
 
     def _resolve(self, spec: ColumnSpec) -> dict[str, Column | None]:
         mapped: dict[str, Column | None] = {}
@@ -86,7 +90,8 @@ class Layout:
     def _candidates(self, role: str) -> list[str]:
         if role in self.mapped:
             return []
-        taken = {column[0] for column in self.columns.values() if len(column) == 1}
+        # Rows may be grouped by a column that also has another role.
+        taken = {column[0] for other, column in self.columns.items() if len(column) == 1 and other != "group"}
         for rank in RANKS[role]:
             if found := [column for column, name in self._keys.items() if name in rank and column not in taken]:
                 return [role] if role in found else found
@@ -98,6 +103,25 @@ class Layout:
                 raise self._ambiguous(role, found, f"--column {role}={found[0]}")
             self.columns[role] = (found[0],)
         return role in self.columns
+
+    def _find_group(self, *, strict: bool) -> None:
+        """`strict` is for responses that are compared, which must share their prompt. Otherwise any kinship counts."""
+        if strict:
+            self._find("group")
+        elif "group" not in self.mapped and (found := self._candidates("group") or self._candidates("task")):
+            self.columns["group"] = (found[0],)
+
+    def _find_shown(self, spec: ColumnSpec) -> dict[str, Column]:
+        wanted = (name for name in spec.show if spec.insists_on("show") or self._table.find(name))
+        shown = {".".join(column): column for column in map(self._table.require, wanted)}
+        for name, column in shown.items():
+            for role in ("label", "score"):
+                if self.columns.get(role, ())[: len(column)] == column:
+                    raise InputError(
+                        f"--show: {quoted(name)} holds the gold, which would give the judge the answer. "
+                        f"If it is not gold, add --column {role}="
+                    )
+        return shown
 
     def _find_nested(self, role: str, name: str) -> None:
         if role not in self.columns and role not in self.mapped and (column := self._table.find(name)):

@@ -52,6 +52,7 @@ _RANKS = {
     "note": ["note", "notes 备注", "comment", "comments"],
     "id": ["id", "row_id example_id sample_id case_id item_id ticket_id uid uuid", "ticket"],
     "group": ["group", "group_id", "prompt_id question_id query_id"],
+    "task": ["task_id", "conversation_id thread_id session_id"],  # related rows, which may have different prompts
     "name": ["name names", "response_id", "model models model_name"],
 }
 RANKS = {role: [set(map(name_key, rank.split())) for rank in ranks] for role, ranks in _RANKS.items()}

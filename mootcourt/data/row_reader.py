@@ -1,7 +1,7 @@
 """Reading one row, of any shape, as a prompt with its responses."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from mootcourt.data.cells import from_text, is_blank
@@ -37,6 +37,7 @@ class Entry:
     names: list[str] | None = None
     context: str | None = None
     reference: str | None = None
+    extra: dict[str, str] = field(default_factory=dict)
 
 
 def each_row(table: Table, read: Callable[[Row], Any]) -> Iterator[Any]:
@@ -71,8 +72,11 @@ class RowReader:
             entry.context = passages_of(self._passages(row))
         if "reference" in self._columns:
             entry.reference = passages_of(self._cell(row, "reference"))
+        for name, column in self._layout.shown.items():
+            if not is_blank(value := cell(row, column)):
+                entry.extra[name] = text_of(value)
         if not entry.prompt or is_blank(entry.prompt):
-            if entry.context is None:
+            if entry.context is None and not entry.extra:
                 raise self._no_prompt()
             entry.prompt = ""  # a summary of a document, or the opening turn of a grounded dialogue
         if "system" in self._columns or "history" in self._columns:

@@ -15,10 +15,11 @@ class FileSpec(Spec):
     label_threshold: float | None = option(
         None, "For labels on a scale: the lowest value that counts as good.", metavar="X", allow_inf_nan=False
     )
+    show: list[str] = option([], "Also show this column to the judge, under its own name.", metavar="COLUMN")
     sheet: str | None = option(None, "The sheet to read, where a workbook has several tables.", metavar="NAME")
 
     for_main_file: ClassVar[bool] = True
-    _by_default: set[str] = PrivateAttr(default_factory=set)  # roles, and "sheet"
+    _by_default: set[str] = PrivateAttr(default_factory=set)  # roles, "sheet" and "show"
 
     @classmethod
     def build(cls, options: Mapping[str, Any], defaults: Mapping[str, Any] | None = None) -> Self:
@@ -27,16 +28,16 @@ class FileSpec(Spec):
         own = spec.column if "column" in options else {}
         if own and isinstance(usual := (defaults or {}).get("column"), dict):
             spec = spec.model_copy(update={"column": usual | own})
-        spec._by_default = (spec.column.keys() - own.keys()) | ({"sheet"} - options.keys())
+        spec._by_default = (spec.column.keys() - own.keys()) | ({"sheet", "show"} - options.keys())
         return spec
 
     def insists_on(self, role: str) -> bool:
-        """Whether the file must have the column, or the "sheet", that is named. A default serves many files."""
+        """Whether the file must have the column, "sheet" or "show" that is named. A default serves many files."""
         return self.for_main_file and role not in self._by_default
 
     def for_other_files(self) -> "ColumnSpec":
         """The settings for a job's gold, exemplar or held-out files: read whole, and free to use other names."""
-        return _OtherFileSpec(column=self.column, label_threshold=self.label_threshold, sheet=self.sheet)
+        return _OtherFileSpec(**{name: getattr(self, name) for name in FileSpec.model_fields})
 
 
 class ColumnSpec(FileSpec):

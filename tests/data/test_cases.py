@@ -212,3 +212,28 @@ GOOD_ROW = {"prompt": "q", "response": "a"}
 def test_a_doubtful_table_is_refused_with_the_cause_and_the_fix(rows, options, message):
     with pytest.raises(InputError, match=message):
         load(rows, **options)
+
+
+def test_any_column_can_be_shown_to_the_judge_under_its_own_name():
+    rows = [{**GOOD_ROW, "Plan": plan, "meta": {"seats": 3}} for plan in ("pro", None)]
+    extras = [case.extra for case in load(rows, show=["plan", "meta.seats"])]
+    assert extras == [{"Plan": "pro", "meta.seats": "3"}, {"meta.seats": "3"}]
+
+
+def test_the_gold_is_never_shown_to_the_judge():
+    with pytest.raises(InputError, match="'gold' holds the gold"):
+        load([{**GOOD_ROW, "gold": "good"}], show=["gold"])
+
+
+def test_the_notice_of_an_ignored_column_names_the_option_that_shows_it():
+    notice = load_cases([{**GOOD_ROW, "topic": "x"}], ColumnSpec()).layout.describe()
+    assert notice == "Ignoring the column 'topic'. To show it to the judge, add --show topic."
+
+
+def test_a_case_knows_its_group():
+    row = {**GOOD_ROW, "task_id": 7.0, "context": "c", "team": "red"}
+    assert load([row])[0].group == "7"
+    assert load([row], column={"group": "team"})[0].group == "red"
+    assert load([row], column={"group": ""})[0].group is None
+    (case,) = load_cases([row], ColumnSpec(), group_by="context")
+    assert (case.group, case.context) == ("c", "c")

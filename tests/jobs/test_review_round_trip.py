@@ -52,7 +52,7 @@ def test_errors_lead_to_the_right_sheet_and_columns(moot):
     assert "'Tickets', 'Team'. Choose one with --sheet" in moot(*LABEL, status=2)
     advice = "--column 'prompt=Customer question' --column 'response=Bot answer'"
     assert advice in moot(*LABEL, "--sheet", "Tickets", status=2)
-    assert "Not used: 'KB article', 'QA verdict', 'Opened'." in moot(*LABEL, *MAPPED[:4])
+    assert "Ignoring the columns 'KB article', 'QA verdict', 'Opened'." in moot(*LABEL, *MAPPED[:4])
 
 
 def test_reviews_come_back_beside_every_row_without_a_call(reviewed, moot, server):
