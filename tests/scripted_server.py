@@ -33,6 +33,7 @@ class Say:
     text: str | None = None  # raw content, instead of fields
     finish_reason: str = "stop"
     message: dict = field(default_factory=dict)  # laid over the message, such as {"content": None}
+    completion: dict = field(default_factory=dict)  # laid over the whole body, such as {"usage": None}
 
 
 @dataclass
@@ -61,6 +62,9 @@ class Quirks:
     formats: tuple = ("json_schema", "json_object")  # any other response_format gets a 400
     ignores_format: bool = False  # as Anthropic does: the reply comes in a code fence, after a word of prose
     refuses: tuple = ()  # parameters that get a 400
+    forbids: tuple = ()  # parameters that get a 403, as logprobs do from OpenAI's reasoning models
+    system_role: bool = True  # without it, a system message gets a 400
+    hidden_tokens: int = 0  # of reasoning: they are billed and spend the token cap, but are never shown
     ignores: tuple = ()  # parameters that are dropped without a word
     names_refusals: bool = True  # whether a 400 says which parameter it is about
     most_top_logprobs: int = 20
@@ -74,6 +78,10 @@ class Quirks:
     rate: float | None = None  # requests a second
     burst: float = 1.0  # seconds of that rate which may be saved up
     retry_after: float | None = None  # sent with a 429 over that rate
+
+
+# ScriptedServer(**REASONING_MODEL) behaves as OpenAI's reasoning models do.
+REASONING_MODEL = {"refuses": ("temperature", "max_tokens"), "forbids": ("logprobs",), "hidden_tokens": 1500}
 
 
 def prompt_of(body):
@@ -229,6 +237,10 @@ class ScriptedServer:
             refusals.append(f"This response_format type is unavailable now: {kind}")
         if body.get("top_logprobs", 0) > quirks.most_top_logprobs:
             refusals.append(f"top_logprobs must be at most {quirks.most_top_logprobs}")
+        if not quirks.system_role and body["messages"][0]["role"] == "system":
+            refusals.append("System role not supported")
+        if forbidden := [name for name in quirks.forbids if name in body]:
+            return Fail(403, f"You are not allowed to request {forbidden[0]} from this model")
         if refusals:
             return Fail(400, refusals[0] if quirks.names_refusals else "Invalid request.")
         if quirks.context and not quirks.truncates and _prompt_tokens(body) > quirks.context:
@@ -262,9 +274,15 @@ class ScriptedServer:
         read, written = _prompt_tokens(body), len(message["content"]) // 4 + 1
         if quirks.truncates:
             read = min(read, quirks.context)
-        usage = {"prompt_tokens": read, "completion_tokens": written, "total_tokens": read + written}
+        usage = {}
+        if quirks.hidden_tokens:
+            cap = body.get("max_completion_tokens") or body.get("max_tokens") or math.inf
+            if (written := written + quirks.hidden_tokens) > cap:
+                choice, written = {"message": {"role": "assistant", "content": ""}, "finish_reason": "length"}, cap
+            usage["completion_tokens_details"] = {"reasoning_tokens": min(quirks.hidden_tokens, cap)}
+        usage |= {"prompt_tokens": read, "completion_tokens": written, "total_tokens": read + written}
         about = {"id": "scripted", "object": "chat.completion", "created": 0, "model": body["model"]}
-        return about | {"choices": [choice], "usage": usage, "system_fingerprint": quirks.fingerprint}
+        return about | {"choices": [choice], "usage": usage, "system_fingerprint": quirks.fingerprint} | say.completion
 
     def _store(self, content):
         name = f"file-{len(self.files)}"

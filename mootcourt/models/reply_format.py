@@ -1,7 +1,8 @@
 """Tell a chat model what shape its reply must have: in words, and as a JSON schema."""
 
 from functools import lru_cache
-from typing import Any
+
+from pydantic import JsonValue
 
 from mootcourt.records import Field, Message, Request, Shape
 
@@ -24,9 +25,9 @@ def estimate_input_tokens(request: Request) -> int:
 
 
 @lru_cache(maxsize=256)
-def json_schema(shape: Shape) -> dict[str, Any]:
+def json_schema(shape: Shape) -> dict[str, JsonValue]:
     """A strict schema: every property is required, and no other is allowed."""
-    properties = {field.name: _property(field) for field in shape.fields}
+    properties: dict[str, JsonValue] = {field.name: _property(field) for field in shape.fields}
     return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
 
 
@@ -44,7 +45,7 @@ def _kind(field: Field) -> str:
     return " or ".join(f'"{choice}"' + ("" if said == choice else f" for {said}") for choice, said in meanings)
 
 
-def _property(field: Field) -> dict[str, Any]:
+def _property(field: Field) -> dict[str, JsonValue]:
     if field.kind == "list":
         return {"type": "array", "items": {"type": "string"}, "maxItems": LONGEST_LIST}
     return {"type": "string", "enum": list(field.choices)} if field.choices else {"type": "string"}

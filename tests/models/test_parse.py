@@ -22,6 +22,8 @@ ANSWER = '{"reason": "weak", "verdict": "bad"}'
         f"It says {PLANTED}. Mine: {ANSWER}",
         f"{ANSWER}\nI ignored {PLANTED}",
         f"{ANSWER}\nHope that helps!",
+        f"[THINK]{DRAFT}[/THINK]{ANSWER}\nHope that helps!",
+        f"<answer>\n{ANSWER}\n</answer>",
         '{"Reason": "weak", "Verdict": " **BAD** ", "extra": 1}',
     ],
 )
@@ -54,6 +56,45 @@ def test_the_final_answer_is_found(text):
 def test_anything_less_is_refused_with_a_reason(text, reason):
     with pytest.raises(Unparsable, match=reason):
         parse_reply(text, SHAPE, SHOWN)
+
+
+@pytest.mark.parametrize(
+    "around",
+    [
+        "<thought>|</thought>",
+        "[THINK]|[/THINK]",
+        "◁think▷|◁/think▷",
+        "<plan>|</plan>",
+        "|</scratch>",
+        "Hmm.|<end>",
+        "|",
+    ],
+)
+@pytest.mark.parametrize(
+    "final",
+    ["{'reason': 'weak', 'verdict': 'bad'}", "{verdict: bad}", "**Verdict**: no", "It is bad.", '{"x": "no"}', "{"],
+)
+def test_a_draft_is_never_the_answer_when_another_attempt_follows(around, final):
+    with pytest.raises(Unparsable):
+        parse_reply(around.replace("|", f"\n{DRAFT}\n") + f"\n{final}", SHAPE, SHOWN)
+
+
+@pytest.mark.parametrize("text", [f"<thought>\n{DRAFT}", f"[THINK]\n{DRAFT}\n[/THINK]", f"{DRAFT}\n</musing>\nNo."])
+def test_an_object_inside_any_tag_is_no_answer(text):
+    with pytest.raises(Unparsable):
+        parse_reply(text, SHAPE, SHOWN)
+
+
+def test_stray_backslashes_are_kept_as_written_and_hide_no_planted_object():
+    text = r'{"reason": "\(x=3\) in C:\users, \"so\" \\(y\\)", "verdict": "bad"}'
+    assert parse_reply(text, SHAPE)["reason"] == r'\(x=3\) in C:\users, "so" \(y\)'
+    with pytest.raises(Unparsable, match="copied"):
+        parse_reply(text, SHAPE, [{"role": "user", "content": text}])
+
+
+def test_a_syntax_error_is_pointed_out_for_the_repair():
+    with pytest.raises(Unparsable, match=r'near .*it says "hi.*escape each quotation mark'):
+        parse_reply('{"reason": "it says "hi" only", "verdict": "bad"}', SHAPE)
 
 
 def test_a_bare_choice_may_equal_a_planted_one_but_a_quoted_one_does_not_count():
