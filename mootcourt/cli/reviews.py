@@ -1,6 +1,6 @@
 """`moot reviews`."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
@@ -41,16 +41,29 @@ def export(out: str, run: str | None, db: str | None) -> None:
 
 @command.command("import", cls=SpecCommand)
 @click.argument("data")
+@click.option("--reviewer", metavar="NAME", help="Whose labels these are. [default: the file's name]")
+@click.option("--judge", metavar="NAME", help="The judge whose question they answer. [default: the file's moot_judge]")
+@click.option(
+    "--random", is_flag=True, help="The rows were drawn by chance and labelled blind, so they can measure the judge."
+)
 @spec_options(ColumnSpec)
 @db_option
-def import_command(data: str, db: str | None, **options: Any) -> None:
+def import_command(
+    data: str, reviewer: str | None, judge: str | None, random: bool, db: str | None, **options: object
+) -> None:
     """Store the labels and notes typed into DATA's columns `review` and `review_note`, as if given in the viewer.
 
     \b
     Example:
-      moot reviews import unsure.xlsx
+      moot reviews import unsure.xlsx --reviewer dana
     """
-    say(f"Stored {counted(_reviews(db).import_(data, **options), 'review')}.")
+    done = _reviews(db).store_file(data, ColumnSpec.build(options, read_config()), reviewer, judge, random=random)
+    say(f"Stored {counted(done.stored, 'review')}. Reviewer: {done.reviewer}.")
+    if done.kept_apart:
+        say(
+            f"An earlier file of this name says otherwise on {counted(done.kept_apart, 'row')}, so both are kept, the "
+            f"new as '{done.second_reviewer}'. For corrections, import again with --reviewer '{done.reviewer}'."
+        )
 
 
 def _reviews(db: str | None) -> "Reviews":

@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, Select, Text, case, exists, func, select, 
 
 from mootcourt.records import BAD, GOOD, TIE, A, B, Case, Verdict, unsure_scores
 from mootcourt.storage.inputs import StoredRows
-from mootcourt.storage.reviews import count_reviews, find_reviews
+from mootcourt.storage.reviews import find_reviews
 from mootcourt.storage.store import Store
 from mootcourt.storage.tables import entries, inputs, parts, results, runs
 
@@ -79,10 +79,10 @@ class JudgedRows:
 
     def first_unreviewed(self, after: int) -> tuple[int, int] | None:
         """The same for the first row past a place that has no review."""
-        enough = count_reviews(self.stored.store) + LOOK_AHEAD  # unless rows repeat, and so share a review
+        enough = LOOK_AHEAD  # unless rows repeat, and so share a review
         while ahead := self.positions("all", "", "unsure", after, enough):
             for start in range(0, len(ahead), LOOK_AHEAD):
-                found = find_reviews(self.stored.store, self.cases(ahead[start : start + LOOK_AHEAD]))
+                found = self.reviews(self.cases(ahead[start : start + LOOK_AHEAD]))
                 if None in found:
                     at = start + found.index(None)
                     return after + at + 1, ahead[at]
@@ -96,8 +96,11 @@ class JudgedRows:
         cases = self.cases(positions)
         return [
             JudgedRow(position, each, Verdict.from_json(verdicts[position]), review)
-            for position, each, review in zip(positions, cases, find_reviews(self.stored.store, cases), strict=True)
+            for position, each, review in zip(positions, cases, self.reviews(cases), strict=True)
         ]
+
+    def reviews(self, cases: Sequence[Case]) -> list[Case | None]:
+        return [row.settled() for row in find_reviews(self.stored.store, cases, None)]
 
     def cases(self, positions: Sequence[int]) -> list[Case]:
         wanted = (inputs.c.dataset == self.stored.dataset, inputs.c.position.in_(positions))

@@ -9,12 +9,18 @@ from typing import Any
 import orjson
 from sqlalchemy import select
 
-from mootcourt.records import Case, Group, Rows
+from mootcourt.records import Case, Group, Rows, content_hash
 from mootcourt.storage.store import Store
 from mootcourt.storage.tables import inputs, parts
 
 PAGE = 1000
 _RECORDS = {"Case": Case, "Group": Group, "dict": dict}
+
+
+def case_hash(case: Case) -> str:
+    """The name of all that a judge is shown of a case. Reviews are stored under it, so it must not change."""
+    texts = [case.prompt, case.response, case.rival, case.context, case.reference]
+    return content_hash([*texts, case.extra] if case.extra else texts)
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,8 +56,13 @@ def store_rows(store: Store, rows: Rows, source: str | None = None) -> StoredRow
     if not stored.between(stored.size - 1, stored.size):  # pages are written in order, so the last row proves all
         numbered = enumerate(rows)
         while page := list(islice(numbered, PAGE)):
-            store.upsert({inputs: [{"dataset": stored.dataset, "position": at, "body": row} for at, row in page]})
+            store.upsert({inputs: [_input_row(stored.dataset, at, row) for at, row in page]})
     return stored
+
+
+def _input_row(dataset: str, position: int, body: object) -> dict[str, object]:
+    hashed = case_hash(body) if isinstance(body, Case) else None
+    return {"dataset": dataset, "position": position, "body": body, "case_hash": hashed}
 
 
 def run_parts(store: Store, run_id: str) -> dict[str, StoredRows]:

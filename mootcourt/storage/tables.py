@@ -58,9 +58,11 @@ class InputRow(Row, table=True):
     """Datasets are named by content, so runs over the same rows share one copy."""
 
     __tablename__ = "inputs"
+    __table_args__ = (Index("ix_inputs_case", "case_hash", "dataset", "position"),)
     dataset: str = Field(primary_key=True)
     position: int = Field(primary_key=True)
     body: Any = Field(sa_type=Json)
+    case_hash: str | None = None  # by which reviews and other runs find the row
 
 
 class CallRow(Row, table=True):
@@ -150,9 +152,21 @@ class ReviewRow(Row, table=True):
 
     __tablename__ = "reviews"
     case_hash: str = Field(primary_key=True)
+    judge: str = Field(primary_key=True)  # the name of the one whose question it answers; empty for any
+    reviewer: str = Field(primary_key=True)
+    queue: str
     run_id: str
     updated: float
-    body: Any = Field(sa_type=Json)  # the Case, with its label and note
+    body: object = Field(sa_type=Json)  # the Case, with its label, marks and note
+
+
+class HoldRow(Row, table=True):
+    """The row that a reviewer has open in a queue, so that the others are offered different ones."""
+
+    __tablename__ = "holds"
+    case_hash: str = Field(primary_key=True)
+    reviewer: str
+    until: float
 
 
 class OutputRow(Row, table=True):
@@ -169,4 +183,4 @@ class OutputRow(Row, table=True):
 _tables: dict[str, Table] = dict(Row.metadata.tables)
 runs, parts, inputs, calls, reuses = (_tables[name] for name in ("runs", "parts", "inputs", "calls", "reuses"))
 results, entries, reviews, outputs = (_tables[name] for name in ("results", "entries", "reviews", "outputs"))
-versions, aliases, artifacts = (_tables[name] for name in ("versions", "aliases", "artifacts"))
+versions, aliases, artifacts, holds = (_tables[name] for name in ("versions", "aliases", "artifacts", "holds"))

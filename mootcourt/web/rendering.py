@@ -9,7 +9,7 @@ from jinja2 import ChainableUndefined, Environment, PackageLoader
 
 from mootcourt.formats import counted, moment
 from mootcourt.records import prompt_text
-from mootcourt.storage.reviews import MAX_NOTE_LENGTH, label_choices
+from mootcourt.storage.reviews import MAX_NOTE_LENGTH
 from mootcourt.web import figures, formats
 from mootcourt.web.family_tree import family_tree
 from mootcourt.web.headlines import headline
@@ -46,7 +46,7 @@ def environment(*, standalone: bool, quotes_rows: bool = True) -> Environment:
         "best_first": best_first,
         "headline": headline,
         "word_changes": word_changes,
-        "label_choices": label_choices,
+        "label_choices": lambda case: ("A", "B", "tie") if case.is_pair else ("good", "bad"),
         "max_note_length": MAX_NOTE_LENGTH,
     }
     return pages

@@ -6,16 +6,9 @@ from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Body, Query, Response
 
-from mootcourt.data.write import write_rows
-from mootcourt.storage.reviews import (
-    count_reviews,
-    delete_review,
-    find_reviews,
-    newest_reviews,
-    read_reviews,
-    review_table,
-    save_review,
-)
+from mootcourt.errors import InputError
+from mootcourt.jobs.history.reviews import Reviews
+from mootcourt.storage.reviews import UNNAMED, delete_review, read_reviews, save_review
 from mootcourt.web.run_view import RunView
 from mootcourt.web.visit import Ordinal, Visiting, paged
 
@@ -33,12 +26,12 @@ def queue(
     """The row `at` a place in the queue, or else the first one `after` a place that has no review."""
     run = RunView(visit.store, ref)
     rows = run.rows(part)
-    values: dict[str, Any] = {"run": run, "rows": rows, "after": after, "reviewed": count_reviews(visit.store)}
+    values: dict[str, Any] = {"run": run, "rows": rows, "after": after, "reviewed": len(read_reviews(visit.store))}
     found = rows.in_queue(at) if at else rows.first_unreviewed(after)
     if found:
         at, position = found
         transcript = run.transcript(rows.part, position)
-        (review,) = find_reviews(visit.store, [transcript["case"]])
+        (review,) = rows.reviews([transcript["case"]])
         values |= {"at": at, "position": position, "transcript": transcript, "review": review}
     return visit.show("queue.html", **values)
 
@@ -48,25 +41,29 @@ def save(
     visit: Visiting, ref: str, part: str, row: Ordinal, label: Annotated[str, Body()], note: Annotated[str, Body()] = ""
 ) -> None:
     run = RunView(visit.store, ref)
-    save_review(visit.store, run.id, run.transcript(run.rows(part).part, row - 1)["case"], label, note)
+    case = run.transcript(run.rows(part).part, row - 1)["case"]
+    if label not in (choices := ("A", "B", "tie") if case.is_pair else ("good", "bad")):
+        raise InputError(f"The label must be one of: {', '.join(choices)}.")
+    save_review(visit.store, run.id, case, label, note)
 
 
 @router.delete("/runs/{ref}/review", status_code=204)
 def clear(visit: Visiting, ref: str, part: str, row: Ordinal) -> None:
     run = RunView(visit.store, ref)
-    delete_review(visit.store, run.transcript(run.rows(part).part, row - 1)["case"])
+    delete_review(visit.store, run.transcript(run.rows(part).part, row - 1)["case"], UNNAMED)
 
 
 @router.get("/reviews")
 def reviews(visit: Visiting, run: str | None = None, page: Ordinal = 1) -> Response:
-    listed = paged(page, lambda offset, limit: newest_reviews(visit.store, run, offset, limit))
-    return visit.show("reviews.html", page=listed, run=run, total=count_reviews(visit.store, run))
+    found = Reviews(visit.store, {}).of(run)[::-1]
+    listed = paged(page, lambda offset, limit: found[offset : offset + limit])
+    return visit.show("reviews.html", page=listed, run=run, total=len(found))
 
 
 @router.get("/reviews.{format}")
 def export(visit: Visiting, format: Literal["jsonl", "csv"], run: str | None = None) -> Response:
     with TemporaryDirectory() as folder:
         file = Path(folder, f"reviews.{format}")
-        write_rows(file, *review_table(read_reviews(visit.store, run)))
+        Reviews(visit.store, {}).export(file, run)
         saved_as = {"Content-Disposition": f'attachment; filename="{file.name}"'}
         return Response(file.read_bytes(), media_type="application/octet-stream", headers=saved_as)

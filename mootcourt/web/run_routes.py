@@ -8,7 +8,6 @@ from fastapi import APIRouter, Query, Response
 from mootcourt.errors import InputError
 from mootcourt.storage.browse import Show, ShowGroups, Sort, read_entry
 from mootcourt.storage.groups import group_places
-from mootcourt.storage.reviews import find_reviews
 from mootcourt.storage.runs import list_runs, total_paid
 from mootcourt.web.run_view import RunView
 from mootcourt.web.visit import Ordinal, Visiting, paged
@@ -68,7 +67,7 @@ def row(
     run = RunView(visit.store, ref)
     judged = run.rows(part)
     transcript = run.transcript(judged.part, row - 1)
-    (review,) = find_reviews(visit.store, [transcript["case"]])
+    (review,) = judged.reviews([transcript["case"]])
     if at:
         first = max(at - 1, 1)
         near = enumerate(judged.positions(show, search, sort, first - 1, 3), first)

@@ -3,7 +3,6 @@ from dataclasses import replace
 import pytest
 
 from mootcourt.data.cases import load_cases
-from mootcourt.errors import InputError
 from mootcourt.records import Case
 from mootcourt.specs.columns import ColumnSpec
 from mootcourt.storage.reviews import apply_reviews, delete_review, read_reviews, save_review
@@ -47,14 +46,9 @@ def test_the_files_note_stays_only_with_the_label_that_it_argues_for(store, labe
 def test_the_last_review_stands_until_it_is_cleared(store):
     for label in ("good", "bad"):
         save_review(store, "run", SINGLES[0], label)
-    assert [case.label for case in read_reviews(store)] == ["bad"]
-    delete_review(store, SINGLES[0])
+    assert [review.case.label for review in read_reviews(store)] == ["bad"]
+    delete_review(store, SINGLES[0], "")
     assert read_reviews(store) == []
-
-
-def test_a_pair_cannot_be_called_good(store):
-    with pytest.raises(InputError, match="A, B, tie"):
-        save_review(store, "run", Case("Q", "R", "S"), "good")
 
 
 @pytest.mark.parametrize("out", ["out.jsonl", "out.csv", "out.xlsx", "out.parquet"])
@@ -63,7 +57,7 @@ def test_an_export_reads_back_as_the_same_cases(store, moot, out, cases):
     for case, label in zip(cases, ["A", "B", "tie", "A"] if cases[0].is_pair else ["good", "bad"] * 2, strict=True):
         save_review(store, "run", case, label, "A note, 好." if case.context else "")
     moot("reviews", "export", "--out", out)
-    assert list(load_cases(out, ColumnSpec())) == read_reviews(store)
+    assert list(load_cases(out, ColumnSpec())) == [review.case for review in read_reviews(store)]
 
 
 def test_an_export_is_refused_where_it_would_be_empty_or_unreadable(store, moot):

@@ -52,7 +52,7 @@ def test_from_a_run_to_a_diff_to_a_flipped_row_whose_label_is_corrected(runs, pa
     page.get_by_label("Note").fill("The gold label is wrong.")
     page.get_by_role("button", name="Good").click()
     expect(page.get_by_text("saved", exact=True)).to_be_visible()
-    assert [(case.response, case.label, case.note) for case in read_reviews(store)] == [
+    assert [(case.response, case.label, case.note) for case in (each.case for each in read_reviews(store))] == [
         (response, "good", "The gold label is wrong.")
     ]
 
@@ -70,11 +70,14 @@ def test_the_queue_is_worked_by_keyboard_alone(runs, page, store):
     page.keyboard.type("big gap")
     page.keyboard.press("Escape")
     press("b", 4)
-    assert [(case.label, case.note) for case in read_reviews(store)] == [("good", None), ("bad", "big gap")]
+    assert [(case.label, case.note) for case in (each.case for each in read_reviews(store))] == [
+        ("good", None),
+        ("bad", "big gap"),
+    ]
     press("ArrowLeft", 3)
     page.keyboard.press("x")
     expect(page.get_by_text("saved", exact=True)).to_have_count(0)
-    assert [case.label for case in read_reviews(store)] == ["good"]
+    assert [case.label for case in (each.case for each in read_reviews(store))] == ["good"]
 
 
 def test_a_note_typed_after_the_label_is_saved(runs, page, store):
@@ -86,7 +89,7 @@ def test_a_note_typed_after_the_label_is_saved(runs, page, store):
     page.keyboard.type("late")
     with page.expect_response(lambda reply: reply.request.method == "PUT"):
         page.keyboard.press("Escape")
-    assert [(case.label, case.note) for case in read_reviews(store)] == [("bad", "late")]
+    assert [(case.label, case.note) for case in (each.case for each in read_reviews(store))] == [("bad", "late")]
 
 
 def test_next_stays_within_the_filter_that_a_row_was_opened_from(runs, page):

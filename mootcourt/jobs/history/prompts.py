@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from mootcourt.data.write import Destination, check_destination, check_output
 from mootcourt.errors import InputError
 from mootcourt.jobs.history.prompt_files import read_version, write_version
+from mootcourt.jobs.history.reviews import review_table
 from mootcourt.jobs.history.trajectory_chart import check_chart, draw_trajectory
 from mootcourt.jobs.report import Report
 from mootcourt.prompts.judges import judge_from_rules
@@ -24,7 +25,6 @@ from mootcourt.storage.history import (
     resolve_version,
     set_alias,
 )
-from mootcourt.storage.reviews import review_table
 from mootcourt.storage.store import Store
 
 if TYPE_CHECKING:

@@ -1,18 +1,34 @@
 """`court.reviews`: people's labels and notes, from Python."""
 
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import count
+from pathlib import PurePath
+from typing import TYPE_CHECKING
 
-from mootcourt.data.cases import load_cases
-from mootcourt.data.table import open_table
+from mootcourt.data.cases import case_row, load_cases
+from mootcourt.data.cells import to_text
+from mootcourt.data.table import Row, Table, open_table
 from mootcourt.data.write import Destination, check_output
 from mootcourt.errors import InputError
 from mootcourt.jobs.report import Report
 from mootcourt.records import Case
 from mootcourt.specs.base import Source
 from mootcourt.specs.columns import ColumnSpec
-from mootcourt.storage.inputs import run_parts
-from mootcourt.storage.reviews import apply_reviews, read_reviews, review_table, save_reviews
+from mootcourt.storage.inputs import case_hash
+from mootcourt.storage.reviews import (
+    QUEUE_COLUMN,
+    REVIEWED_COLUMN,
+    Review,
+    answers_of,
+    check_reviewer,
+    read_reviews,
+    related_judges,
+    reviews_of_run,
+    save_reviews,
+    with_answers,
+)
 from mootcourt.storage.runs import find_run
 from mootcourt.storage.store import Store
 
@@ -20,14 +36,27 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 TO_FILL_IN = {"label": "review", "note": "review_note"}  # the columns in which a file takes them
+REVIEWER_COLUMN, JUDGE_COLUMN = "moot_reviewer", "moot_judge"
+
+
+@dataclass(frozen=True, slots=True)
+class Imported:
+    stored: int
+    reviewer: str
+    kept_apart: int = 0  # they differ from an earlier file of the same name, and so went to `second_reviewer`
+    second_reviewer: str | None = None
 
 
 class Reviews:
-    def __init__(self, store: Store, defaults: Mapping[str, Any]) -> None:
+    def __init__(self, store: Store, defaults: Mapping[str, object]) -> None:
         self._store, self._defaults = store, defaults
 
+    def of(self, run: str | None = None) -> Sequence[Review]:
+        """Oldest first: all of them, or those of one run's rows and judge, wherever they were given."""
+        return reviews_of_run(self._store, find_run(self._store, run).id) if run else read_reviews(self._store)
+
     def list(self, run: str | None = None) -> "DataFrame":
-        """All of them, or those of one run's rows."""
+        """A row for each reviewer of each text."""
         return self._table(run).frame()
 
     def export(self, out: Destination, run: str | None = None) -> int:
@@ -38,25 +67,102 @@ class Reviews:
                 f"No row of {f'run {run}' if run else self._store.name} has a review. Give some in `moot ui`."
             )
         table.write(out)
-        return table["rows"]
+        return int(table["rows"])
 
-    def import_(self, data: Source, **options: Any) -> int:
-        """Store what people have typed into a file's columns `review` and `review_note`. Returns how many."""
-        spec = ColumnSpec.build(options, self._defaults)
+    def import_(
+        self,
+        data: Source,
+        *,
+        reviewer: str | None = None,
+        judge: str | None = None,
+        random: bool = False,
+        **options: object,
+    ) -> int:
+        """Store what people have typed into a file's columns `review` and `review_note`. Returns how many.
+
+        `reviewer` defaults to the file's name, and `judge` to the one that labelled the file. `random` says that the
+        rows were drawn by chance and labelled without the verdict in sight, so that they can measure the judge.
+        """
+        return self.store_file(data, ColumnSpec.build(options, self._defaults), reviewer, judge, random=random).stored
+
+    def store_file(
+        self, data: Source, spec: ColumnSpec, reviewer: str | None, judge: str | None, *, random: bool
+    ) -> Imported:
         table = open_table(data, spec)
-        table.require(TO_FILL_IN["label"])
-        typed = {role: name if table.find(name) else "" for role, name in TO_FILL_IN.items()}
-        cases = load_cases(table, spec.model_copy(update={"column": spec.column | typed}), needs=("label",))
-        save_reviews(self._store, "", [case for case in cases if case.label])
-        return cases.labelled
+        name = check_reviewer(PurePath(table.name).name[-60:] if reviewer is None else reviewer)
+        given = [
+            Review(case, name, (judge or named).partition("@")[0], "random" if random else "file")
+            for case, named in _typed_into(table, spec)
+        ]
+        lines = {each: related_judges(self._store, each) for each in {review.judge for review in given}}
+        earlier = {
+            (each, case_hash(review.case), review.reviewer): review
+            for each, line in lines.items()
+            for review in read_reviews(self._store, line or [each])
+        }
+
+        def earlier_of(review: Review, by: str) -> Review | None:
+            return earlier.get((review.judge, case_hash(review.case), by))
+
+        # Two people's copies of a file have one name, so only a reviewer who is named may change their labels.
+        changed = [each for each in given if reviewer is None and _contradicts(each, earlier_of(each, name))]
+        others = (f"{name} ({number})" for number in count(2))
+        second = next(by for by in others if not any(_contradicts(each, earlier_of(each, by)) for each in changed))
+        moved = set(map(id, changed))
+        owned = [replace(review, reviewer=second) if id(review) in moved else review for review in given]
+        save_reviews(self._store, [_added_to(earlier_of(review, review.reviewer), review) for review in owned])
+        return Imported(len(given), name, len(changed), second if changed else None)
 
     def _table(self, run: str | None) -> Report:
-        if run is None:
-            found = read_reviews(self._store)
-        else:
-            stored = run_parts(self._store, find_run(self._store, run).id).values()
-            cases = [case for rows in stored if rows.record == Case.__name__ for case in rows]
-            reviews = map(apply_reviews(self._store, cases).review_of, cases)
-            found = [*{id(review): review for review in reviews if review}.values()]
-        columns, rows = review_table(found)
+        found = self.of(run)
+        about = [
+            {REVIEWER_COLUMN: each.reviewer or None, JUDGE_COLUMN: each.judge or None, QUEUE_COLUMN: each.queue}
+            for each in found
+        ]
+        columns, rows = review_table([review.case for review in found], about)
         return Report({"rows": len(rows)}, columns, lambda: rows)
+
+
+def review_table(cases: Sequence[Case], beside: Sequence[Mapping[str, object]] = ()) -> tuple[list[str], list[Row]]:
+    """The columns and rows of a file that every job reads as labelled cases."""
+    if len({case.is_pair for case in cases}) > 1:
+        raise InputError("These reviews mix pairs and single responses, and a file holds one kind. Export one run's.")
+    # A column of ours also tells the reader of a CSV file to undo its guards against formulas.
+    rows = [
+        case_row(case) | case.marks | {REVIEWED_COLUMN: True, **more}
+        for case, more in zip(cases, beside or [{}] * len(cases), strict=True)
+    ]
+    filled = Counter(column for row in rows for column, value in row.items() if value is not None)
+    columns = [column for column in dict.fromkeys(column for row in rows for column in row) if filled[column]]
+    return columns, [dict.fromkeys(columns) | row for row in rows]
+
+
+def _typed_into(table: Table, spec: ColumnSpec) -> list[tuple[Case, str]]:
+    """The rows that were filled in, each with the judge that labelled it."""
+    table.require(TO_FILL_IN["label"])
+    typed = {role: name if table.find(name) else "" for role, name in TO_FILL_IN.items()}
+    cases = load_cases(table, spec.model_copy(update={"column": spec.column | typed}), needs=("label",))
+    judges = (to_text(row.get(JUDGE_COLUMN)).strip() for row in cases.table.rows())
+    found = [(case, judge) for case, judge in zip(cases, judges, strict=True) if answers_of(case)]
+    first: dict[tuple[str, str], Case] = {}
+    for case, judge in found:
+        if answers_of(first.setdefault((case_hash(case), judge), case)) != answers_of(case):
+            raise InputError(f"{table.name} gives one text two different labels: {case.response[:60]!r}. Keep one.")
+    return found
+
+
+def _contradicts(review: Review, earlier: Review | None) -> bool:
+    """Whether storing it would lose an answer or a note."""
+    if earlier is None:
+        return False
+    notes = {review.case.note, earlier.case.note} - {None}
+    return len(notes) > 1 or any(review.answers.get(name, was) != was for name, was in earlier.answers.items())
+
+
+def _added_to(earlier: Review | None, review: Review) -> Review:
+    """A blank cell takes nothing away, but for a note on a label that has changed."""
+    if earlier is None:
+        return review
+    answers = earlier.answers | review.answers
+    note = review.case.note or (earlier.case.note if earlier.answers.items() <= answers.items() else None)
+    return replace(review, case=with_answers(review.case, answers, note))

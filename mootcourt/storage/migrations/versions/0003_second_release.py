@@ -1,8 +1,61 @@
 """The format of the second release."""
 
+from hashlib import sha256
+
+import orjson
+import sqlalchemy as sa
+from alembic import op
+
 revision = "0003"
 down_revision = "0002"
 
 
 def upgrade() -> None:
-    pass
+    _name_reviewers()
+    _hash_cases()
+
+
+def _name_reviewers() -> None:
+    """Earlier reviews have no reviewer and serve any judge. None of them came from a random queue."""
+    op.create_table(
+        "named_reviews",
+        sa.Column("case_hash", sa.String, primary_key=True),
+        sa.Column("judge", sa.String, primary_key=True),
+        sa.Column("reviewer", sa.String, primary_key=True),
+        sa.Column("queue", sa.String, nullable=False),
+        sa.Column("run_id", sa.String, nullable=False),
+        sa.Column("updated", sa.Float, nullable=False),
+        sa.Column("body", sa.Text, nullable=False),
+    )
+    op.execute(
+        "INSERT INTO named_reviews SELECT case_hash, '', '', CASE WHEN run_id = '' THEN 'file' ELSE 'picked' END, "
+        "run_id, updated, body FROM reviews"
+    )
+    op.drop_table("reviews")
+    op.rename_table("named_reviews", "reviews")
+    op.create_table(
+        "holds",
+        sa.Column("case_hash", sa.String, primary_key=True),
+        sa.Column("reviewer", sa.String, nullable=False),
+        sa.Column("until", sa.Float, nullable=False),
+    )
+
+
+def _hash_cases() -> None:
+    """The hash is spelt out here, so that later changes to the code cannot change what this migration does."""
+
+    def hashed(body: str) -> str:
+        case = orjson.loads(body)
+        texts = [case[name] for name in ("prompt", "response", "rival", "context", "reference")]
+        return sha256(orjson.dumps(texts, option=orjson.OPT_SORT_KEYS)).hexdigest()[:32]
+
+    op.add_column("inputs", sa.Column("case_hash", sa.String))
+    connection = op.get_bind()
+    read = sa.text("SELECT position, body FROM inputs WHERE dataset = :dataset AND position BETWEEN :at AND :at + 999")
+    write = sa.text("UPDATE inputs SET case_hash = :hash WHERE dataset = :dataset AND position = :at")
+    datasets = sa.text("SELECT DISTINCT dataset, size FROM parts WHERE record = 'Case'")
+    for dataset, size in connection.execute(datasets).all():
+        for start in range(0, size, 1000):
+            if page := connection.execute(read, {"dataset": dataset, "at": start}).all():
+                connection.execute(write, [{"hash": hashed(body), "dataset": dataset, "at": at} for at, body in page])
+    op.create_index("ix_inputs_case", "inputs", ["case_hash", "dataset", "position"])
