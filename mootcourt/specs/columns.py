@@ -52,3 +52,6 @@ class _OtherFileSpec(ColumnSpec):
 
 class ReviewOptions(Spec):
     reviews: bool = option(False, "Use the labels given in `moot ui`; they replace the file's.")
+    reviews_of: str | None = option(
+        None, "With --reviews, also use those that were given for this other judge.", metavar="JUDGE", steers=False
+    )

@@ -3,11 +3,11 @@
 from mootcourt.specs.base import Source, file_option, option
 from mootcourt.specs.batch import BatchSpec
 from mootcourt.specs.cluster import ClusterSpec
-from mootcourt.specs.columns import ColumnSpec
+from mootcourt.specs.columns import ColumnSpec, ReviewOptions
 from mootcourt.specs.judging import CascadeSpec, DryRunOption, Method
 
 
-class LabelSpec(DryRunOption, CascadeSpec, ColumnSpec, BatchSpec, ClusterSpec):
+class LabelSpec(DryRunOption, ReviewOptions, CascadeSpec, ColumnSpec, BatchSpec, ClusterSpec):
     out: Source = file_option(
         "Where to write the rows and their verdicts; the extension picks the format. [required]", writes=True
     )

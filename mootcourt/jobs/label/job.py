@@ -64,7 +64,7 @@ def _prepare(workspace: Workspace, data: Source, spec: LabelSpec) -> tuple[Plan,
     store, prompt = workspace.store, resolve_judge(workspace.store, spec)
     cases = load_cases(data, spec, needs=prompt.needs)
     check_outputs(store, spec, data, like=cases.table)
-    reviews = require_reviews(store, cases, cases.name, prompt.name) if spec.reviews else None
+    reviews = require_reviews(store, cases, cases.name, prompt.name, spec.reviews_of) if spec.reviews else None
     plan = plan_judging("label", spec, prompt, {"data": cases}, store)
     if not reviews and (reviewed := apply_reviews(store, cases, prompt.name).reviewed):
         workspace.notify(f"{reviewed:,} of these rows have reviews. --reviews would add them to the output.")
