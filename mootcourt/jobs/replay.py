@@ -1,58 +1,41 @@
 """`moot replay`: execute a run again from its journal alone, and check that it arrives at the same results."""
 
 import asyncio
+from collections.abc import Collection
 from math import isclose
-from typing import Any, NoReturn
+from typing import Any
 
 import orjson
 from sqlalchemy import select
 
-from mootcourt.errors import BudgetSpent, InputError, ReplayDiverged
+from mootcourt.errors import InputError, ReplayDiverged
 from mootcourt.jobs.registry import JOBS, job_module, job_spec
 from mootcourt.jobs.report import Report
-from mootcourt.records import Case, PromptVersion, Request, Rows, Verdict
-from mootcourt.runtime.run import PinnedModel, Plan, Run, Work
+from mootcourt.records import Case, PromptVersion, Rows, Verdict
+from mootcourt.runtime.plan import PinnedModel, Plan
+from mootcourt.runtime.run import Run
+from mootcourt.runtime.sinks import Sink
+from mootcourt.runtime.sources import Recorded, Unrecorded
+from mootcourt.runtime.summary import Summary
 from mootcourt.runtime.workspace import Workspace
 from mootcourt.storage import tables
 from mootcourt.storage.history import find_version
 from mootcourt.storage.inputs import PAGE, run_parts
 from mootcourt.storage.journal import Journal
 from mootcourt.storage.runs import find_run
+from mootcourt.storage.store import Store
 
 
-class Unrecorded(ReplayDiverged):
-    """The journal lacks a call. In a run that was stopped, that is where it ends."""
+class CheckedResults(Sink):
+    """Writes nothing: what a job would store is compared with what it did store."""
 
-
-class ReplayRun(Run):
-    """Pays for nothing and writes nothing: what a job would store is compared with what it did store."""
-
-    replaying = True
-
-    def __init__(self, *arguments: Any, finished: bool) -> None:
-        super().__init__(*arguments)
-        self.finished = finished
+    def __init__(self, store: Store, run_id: str, parts: Collection[str], *, finished: bool) -> None:
+        self.store, self.id, self.parts, self.finished = store, run_id, parts, finished
         self.checked = {"results": 0, "entries": 0}
         self._seen: dict[tuple[str, str], set[int]] = {}
         self._unchecked: dict[tuple[str, str], dict[int, Any]] = {}
 
-    async def each(self, stage: str, rows: Rows, work: Work) -> None:
-        cut_short = False
-
-        async def work_on_row(position: int, row: Any) -> None:
-            nonlocal cut_short
-            try:
-                await work(position, row)
-            except Unrecorded as missing:
-                if self.finished:
-                    raise ReplayDiverged(f"Row {position + 1} of {stage}: {missing}") from None
-                cut_short = True
-
-        await super().each(stage, rows, work_on_row)
-        if cut_short:
-            raise BudgetSpent("The run stopped here.")
-
-    async def add_part(self, name: str, rows: Rows, judge: PromptVersion | None = None) -> None:
+    async def add_part(self, name: str, rows: Rows, judge: PromptVersion | None) -> None:
         if name not in self.parts:
             raise Unrecorded(f"the run has no part '{name}'.")
 
@@ -71,13 +54,6 @@ class ReplayRun(Run):
             for name, place in self.store.read(select(names, places).where(of_run).order_by(names, places)):
                 if self.finished and place not in self._seen.get((table, name), ()):
                     raise ReplayDiverged(f"{_place(table, name, place)} is stored, but the replay did not produce it.")
-
-    async def _pay(self, role: str, request: Request, model: PinnedModel, key: str, earlier: Any) -> NoReturn:
-        ending = request.messages[-1]["content"][-200:]
-        raise Unrecorded(f"the {role} call {key[:12]} is not in the run's journal. Its prompt ends: {ending!r}")
-
-    async def _compute(self, role: str, compute: Any, key: str) -> NoReturn:
-        raise Unrecorded(f"the {role} step {key[:12]} is not in the run's journal.")
 
     def _expect(self, table: str, name: str, place: int, value: object) -> None:
         self._seen.setdefault((table, name), set()).add(place)
@@ -120,7 +96,8 @@ async def replay(workspace: Workspace, ref: str) -> Report:
     plan = Plan(stored.kind, spec, parts, prompts, stored.templates, retries_failures="never")
     pinned = {name: PinnedModel(**model) for name, model in stored.models.items()}
     finished = stored.status in ("done", "failures")
-    run = ReplayRun(plan, Journal(store, stored.id), pinned, {}, parts, lambda _: None, finished=finished)
+    results = CheckedResults(store, stored.id, parts, finished=finished)
+    run = Run(plan, Summary(), Journal(store, stored.id), Recorded(finished=finished), results, pinned, parts)
     difference = None
     try:
         for prompt in prompts.values():
@@ -132,13 +109,13 @@ async def replay(workspace: Workspace, ref: str) -> Report:
         except Unrecorded:
             if finished:
                 raise
-        run.check()
+        results.check()
     except ReplayDiverged as diverged:
         difference = str(diverged)
     finally:
         run.journal.close()
     outcome = {"status": "differs" if difference else "done", "difference": difference, "finished": finished}
-    return Report({"run": stored.id, "kind": stored.kind, **outcome, "calls": run.usage.reused, **run.checked})
+    return Report({"run": stored.id, "kind": stored.kind, **outcome, "calls": run.usage.reused, **results.checked})
 
 
 def _place(table: str, name: str, place: int) -> str:

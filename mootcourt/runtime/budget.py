@@ -1,10 +1,12 @@
 """What a job has spent, and whether it may make one more call."""
 
 import asyncio
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
+from typing import cast
 
 from mootcourt.errors import BudgetSpent
 from mootcourt.records import Answer, Reply, Verdict
+from mootcourt.runtime.summary import UsageSummary
 
 
 @dataclass(slots=True)
@@ -29,6 +31,15 @@ class Usage:
         self.cached_tokens += more.cached_tokens
         if more.cost is not None:
             self.cost = (self.cost or 0) + more.cost
+
+    def take(self) -> "Usage":
+        """What has been used so far. The count then starts again."""
+        taken = replace(self)
+        Usage.__init__(self)
+        return taken
+
+    def summary(self) -> UsageSummary:
+        return cast(UsageSummary, asdict(self))
 
 
 @dataclass(slots=True)

@@ -3,18 +3,23 @@
 import asyncio
 import secrets
 import time
-from collections.abc import AsyncIterator, Callable, Mapping
+from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import asdict, replace
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from mootcourt.errors import InputError, MootError
 from mootcourt.formats import counted
 from mootcourt.models.connect import open_model
 from mootcourt.records import Model, Notify, content_hash
-from mootcourt.runtime.batch_run import BatchRun
+from mootcourt.runtime.batches import Batches
+from mootcourt.runtime.budget import Budget
+from mootcourt.runtime.plan import MAIN_MODEL, PinnedModel, Plan
 from mootcourt.runtime.progress import ProgressBar, show_notice
-from mootcourt.runtime.run import MAIN_MODEL, PinnedModel, Plan, Run
+from mootcourt.runtime.run import Run, SummaryT
+from mootcourt.runtime.sinks import StoredResults
+from mootcourt.runtime.sources import Live, Source
+from mootcourt.runtime.summary import Status
 from mootcourt.specs.base import Spec
 from mootcourt.specs.endpoint import Endpoint
 from mootcourt.storage import tables
@@ -70,7 +75,7 @@ class Workspace:
     def connect_all(self, plan: Plan) -> tuple[dict[str, PinnedModel], dict[str, Model]]:
         if not plan.calls_models:
             return {}, {}
-        spec = plan.spec
+        spec = plan.calling
         if unknown := set(spec.role_model) - set(spec.roles()):
             raise InputError(f"--role-model: there is no role '{min(unknown)}'. Use {', '.join(spec.roles())}.")
         connected = {name: self.connect(spec, name) for name in sorted({MAIN_MODEL, *spec.model_names()})}
@@ -81,12 +86,21 @@ class Workspace:
         return pinned, {name: pair[1] for name, pair in connected.items()}
 
     @asynccontextmanager
-    async def start(self, plan: Plan, kind: Callable[..., Run] = Run) -> AsyncIterator[Run]:
-        """Begin the run, or resume it if the same job was left unfinished. However it ends, its work is stored."""
+    async def start(self, plan: Plan[S], summary: SummaryT | None = None) -> AsyncIterator[Run[S, SummaryT]]:
+        """Begin the run, or resume it if the same job was left unfinished. However it ends, its work is stored.
+
+        `summary` is the job's own record, usually empty, which it fills as `run.summary`.
+        """
         pinned, models = self.connect_all(plan)
         plan, parts, row = await asyncio.to_thread(self._store_plan, plan, pinned)
-        kind = BatchRun if getattr(plan.spec, "batch", None) else kind
-        run = kind(plan, Journal(self.store, row["id"]), pinned, models, parts, self.notify)
+        journal, summary = Journal(self.store, row["id"]), summary or cast(SummaryT, {})
+        live = Live(models.values(), Budget(plan.calling.max_calls, plan.calling.max_cost))
+        source: Source = live
+        if plan.batch:
+            source = batches = Batches(live, journal, summary, self.notify, by_api=plan.batch == "api")
+            if batches.files.open:  # rows that fail again and again would otherwise keep the batches coming for ever
+                plan = replace(plan, retries_failures="never")
+        run = Run(plan, summary, journal, source, StoredResults(journal), pinned, parts, self.notify)
         heartbeat = asyncio.create_task(self._report_progress(run, row))
         try:
             with run.within_budget():
@@ -99,15 +113,17 @@ class Workspace:
             raise
         finally:
             try:
-                await run.drain()
+                await run.calls.drain(self.notify)
+                if not run.stopped:
+                    await source.finish()
             finally:
                 heartbeat.cancel()
-                status = "stopped" if run.stopped else "failures" if run.summary.get("failed") else "done"
-                run.summary = {"run": run.id, "status": status, "message": run.stopped, **run.summary}
+                status: Status = "stopped" if run.stopped else "failures" if run.summary.get("failed") else "done"
+                run.summary = cast(SummaryT, {"run": run.id, "status": status, "message": run.stopped, **run.summary})
                 _save_state(run, row, status)
                 run.journal.close()
             await asyncio.wait([heartbeat])
-            run.summary["usage"] = asdict(run.usage)
+            run.summary["usage"] = run.usage.summary()
 
     async def close(self) -> None:
         for (_, loop), model in self._models.items():
@@ -116,7 +132,7 @@ class Workspace:
         self._models.clear()
         self.store.close()
 
-    def _store_plan(self, plan: Plan, pinned: dict[str, PinnedModel]) -> tuple[Plan, dict[str, StoredRows], Any]:
+    def _store_plan(self, plan: Plan[S], pinned: dict[str, PinnedModel]) -> tuple[Plan[S], dict[str, StoredRows], Any]:
         prompts = {
             use: prompt if prompt.number else add_given(self.store, prompt, f"first used by {plan.kind}")
             for use, prompt in plan.prompts.items()

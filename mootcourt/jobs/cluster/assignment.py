@@ -4,27 +4,26 @@ import os
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
 
-from mootcourt.runtime.run import Plan, Run
+from mootcourt.runtime.plan import Plan
 from mootcourt.runtime.workspace import Workspace
+
+Execute = Callable[..., Awaitable[None]]  # a job's own, which takes its Run
 
 
 @dataclass(frozen=True, slots=True)
 class Assignment:
     slot: int
     plan: Plan  # without its inputs, which are in the database
-    execute: Callable[[Run], Awaitable[None]]
+    execute: Execute
     database: str | Path = field(repr=False)
-    named_models: dict[str, Any] = field(repr=False)
+    named_models: dict[str, object] = field(repr=False)
     environment: dict[str, str] = field(repr=False)
 
 
-def assign(
-    workspace: Workspace, plan: Plan, execute: Callable[[Run], Awaitable[None]], workers: int
-) -> list[Assignment]:
+def assign(workspace: Workspace, plan: Plan, execute: Execute, workers: int) -> list[Assignment]:
     """There are never more workers than a model allows requests in flight."""
-    spec, (pinned, _) = plan.spec, workspace.connect_all(plan)
+    spec, (pinned, _) = plan.calling, workspace.connect_all(plan)
     workers = min([workers, *(model.concurrency for model in pinned.values())])
     named = {name: own for name, own in workspace.named.items() if name in {spec.model, *spec.model_names()}}
     tables = [own for own in named.values() if isinstance(own, Mapping)]
@@ -44,8 +43,10 @@ def assign(
     return [for_slot(slot) for slot in range(workers)]
 
 
-def _share(settings: Mapping[str, Any], slot: int, workers: int) -> dict[str, Any]:
-    shares = {limit: settings[limit] / workers for limit in ("rpm", "tpm") if settings.get(limit)}
+def _share(settings: Mapping[str, float], slot: int, workers: int) -> dict[str, float | None]:
+    shares: dict[str, float | None] = {
+        limit: settings[limit] / workers for limit in ("rpm", "tpm") if settings.get(limit)
+    }
     if "concurrency" in settings:
         shares["concurrency"] = max(1, (settings["concurrency"] + slot) // workers)
     return shares

@@ -1,7 +1,8 @@
 """One budget for all workers."""
 
 from collections import Counter
-from typing import Any
+
+from ray.actor import ActorHandle
 
 from mootcourt.errors import BudgetSpent
 from mootcourt.runtime.budget import Budget
@@ -34,7 +35,7 @@ class BudgetKeeper:
 
 
 class SharedBudget(Budget):
-    def __init__(self, keeper: Any, slot: int) -> None:
+    def __init__(self, keeper: ActorHandle, slot: int) -> None:
         self._keeper, self._slot = keeper, slot
 
     async def admit(self) -> None:

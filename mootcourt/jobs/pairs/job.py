@@ -20,6 +20,7 @@ from mootcourt.jobs.rank.group import Ranker, check_group
 from mootcourt.jobs.report import Report, failures
 from mootcourt.judges.build import build_judge
 from mootcourt.records import GOOD, Case, Group, Judge, Request
+from mootcourt.runtime.branches import together
 from mootcourt.runtime.run import MAIN_MODEL, Plan, Run
 from mootcourt.runtime.workspace import Workspace
 from mootcourt.specs.base import Source
@@ -55,13 +56,13 @@ async def judge_prompt(run: Run, judge: Judge, position: int, group: Group) -> N
     """Store one prompt's judged candidates. The rows and the summary are made from those alone."""
     names = group.names or [str(number) for number in range(1, len(group.responses) + 1)]
     given = [Candidate(f"given {name}", response) for name, response in zip(names, group.responses, strict=True)]
-    sampled = await asyncio.gather(*(_sample(run, group, slot) for slot in range(_samples_for(group, run.spec))))
+    sampled = await together(*(_sample(run, group, slot) for slot in range(_samples_for(group, run.spec))))
     distinct: dict[str, Candidate] = {}
     for candidate in (*given, *sampled):
         if candidate.response is not None:
             distinct.setdefault(candidate.response, candidate)
     if run.spec.reward == "binary":
-        judged = await asyncio.gather(*(_label(judge, group, candidate) for candidate in distinct.values()))
+        judged = await together(*(_label(judge, group, candidate) for candidate in distinct.values()))
     else:
         judged = await _rank(Ranker(run, judge), group, list(distinct.values())) if distinct else []
     candidates = [*judged, *(candidate for candidate in sampled if candidate.error)]

@@ -29,6 +29,7 @@ from mootcourt.records import (
     Verdict,
     content_hash,
 )
+from mootcourt.runtime.branches import together
 from mootcourt.runtime.run import Run
 from mootcourt.specs.rank import LONE_REWARDS, MAX_RANKED
 
@@ -128,7 +129,7 @@ class Ranker:
             for at, case in queue:
                 verdicts[at] = await self._judge(case)
 
-        await asyncio.gather(*(take_cases() for _ in range(min(self.run.rows_at_once(), len(cases)))))
+        await together(*(take_cases() for _ in range(min(self.run.rows_at_once(), len(cases)))))
         return [verdicts[at] for at in range(len(cases))]
 
 
