@@ -16,7 +16,9 @@ from mootcourt.jobs.registry import every_spec, job_module, job_spec
 from mootcourt.jobs.report import Report
 from mootcourt.runtime.workspace import Workspace
 from mootcourt.specs.base import Source, no_such_option
+from mootcourt.specs.columns import FileSpec
 from mootcourt.specs.config import DEFAULT_DB, read_config
+from mootcourt.specs.text_files import reading_for_job
 from mootcourt.storage.store import Store
 
 if TYPE_CHECKING:
@@ -60,7 +62,8 @@ class AsyncCourt:
     async def perform(self, job: str, data: Source = None, /, **options: Any) -> Report:
         """Any job by its name. The report makes its rows on demand, which suits a file too large for a DataFrame."""
         spec = self.workspace.spec(job_spec(job), options)
-        return await job_module(job).perform(self.workspace, data, spec)
+        with reading_for_job(spec.encoding if isinstance(spec, FileSpec) else None, self.workspace.notify):
+            return await job_module(job).perform(self.workspace, data, spec)
 
     async def label(self, data: Source, **options: Any) -> "DataFrame":
         """The rows with their verdicts. `attrs` holds the summary."""

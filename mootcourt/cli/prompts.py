@@ -180,9 +180,12 @@ def export(ref: str, out: str | None, bank: bool, db: str | None) -> None:
 @click.argument("file")
 @click.option("--name", metavar="NAME", help="Store it under this name, not the file's own.")
 @click.option("--reason", metavar="TEXT", help="Why it was changed, for the log.")
+@click.option("--encoding", metavar="NAME", help="The file's encoding, if it is not Unicode. [default: detected]")
 @db_option
 @json_option
-def import_command(file: str, name: str | None, reason: str | None, db: str | None, as_json: bool) -> None:
+def import_command(
+    file: str, name: str | None, reason: str | None, encoding: str | None, db: str | None, as_json: bool
+) -> None:
     """Store an exported version, or a list of rules, as a name's next version.
 
     \b
@@ -190,7 +193,7 @@ def import_command(file: str, name: str | None, reason: str | None, db: str | No
       moot prompts import rules.md --name support
     """
     history = _history(db)
-    version = history.import_(file, name, reason)
+    version = history.import_(file, name, reason, encoding)
     best = history.show(version.name)["ref"]
     hint = "" if best == version.ref else f" {version.name} means {best} until `moot prompts promote {version.ref}`."
     _report({"ref": version.ref, "hash": version.hash, "best": best}, f"Stored as {version.ref}.{hint}", as_json)

@@ -7,13 +7,47 @@ import math
 import re
 import warnings
 from contextlib import suppress
-from typing import Any
+from typing import Any, Self
 
 import orjson
 
 from mootcourt.data.limits import RowProblem, check_depth
+from mootcourt.errors import InputError
 
 _MOST_LITERAL_COMMAS = 50_000  # Python's parser takes about a kilobyte for each item
+
+
+class RoundedNumber(float):
+    """A spreadsheet's number, which keeps its full value and is spelled as its cell shows it."""
+
+    shown: str
+
+    @classmethod
+    def of(cls, number: float, shown: str) -> Self:
+        rounded = cls(number)
+        rounded.shown = shown
+        return rounded
+
+    def __str__(self) -> str:
+        return self.shown
+
+
+class UnsavedFormula(str):
+    """A formula that no spreadsheet has calculated. It does no harm in a column that nothing reads."""
+
+    place: str
+
+    @classmethod
+    def of(cls, source: str, place: str) -> Self:
+        formula = cls(source)
+        formula.place = place
+        return formula
+
+    def refusal(self) -> InputError:
+        return InputError(
+            f"{self.place} is a formula with no saved result. Open the workbook in a spreadsheet and save it. "
+            "If the cell is text that starts with =, save the table as CSV instead."
+        )
 
 
 def is_blank(value: Any) -> bool:
@@ -24,7 +58,7 @@ def is_blank(value: Any) -> bool:
 
 def to_json(value: Any) -> bytes:
     try:
-        return orjson.dumps(value, default=_spell, option=orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS)
+        return orjson.dumps(value, default=_for_json, option=orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS)
     except orjson.JSONEncodeError:  # an integer beyond 64 bits, or half of a surrogate pair
         return json.dumps(value, default=_spell, ensure_ascii=False).encode(errors="backslashreplace")
 
@@ -35,6 +69,10 @@ def to_text(value: Any) -> str:
     if is_blank(value):
         return ""
     return to_json(value).decode() if isinstance(value, (list, tuple, dict)) else _spell(value)
+
+
+def _for_json(value: object) -> float | str:
+    return float(value) if isinstance(value, RoundedNumber) else _spell(value)
 
 
 def _spell(value: Any) -> str:

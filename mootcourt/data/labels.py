@@ -43,8 +43,11 @@ def is_missing(value: Any) -> bool:
 
 
 def number_of(value: Any) -> float | None:
-    """A finite number, written with a decimal point or a decimal comma, or else None."""
+    """A finite number, written with a decimal point or a decimal comma or as a percentage, or else None."""
     if isinstance(value, str):
+        if value.count("%") == 1 and value.rstrip().endswith("%"):
+            percent = number_of(value.replace("%", ""))
+            return percent and percent / 100
         if _THOUSANDS_OR_DECIMAL.fullmatch(value := unicodedata.normalize("NFKC", value).strip()):
             return None
         value = value.replace(",", ".").replace("−", "-")

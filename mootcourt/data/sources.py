@@ -10,23 +10,18 @@ import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
-from functools import partial
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
-import chardet
-
 from mootcourt.data import delimited, grids, json_rows
 from mootcourt.data.cells import is_blank
-from mootcourt.data.limits import MAX_ROW_BYTES
 from mootcourt.errors import InputError
 from mootcourt.specs.base import Source
 from mootcourt.specs.columns import ColumnSpec
+from mootcourt.specs.text_files import encoding_of, undecodable
 
 FORMATS = "CSV, TSV, JSON, JSON Lines, Parquet or xlsx"
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252", "gb18030", "big5", "cp932", "cp949", "cp1251")
-_SAMPLE_LINES = 8
 _BATCH_ROWS = 2_048
 
 
@@ -52,7 +47,7 @@ def read(source: Source, spec: ColumnSpec) -> Iterator[Reading]:
         with ExitStack() as stack:
             yield _read_file(name, _open_bytes(source, stack), spec, stack)
     except UnicodeError as error:
-        raise InputError(f"{name} is damaged or mixes text encodings ({error}). Save it as UTF-8.") from None
+        raise undecodable(name, error) from None
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise InputError(f"{name} is a damaged or incomplete gzip file: {error}.") from None
     except OSError as error:
@@ -94,7 +89,7 @@ def _read_file(name: str, stream: IO[bytes], spec: ColumnSpec, stack: ExitStack)
     if start == b"\xd0\xcf\x11\xe0":
         raise InputError(f"{name} is an old (.xls) or password-protected workbook. Save it as plain .xlsx.")
     suffix = Path(name.lower().removesuffix(".gz")).suffix
-    text = stack.enter_context(_as_text(name, stream))
+    text = stack.enter_context(_as_text(name, stream, spec))
     opening = text.read(4096).lstrip("\ufeff \t\r\n")
     text.seek(0)
     if json_rows.looks_like_json(opening) or suffix in (".json", ".jsonl", ".ndjson"):
@@ -103,20 +98,11 @@ def _read_file(name: str, stream: IO[bytes], spec: ColumnSpec, stack: ExitStack)
     return Reading(name, "line", rows, columns)
 
 
-def _as_text(name: str, stream: IO[bytes]) -> IO[str]:
-    encoding = chardet.detect(_sample(stream), include_encodings=_ENCODINGS, compat_names=False)["encoding"]
+def _as_text(name: str, stream: IO[bytes], spec: ColumnSpec) -> IO[str]:
+    encoding = (spec.insists_on("encoding") and spec.encoding) or encoding_of(name, stream)
     if encoding is None:
         raise InputError(f"{name} is not text. Save it as {FORMATS}.")
-    stream.seek(0)
     return io.TextIOWrapper(stream, encoding=encoding, newline="")
-
-
-def _sample(stream: IO[bytes]) -> bytes:
-    """The first lines that say something about the encoding. A later one that contradicts them is an error."""
-    if b"\0" in _start(stream):  # wide characters, which cutting at line ends would split
-        return stream.read(4096)
-    lines = iter(partial(stream.readline, MAX_ROW_BYTES), b"")
-    return b"".join(islice((line for line in lines if not line.isascii()), _SAMPLE_LINES))
 
 
 def _read_object(source: Any) -> Reading:

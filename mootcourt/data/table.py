@@ -8,7 +8,7 @@ from itertools import islice
 from typing import Any
 
 from mootcourt.data import sources
-from mootcourt.data.cells import from_text
+from mootcourt.data.cells import UnsavedFormula, from_text
 from mootcourt.data.limits import MAX_COLUMNS, MAX_ROW_BYTES, TOO_LARGE, RowProblem, check_depth
 from mootcourt.data.names import listing, name_key, quoted
 from mootcourt.data.spool import Spool
@@ -35,6 +35,8 @@ def cell(row: Row, column: Column | None) -> Any:
     if column is None:
         return None
     value = row.get(column[0])
+    if isinstance(value, UnsavedFormula):
+        raise value.refusal()
     for key in column[1:]:
         holder = from_text(value)
         value = holder.get(key) if isinstance(holder, dict) else None

@@ -4,7 +4,7 @@ import re
 from os.path import commonprefix
 from typing import Any
 
-from mootcourt.data.cells import from_text, is_blank, to_text
+from mootcourt.data.cells import UnsavedFormula, from_text, is_blank, to_text
 from mootcourt.data.limits import RowProblem
 from mootcourt.data.names import quoted
 from mootcourt.records import Message, Prompt, prompt_text
@@ -27,6 +27,8 @@ _MARKER = re.compile(r"(?:\A\s{0,4}|\r?\n\r?\n)(Human|Assistant):(?: |\Z|(?=[\r\
 
 def text_of(value: Any) -> str:
     """A cell as the text that a model will see."""
+    if isinstance(value, UnsavedFormula):
+        raise value.refusal()
     text = to_text(value) if not isinstance(value, bytes) else value.decode(errors="surrogateescape")
     if not text.isascii():
         try:

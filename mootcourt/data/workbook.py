@@ -12,12 +12,15 @@ from typing import IO, Any
 
 from openpyxl import Workbook, load_workbook
 from openpyxl.cell import WriteOnlyCell
+from openpyxl.reader.excel import ExcelReader
+from openpyxl.styles.numbers import is_datetime
 from openpyxl.utils import get_column_letter, range_boundaries
 
-from mootcourt.data.cells import is_blank, to_text
+from mootcourt.data.cells import UnsavedFormula, is_blank, to_text
 from mootcourt.data.grids import HEAD_LINES, Grid, Line, filled, header_index, under_header
 from mootcourt.data.limits import MAX_WORKBOOK_BYTES
 from mootcourt.data.names import ESSENTIAL, count_known, listing, quoted
+from mootcourt.data.number_formats import as_shown
 from mootcourt.errors import InputError
 from mootcourt.specs.columns import ColumnSpec
 
@@ -37,13 +40,15 @@ def read_workbook(name: str, stream: IO[bytes], spec: ColumnSpec) -> Grid:
                 if results is None and any(cell.data_type == "f" for cell in cells):
                     results = _sheet_rows(load_workbook(stream, read_only=True, data_only=True)[title])
                 shown = next(row for at, row in results if at == number) if results else cells
-                yield number, [_value_read(*pair) for pair in zip(cells, shown, strict=True)]
+                yield number, [_value_read(name, *pair) for pair in zip(cells, shown, strict=True)]
 
     with _workbook_errors(name), warnings.catch_warnings():
         warnings.simplefilter("ignore")  # about styles and extensions, which we do not read
         if sum(part.file_size for part in zipfile.ZipFile(stream).infolist()) > MAX_WORKBOOK_BYTES:
             raise ValueError(f"unpacked, it is over the limit of {MAX_WORKBOOK_BYTES >> 20} MB. Save it as CSV.")
-        book = load_workbook(stream, read_only=True)
+        reader = ExcelReader(stream, read_only=True)
+        reader.read()
+        book = reader.wb
     titles = [sheet.title for sheet in book.worksheets]
     chosen = [title for title in titles if title.casefold() == (spec.sheet or "").casefold()]
     if spec.sheet and not chosen and spec.insists_on("sheet"):
@@ -58,7 +63,8 @@ def read_workbook(name: str, stream: IO[bytes], spec: ColumnSpec) -> Grid:
     if not chosen:
         return [], iter(())
     with _workbook_errors(name):
-        merged = _merged_down(book[chosen[0]])
+        part = next(link.target for sheet, link in reader.parser.find_sheets() if sheet.name == chosen[0])
+        merged = _merged_down(reader.archive.open(part))
     return under_header(name, _fill_merged(filled(lines(chosen[0])), merged), spec, is_sheet=True)
 
 
@@ -69,10 +75,10 @@ def _fit(header: Sequence[Any], spec: ColumnSpec) -> tuple[int, int]:
     return count_known(header, mapped, among=set()), min(2, known) if essential else 0
 
 
-def _merged_down(sheet: Any) -> dict[int, dict[int, int]]:
+def _merged_down(xml: IO[bytes]) -> dict[int, dict[int, int]]:
     """By first row and then column, the last row of each cell merged downwards. Streaming openpyxl skips these."""
     merged: dict[int, dict[int, int]] = {}
-    with sheet._get_source() as xml:
+    with xml:
         block = b""
         while more := xml.read(1 << 20):
             block = block[-64:] + more
@@ -108,15 +114,17 @@ def _sheet_rows(sheet: Any) -> Iterator[tuple[int, Any]]:
     return enumerate(sheet.iter_rows(), 1)
 
 
-def _value_read(typed: Any, shown: Any) -> Any:
-    """A formula gives its saved result. One that was never calculated is text that a script wrote with a leading =."""
+def _value_read(name: str, typed: Any, shown: Any) -> object:
+    """What the cell shows. For a formula, that is its saved result."""
     value = shown.value
     if value is None and typed.data_type == "f" and shown.data_type != "str":
-        value = getattr(typed.value, "text", typed.value)
+        return UnsavedFormula.of(getattr(typed.value, "text", typed.value), f"{name}: cell {typed.coordinate}")
     if isinstance(value, str):
         return _unescape(value)
-    if isinstance(value, int) and not typed.number_format.strip("0") and len(typed.number_format) > 1:
-        return f"{value:0{len(typed.number_format)}}"  # formatted to show as 007
+    if type(value) in (int, float) and typed.number_format != "General":
+        return as_shown(value, typed.number_format)
+    if isinstance(value, datetime.datetime) and is_datetime(typed.number_format.lower()) == "date":
+        return value.date() if value.time() == datetime.time() else value
     return value
 
 
@@ -153,7 +161,7 @@ def _value_to_write(value: Any, where: str, column: str) -> Any:
     if not isinstance(value, str) and is_blank(value):
         return None
     if (isinstance(value, int) and abs(value) < 10**15) or (isinstance(value, float) and math.isfinite(value)):
-        return value
+        return float(value) if isinstance(value, float) else value
     if isinstance(value, (datetime.date, datetime.time)) and getattr(value, "tzinfo", None) is None:
         return value
     text = _escape(to_text(value).encode(errors="backslashreplace").decode())

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, ClassVar, Self
 
-from pydantic import PrivateAttr
+from pydantic import PrivateAttr, field_validator
 
 from mootcourt.specs.base import Spec, option
 
@@ -17,9 +17,21 @@ class FileSpec(Spec):
     )
     show: list[str] = option([], "Also show this column to the judge, under its own name.", metavar="COLUMN")
     sheet: str | None = option(None, "The sheet to read, where a workbook has several tables.", metavar="NAME")
+    encoding: str | None = option(
+        None, "The encoding of files that are not Unicode, such as cp1250. [default: detected]", metavar="NAME"
+    )
 
     for_main_file: ClassVar[bool] = True
-    _by_default: set[str] = PrivateAttr(default_factory=set)  # roles, "sheet" and "show"
+    _by_default: set[str] = PrivateAttr(default_factory=set)  # roles, and the names of other options
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, name: str | None) -> str | None:
+        try:
+            "a".encode(name or "utf-8")
+        except (LookupError, ValueError):
+            raise ValueError(f"{name!r} is not a text encoding. Use a name such as cp1250, gbk or utf-8") from None
+        return name
 
     @classmethod
     def build(cls, options: Mapping[str, Any], defaults: Mapping[str, Any] | None = None) -> Self:
@@ -28,11 +40,11 @@ class FileSpec(Spec):
         own = spec.column if "column" in options else {}
         if own and isinstance(usual := (defaults or {}).get("column"), dict):
             spec = spec.model_copy(update={"column": usual | own})
-        spec._by_default = (spec.column.keys() - own.keys()) | ({"sheet", "show"} - options.keys())
+        spec._by_default = (spec.column.keys() - own.keys()) | ({"sheet", "show", "encoding"} - options.keys())
         return spec
 
     def insists_on(self, role: str) -> bool:
-        """Whether the file must have the column, "sheet" or "show" that is named. A default serves many files."""
+        """Whether the file must fit a role's column, or an option such as "sheet". A default serves many files."""
         return self.for_main_file and role not in self._by_default
 
     def for_other_files(self) -> "ColumnSpec":

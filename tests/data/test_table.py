@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import threading
+from datetime import date
 from functools import partial
 from pathlib import Path
 
@@ -13,10 +14,13 @@ import pandas as pd
 import pytest
 from openpyxl import Workbook
 
+from mootcourt.data.cases import load_cases
 from mootcourt.data.limits import MAX_COLUMNS, MAX_ROW_BYTES
 from mootcourt.data.table import open_table
+from mootcourt.data.write import write_rows
 from mootcourt.errors import InputError, Stopped
 from mootcourt.specs.columns import ColumnSpec
+from tests.scripted_server import prompt_of
 
 ROWS = [{"prompt": "a; b, c", "response": "one\ntwo"}, {"prompt": "d", "response": 'say "e"'}]
 CSV = 'prompt,response\n"a; b, c","one\ntwo"\nd,"say ""e"""\n'
@@ -88,6 +92,9 @@ def test_a_file_as_people_save_it_gives_the_clean_rows(read, name):
         ("祝您七十岁生日快乐，健康长寿！", "gbk"),
         ("It’s a café in Zürich", "cp1252"),
         ("Привет, как дела?", "cp1251"),
+        ("Przesyłka została wysłana wczoraj, dziękujemy.", "cp1250"),
+        ("Η παραγγελία σας στάλθηκε χθες.", "cp1253"),
+        ("Siparişiniz dün gönderildi, teşekkürler", "cp1254"),
         ("naïve résumé", "utf-8"),
         ("\x1b[31m▁▁ĠĊ Ã©", "utf-8"),
     ],
@@ -96,6 +103,17 @@ def test_a_file_as_people_save_it_gives_the_clean_rows(read, name):
 def test_text_survives_its_encoding_however_late_it_comes(read, text, encoding, plain_rows):
     content = "prompt,response\n" + "ask,answer\n" * plain_rows + f'ask,"{text}"\n'
     assert read("a.csv", content.encode(encoding)).row(plain_rows)["response"] == text
+
+
+def test_an_encoding_is_named_unless_it_is_unicode_or_was_given(read, capsys):
+    content = "prompt,response\nq,Przesyłka została wysłana\n"
+    read("a.csv", content.encode("utf-16"))
+    assert read("a.csv", content.encode("cp852"), encoding="cp852").row(0)["response"] == "Przesyłka została wysłana"
+    assert not capsys.readouterr().err
+    read("a.csv", content.encode("cp1250"))
+    assert "read as cp1250" in capsys.readouterr().err
+    with pytest.raises(InputError, match="'klingon' is not a text encoding"):
+        ColumnSpec.build({"encoding": "klingon"})
 
 
 def test_cells_stay_exactly_as_typed(read):
@@ -173,12 +191,53 @@ def test_several_tables_in_a_workbook_need_a_choice(read):
 
 
 def test_a_workbook_reads_as_it_looks(read):
-    book = workbook(data=[["prompt", "response"], ["q", '=HYPERLINK("x")'], [None, 7], [None, "c"], ["r"]])
+    book = workbook(data=[["prompt", "response"], ["q", "b"], [None, 7], [None, "c"], ["r"]])
     book["data"].merge_cells("A2:A4")
     book["data"]["B3"].number_format = "000"
     table = read("a.xlsx", saved(book))
     assert table.column("prompt") == ["q", "q", "q", "r"]
-    assert table.column("response") == ['=HYPERLINK("x")', "007", "c", None]
+    assert table.column("response") == ["b", "007", "c", None]
+
+
+@pytest.mark.parametrize(
+    ("value", "number_format", "shown"),
+    [
+        (0.2, "0%", "20%"),
+        (-0.125, "0.0%", "-12.5%"),
+        (1234.5, '"$"#,##0.00', "$1,234.50"),
+        (-5, '"$"#,##0.00_);[Red]\\("$"#,##0.00\\)', "($5.00)"),
+        (12, "#,##0.00\\ [$€-407]", "12.00 €"),
+        (3, '0" kg"', "3 kg"),
+        (3.1, "0.00", "3.10"),
+        (2.5, "0", "3"),
+        (1.5, "# ?/?", "1 1/2"),
+        (5551234, "000\\-0000", "555-1234"),
+        (12345.0, "0.00E+00", "1.23E+04"),
+        (42, "@", "42"),
+        (date(2024, 5, 20), "yyyy-mm-dd", "2024-05-20"),
+    ],
+)
+def test_the_judge_sees_a_number_as_its_cell_shows_it(read, value, number_format, shown):
+    book = workbook(data=[["prompt", "response"], ["q", value]])
+    book["data"]["B2"].number_format = number_format
+    assert [case.response for case in load_cases(read("a.xlsx", saved(book)), ColumnSpec())] == [shown]
+
+
+def test_a_rounded_number_keeps_its_value_in_the_output(read, tmp_path):
+    book = workbook(data=[["prompt", "response", "price"], ["q", "a", 3.14159]])
+    book["data"]["C2"].number_format = "0.00"
+    table = read("a.xlsx", saved(book))
+    for name in ("out.jsonl", "out.xlsx", "out.parquet"):
+        write_rows(tmp_path / name, table.columns, table.rows())
+        assert open_table(tmp_path / name, ColumnSpec()).column("price") == [3.14159]
+
+
+def test_a_formula_with_no_saved_result_is_refused_where_it_would_be_read(read):
+    table = read("a.xlsx", saved(workbook(data=[["prompt", "response", "sum"], ["q", "a", "=1+1"]])))
+    assert len(load_cases(table, ColumnSpec())) == 1
+    for role in ("prompt", "response", "context", "label"):
+        with pytest.raises(InputError, match="cell C2 is a formula with no saved result"):
+            load_cases(table, ColumnSpec(column={role: "sum"}))
 
 
 @pytest.mark.parametrize("name", ["bom.csv", "lines.json", "zipped.csv.gz", "plain.parquet"])
@@ -255,3 +314,12 @@ write.write_rows("a.jsonl", table.columns, table.rows(), like=table)
 assert not {"pandas", "pyarrow", "openpyxl", "numpy"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
+
+
+def test_the_encoding_option_reaches_a_jobs_other_files_and_spares_unicode_ones(moot, server):
+    Path("a.csv").write_bytes("prompt,response\nq,została wysłana\n".encode("cp852"))
+    Path("rules.md").write_bytes("- Odpowiedź jest miła.\n".encode("cp852"))
+    Path("shots.csv").write_text("prompt,response\nq,żółć\n", "utf-8")
+    options = ["--judge", "rules.md", "--exemplars", "shots.csv", "--method", "single", "--out", "out.csv"]
+    assert "not Unicode" not in moot("label", "a.csv", "--encoding", "cp852", *options)
+    assert all(text in prompt_of(server.requests[-1]) for text in ("została wysłana", "Odpowiedź jest miła.", "żółć"))

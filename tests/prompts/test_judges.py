@@ -71,16 +71,19 @@ def test_a_number_that_starts_a_rule_is_kept(read):
     [
         ("", "no rules"),
         ("# Title\n", "no rules"),
-        ("- 要有礼貌".encode("gbk"), "UTF-8"),
-        ("- Be polite.".encode("utf-16-le"), "UTF-8"),
         ("{\\rtf1 Be polite.}", "plain text"),
         ("x" * 100_001, "too long"),
     ],
-    ids=["empty", "title", "gbk", "utf-16", "rtf", "long"],
+    ids=["empty", "title", "rtf", "long"],
 )
 def test_an_unusable_file_is_refused_with_its_cause(read, content, cause):
     with pytest.raises(InputError, match=cause):
         read(content)
+
+
+@pytest.mark.parametrize("encoding", ["gbk", "utf-16", "utf-16-le", "utf-8-sig"])
+def test_rules_are_read_in_the_encoding_that_they_were_saved_in(read, encoding):
+    assert read("- 要有礼貌，语气得体。\r\n".encode(encoding)).rules == ("要有礼貌，语气得体。",)
 
 
 @settings(derandomize=True, max_examples=150, deadline=None)

@@ -14,6 +14,8 @@ from mootcourt.jobs.history.trajectory_chart import check_chart, draw_trajectory
 from mootcourt.jobs.report import Report
 from mootcourt.prompts.judges import judge_from_rules
 from mootcourt.records import Case, PromptVersion
+from mootcourt.specs.columns import FileSpec
+from mootcourt.specs.text_files import reading_for_job
 from mootcourt.storage import changes, lineage
 from mootcourt.storage.history import (
     BEST,
@@ -100,11 +102,16 @@ class PromptHistory:
             delete_alias(self._store, name, ref.rpartition("@")[2])
 
     def import_(
-        self, source: Destination | Sequence[str], name: str | None = None, reason: str | None = None
+        self,
+        source: Destination | Sequence[str],
+        name: str | None = None,
+        reason: str | None = None,
+        encoding: str | None = None,
     ) -> PromptVersion:
         """Store a file, or a list of rules, as the name's next version. The bare name moves only if promoted."""
         if isinstance(source, str | PathLike):
-            read, shown = read_version(path := Path(source).expanduser()), path.name
+            with reading_for_job(FileSpec.build({"encoding": encoding}).encoding):
+                read, shown = read_version(path := Path(source).expanduser()), path.name
         else:
             read, shown = judge_from_rules(source), "a list"
         current = find_current(self._store, name := check_name(read.name if name is None else name))
