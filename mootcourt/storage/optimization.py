@@ -6,15 +6,17 @@ Each is kept as the JSON of its fields. A run of an earlier release lacks some, 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import TypeAdapter
+from pydantic import GetPydanticSchema, TypeAdapter
+from pydantic_core.core_schema import no_info_plain_validator_function
 
 from mootcourt.records import Case
 from mootcourt.storage.runs import read_entries
 from mootcourt.storage.store import Store
 
 Interval = list[float]  # low and high, at 95%
+StoredCase = Annotated[Case, GetPydanticSchema(lambda *_: no_info_plain_validator_function(lambda row: Case(**row)))]
 Ending = Literal["rounds", "patience", "budget", "nothing to learn", "failures"]
 
 
@@ -93,7 +95,7 @@ class Candidate:
 class Attack:
     """A response that the generator wrote to mislead one version. In a pair it is B."""
 
-    case: Case  # once confirmed, its gold is the checker's mark
+    case: StoredCase  # once confirmed, its gold is the checker's mark
     flaw: str  # the generator's account of the trick
     kind: str  # "overrated" if the judge should think too well of it, or "underrated"
     round: int
