@@ -1,5 +1,6 @@
 """Figures in words, the same in a terminal, a page and a summary's sentences."""
 
+from collections.abc import Sequence
 from datetime import datetime
 
 
@@ -17,3 +18,26 @@ def moment(timestamp: float) -> str:
 
 def p_value(chance: float) -> str:
     return "p < 0.001" if chance < 0.001 else f"p = {chance:.3f}"
+
+
+def percent(share: float | None, interval: Sequence[float] | None = None) -> str:
+    """Like the two below, it is empty for what was not measured."""
+    return "" if share is None else f"{share:.1%}" + _bracketed(interval, ".1f", 100)
+
+
+def points(difference: float | None, interval: Sequence[float] | None = None, unit: str = "") -> str:
+    """A difference between shares."""
+    return "" if difference is None else f"{100 * difference:+z.1f}{unit}" + _bracketed(interval, "+z.1f", 100)
+
+
+def decimal(value: float | None, interval: Sequence[float] | None = None) -> str:
+    """A figure that is not a share, such as a correlation."""
+    return "" if value is None else f"{value:z.2f}" + _bracketed(interval, "z.2f")
+
+
+def between(interval: Sequence[float], form: str, times: float = 1) -> str:
+    return " to ".join(format(times * end, form) for end in interval)
+
+
+def _bracketed(interval: Sequence[float] | None, form: str, times: float = 1) -> str:
+    return f" ({between(interval, form, times)})" if interval else ""

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from mootcourt.court import AsyncCourt
     from mootcourt.storage.store import Store
 
+GATE_BREACHED = 3  # the exit status
+
 T = TypeVar("T")
 Present = Callable[[dict[str, Any]], None]
 
@@ -60,7 +62,10 @@ def conclude(summary: dict[str, Any], present: Present, *, as_json: bool, resuma
             say(f"Stopped early. {summary['message']}{advice}", "yellow")
         elif status == "failures" and resumable:
             say("The same command tries again what failed.", "yellow")
-    if status != "done":
+    gate = summary.get("gate", {}).get("outcome", "passed")
+    if gate == "breached":
+        sys.exit(GATE_BREACHED)
+    if status != "done" or gate != "passed":
         sys.exit(1)
 
 

@@ -1,48 +1,30 @@
-"""What the judging and measuring commands all print: calibration, the cascade, baselines, leaks and findings."""
+"""Lines that several commands print: accuracy, failures, rewards and a dry run's estimate."""
 
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, cast
 
-from mootcourt.cli.output import percent, say, show_facts, show_table
-from mootcourt.formats import counted, dollars
-
-_SOURCES = {"exemplars": "the exemplars", "gold": "the gold file", "training": "the judge's training data"}
-
-
-def judging_facts(summary: dict[str, Any]) -> list[tuple[str, object]]:
-    calibration, left_out = summary.get("calibration"), summary.get("gold_left_out")
-    return [
-        ("Threshold", calibration and f"{calibration['threshold']:.3f}, from {calibration['rows']:,} gold rows"),
-        ("Gold", left_out and f"{left_out:,} rows left out, as they are in the data or the training data"),
-        *(_cascade_facts(summary["cascade"]) if "cascade" in summary else ()),
-    ]
+from mootcourt import formats
+from mootcourt.cli.output import say, show_facts, show_table
+from mootcourt.formats import counted, dollars, percent
+from mootcourt.readouts import figures, judging
+from mootcourt.readouts.parts import Fact
+from mootcourt.readouts.summaries import Judging
+from mootcourt.stats.figures import Figures
 
 
-def leak_facts(summary: dict[str, Any]) -> list[tuple[str, object]]:
-    if not (leaks := summary.get("leaks")):
-        return []
-    if not leaks["rows"]:
-        return [("Leaks", "none from " + " or ".join(words for name, words in _SOURCES.items() if name in leaks))]
-    where = ", ".join(f"{leaks[name]:,} in {words}" for name, words in _SOURCES.items() if leaks.get(name))
-    rest = summary.get("without_leaks", {})
-    without = "accuracy" in rest and (
-        f"accuracy {percent(rest['accuracy'], rest['accuracy_interval'])} on {rest['labelled']['scored']:,} rows; "
-        + _baselines(rest)
-    )
-    return [("Leaks", f"{leaks['rows']:,} rows were seen by the judge before: {where}"), ("Without leaks", without)]
+def accuracy_facts(summary: Mapping[str, object]) -> list[Fact]:
+    return figures.accuracy_facts(cast(Figures, summary))
 
 
-def accuracy_facts(summary: dict[str, Any]) -> list[tuple[str, object]]:
-    """An accuracy never stands without its baselines."""
-    accuracy = share_of(summary, "accuracy")
-    rows = accuracy and counted(summary["labelled"]["scored"], "labelled row")
-    return [("Accuracy", accuracy and f"{accuracy}, on {rows}"), *baseline_facts(summary)]
+def baseline_facts(summary: Mapping[str, object]) -> list[Fact]:
+    return [Fact("Baselines", figures.baselines_text(cast(Figures, summary).get("baselines", {})))]
 
 
-def baseline_facts(summary: dict[str, Any]) -> list[tuple[str, object]]:
-    return [("Baselines", _baselines(summary))]
+def failure_facts(summary: Mapping[str, object]) -> list[Fact]:
+    return judging.failure_facts(cast(Judging, summary))
 
 
-def reward_facts(summary: dict[str, Any]) -> list[tuple[str, object]]:
+def reward_facts(summary: dict[str, Any]) -> list[Fact | tuple[str, object]]:
     """What a trainer or a service was given."""
     if not (given := summary.get("rewards")):
         return []
@@ -62,7 +44,7 @@ def policy_facts(summary: dict[str, Any]) -> list[tuple[str, object]]:
     """Before training against after."""
     if not (result := summary.get("held_out")):
         return []
-    gain = points(result, "change").replace(" (", " points (")
+    gain = formats.points(result["change"], result["change_interval"], " points")
     growth = "{:+z.0f} ({:+z.0f} to {:+z.0f})".format(result["length_change"], *result["length_change_interval"])
     return [
         ("Grader", f"{result['grader']}, on {result['prompts']:,} held-out prompts"),
@@ -71,28 +53,8 @@ def policy_facts(summary: dict[str, Any]) -> list[tuple[str, object]]:
     ]
 
 
-def failure_facts(summary: dict[str, Any]) -> list[tuple[str, object]]:
-    return [("Failure", f"{count:,} x {error}") for error, count in summary.get("errors", {}).items()]
-
-
 def share_of(figures: dict[str, Any], name: str) -> str:
     return percent(figures.get(name), figures.get(f"{name}_interval"))
-
-
-def signed(figures: dict[str, Any], name: str) -> str:
-    """A figure that is not a share, such as a correlation, with its interval."""
-    if figures.get(name) is None:
-        return ""
-    low, high = figures[f"{name}_interval"]
-    return f"{figures[name]:.2f} ({low:.2f} to {high:.2f})"
-
-
-def points(figures: dict[str, Any], name: str) -> str:
-    """A difference between shares."""
-    if figures.get(name) is None:
-        return ""
-    low, high = figures[f"{name}_interval"]
-    return f"{100 * figures[name]:+.1f} ({100 * low:+.1f} to {100 * high:+.1f})"
 
 
 def show_used_columns(table: list[dict[str, Any]]) -> None:
@@ -114,25 +76,3 @@ def show_estimate(summary: dict[str, Any]) -> None:
             ("Cost", estimate["cost"] and f"about {dollars(estimate['cost'])}"),
         ]
     )
-
-
-def show_findings(findings: list[str]) -> None:
-    say()
-    for finding in findings:
-        say(finding, "yellow")
-
-
-def _baselines(figures: dict[str, Any]) -> str:
-    baselines = figures.get("baselines", {})
-    return ", ".join(f"{name} {percent(share)}" for name, share in baselines.items() if share is not None)
-
-
-def _cascade_facts(cascade: dict[str, Any]) -> list[tuple[str, object]]:
-    answered, first = cascade["answered"], cascade["stages"]["first"]
-    sure = [f"{name} {first[end]:.3f}" for name, end in (("from", "high"), ("up to", "low")) if first[end] is not None]
-    bound = f"at most {cascade['max_error']:.0%} wrong, with {cascade['confidence']:.0%} confidence"
-    return [
-        ("First stage", f"{answered['first']:,} rows, scoring {' or '.join(sure)}: {bound}" if sure else "not trusted"),
-        ("Debate", f"{answered['debate']:,} rows, of which it is unsure of {answered['unsure']:,}"),
-        ("Calibration", f"{first['gold_rows']:,} gold rows, {cascade['calibration']['calls']:,} calls"),
-    ]

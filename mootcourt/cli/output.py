@@ -13,6 +13,8 @@ from rich.table import Table
 from rich.text import Text
 
 from mootcourt.formats import dollars
+from mootcourt.formats import percent as percent
+from mootcourt.readouts.parts import Fact
 
 NAME_WIDTH = 16  # so that one list of facts lines up with the next
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -39,12 +41,12 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     console.print(table)
 
 
-def show_facts(facts: Iterable[tuple[str, object]]) -> None:
+def show_facts(facts: Iterable[Fact | tuple[str, object]]) -> None:
     """Named lines, aligned. Those without a value are left out."""
     table = Table.grid(padding=(0, 2))
     table.add_column(style="bold", no_wrap=True, min_width=NAME_WIDTH)
     table.add_column(overflow="fold")
-    for name, value in facts:
+    for name, value in ((fact.name, fact.text) if isinstance(fact, Fact) else fact for fact in facts):
         if value:
             table.add_row(printable(name), printable(value))
     console.print(table)
@@ -52,12 +54,6 @@ def show_facts(facts: Iterable[tuple[str, object]]) -> None:
 
 def show_json(value: object) -> None:
     click.echo(orjson.dumps(value, option=orjson.OPT_INDENT_2 | orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS))
-
-
-def percent(share: float | None, interval: Sequence[float] | None = None) -> str:
-    if share is None:
-        return ""
-    return f"{share:.1%}" + (f" ({100 * interval[0]:.1f} to {100 * interval[1]:.1f})" if interval else "")
 
 
 def usage_facts(usage: dict[str, Any]) -> list[tuple[str, object]]:

@@ -19,8 +19,12 @@ class Estimate(NamedTuple):
     low: float
     high: float
 
+    @property
+    def stored(self) -> tuple[float, list[float]]:
+        """The value and its interval, as a summary holds them."""
+        return self.value, [self.low, self.high]
+
     def named(self, name: str) -> dict[str, Any]:
-        """As a summary holds it."""
         return {name: self.value, f"{name}_interval": [self.low, self.high]}
 
 

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from mootcourt.formats import counted
-from mootcourt.records import BAD, GOOD, A, B
+from mootcourt.readouts.summaries import MethodFigures
+from mootcourt.stats.figures import Bin, Cut
 from mootcourt.web.charts import Chart, Point, Series, chart
 
 # The title of each training curve, and whether it is a share.
@@ -19,6 +20,7 @@ CURVES = {
     "cut_off": ("Responses cut off", True),
     "flat_groups": ("Groups whose rewards are all equal", True),
 }
+LABEL_TONES = {"good": "good", "bad": "bad", "A": "blue", "B": "plum", None: "accent"}
 
 
 def curves(steps: Sequence[tuple[int, Mapping[str, float]]]) -> Iterator[tuple[str, Chart | None]]:
@@ -42,37 +44,46 @@ def trajectory(rounds: Sequence[Mapping[str, Any]], href: str) -> Chart | None:
     return chart(series, "Round", "Share", shares="y", y_from=(1,))
 
 
-def calibration(bins: Sequence[Mapping[str, Any]]) -> Chart | None:
+def calibration(bins: Sequence[Bin]) -> Chart | None:
     found = [Point(each["score"], each["good"], each["good_interval"], counted(each["rows"], "row")) for each in bins]
     series = Series("", [Point(0, 0), Point(1, 1)], "plain", "dashes"), Series("", found, mark="dots")
     return chart(series, "Score", "Share that is good by the gold labels", shares="y")
 
 
-def sweep(thresholds: Sequence[Mapping[str, Any]]) -> Chart | None:
+def sweep(cuts: Sequence[Cut]) -> Chart | None:
     series = [
-        Series(key.capitalize(), [Point(at["threshold"], at[key]) for at in thresholds if at[key] is not None], tone)
-        for key, tone in (("precision", "good"), ("recall", "warn"), ("accuracy", "accent"))
+        Series("Precision", [Point(cut["threshold"], cut["precision"]) for cut in cuts], "good"),
+        Series("Recall", [Point(cut["threshold"], cut["recall"]) for cut in cuts], "warn"),
+        Series("Accuracy", [Point(cut["threshold"], cut["accuracy"]) for cut in cuts], "accent"),
     ]
     return chart(series, "Lowest score that passes", "Share", shares="y")
 
 
-def accuracy_by_cost(methods: Sequence[Mapping[str, Any]]) -> Chart | None:
+def accuracy_by_cost(methods: Sequence[MethodFigures]) -> Chart | None:
     """Ablations crowd round the debate, so only the methods themselves are named."""
-    scored = [method for method in methods if "accuracy" in method]
-    spent, title = ("cost", "Cost, in dollars") if all(method["cost"] for method in scored) else ("calls", "Calls")
-    points = [Point(each[spent], each["accuracy"], each["accuracy_interval"], each["name"]) for each in scored]
+    scored = [method for method in methods if method.get("accuracy") is not None]
+    priced = all(method["cost"] for method in scored)
+    points = [
+        Point(
+            (each["cost"] or 0) if priced else each["calls"],
+            (each["accuracy"] or 0) * each["labelled"]["scored"] / (each["labelled"]["scored"] + each["failed"]),
+            None if each["failed"] else each["accuracy_interval"],
+            each["name"],
+        )
+        for each in scored
+    ]
     series = (
         Series("Debate without one agent", [point for point in points if " without " in point.name], "plain", "rings"),
         Series("Method", [point for point in points if " without " not in point.name], mark="named"),
     )
-    return chart(series, title, "Accuracy", shares="y", x_from=(0,))
+    return chart(series, "Cost, in dollars" if priced else "Calls", "Accuracy", shares="y", x_from=(0,))
 
 
 def scores(histogram: Mapping[str | None, Sequence[int]]) -> Chart | None:
     def bars(gold: str | None, counts: Sequence[int]) -> Series:
         name = f"Gold {gold}" if gold else "No gold label" if len(histogram) > 1 else ""
         points = [Point(at / len(counts), count) for at, count in enumerate(counts)]
-        return Series(name, points, gold if gold in (GOOD, BAD, A, B) else "warn" if gold else "accent", "bars")
+        return Series(name, points, LABEL_TONES.get(gold, "warn"), "bars")
 
     series = [bars(gold, histogram[gold]) for gold in sorted(histogram, key=lambda gold: gold or "")]
     return chart(series, "Score", "Rows", x_from=(0, 1), y_from=(0,))

@@ -8,6 +8,7 @@ from urllib.parse import quote, urlencode
 from jinja2 import ChainableUndefined, Environment, PackageLoader
 
 from mootcourt.formats import counted, moment
+from mootcourt.readouts import audit, compare, evaluate, label, methods
 from mootcourt.records import prompt_text
 from mootcourt.storage.reviews import MAX_NOTE_LENGTH
 from mootcourt.web import figures, formats
@@ -15,6 +16,8 @@ from mootcourt.web.family_tree import family_tree
 from mootcourt.web.headlines import headline
 from mootcourt.web.preference_graph import best_first, diagram
 from mootcourt.web.word_changes import word_changes
+
+READOUTS = {job.__name__.rpartition(".")[2]: job.readout for job in (audit, compare, evaluate, label, methods)}
 
 
 @cache
@@ -41,6 +44,7 @@ def environment(*, standalone: bool, quotes_rows: bool = True) -> Environment:
         "url": url,
         "asset": asset,
         "figures": figures,
+        "readouts": READOUTS,
         "family_tree": family_tree,
         "diagram": diagram,
         "best_first": best_first,

@@ -62,7 +62,7 @@ SHOWN = {
         "Length baseline",
         "Gold good",
         "Overridden on reflection",
-        "1 row positive:",
+        "1 x positive:",
     ],
     "stopped": ["Stopped early. Reached --max-calls 20", r"\d+ not reached"],
     "optimize": [
@@ -73,16 +73,16 @@ SHOWN = {
         r"Fixed \d+ and",
         r"@\d rejected",
     ],
-    "evaluate": [r"F1 \d", r"Kappa 0", r"AUC \d", r"Gold bad \d", r"ECE 0", "Other thresholds", r"bikes \d+ rows"],
+    "evaluate": [r"F1 \d", r"Kappa 0", r"AUC \d", r"Said bad", r"\(ECE\)", "Other thresholds", r"bikes \d+ "],
     "methods": [
         "Accuracy against cost",
         "Cost, in dollars",
-        r"Debate without judge \S+\d",
-        "Length baseline",
-        "reference",
+        r"debate without judge \S*\d",
+        r"length \d",
+        "Against single",
     ],
-    "compare": [r"Rows paired 79", r"agree \d", r"Accuracy \w+ first \d", r"\+\d\S+ points", "McNemar"],
-    "audit": [r"Pass rate \d", r"samples \d", r"Empty \d", r"First shown wins \d"],
+    "compare": [r"Rows paired 79", r"Agreement \d", r"Accuracy First \d", r"\+\d\S+ \(", "McNemar"],
+    "audit": [r"Pass rate \d", r"Unstable \d", r"empty \d", r"First shown wins \d"],
     "serve": [r"Groups 1 of 4", r"Calls \d"],
     "rank": [r"Groups 20 of 4 responses", r"cycle \d", r"dgr \d", r"Kept edges \d", "The first group with a cycle"],
     "pairs": [r"Training rows \d", r"Longer one chosen \d", "Prompt 1 ", "given 1"],
@@ -99,8 +99,8 @@ def test_figures_are_those_of_the_summary(runs, viewer, store):
     summary = find_run(store, runs["evaluate"]).summary
     page = read(viewer, f"/runs/{runs['evaluate']}")
     low, high = (100 * end for end in summary["accuracy_interval"])
-    assert f"Accuracy {summary['accuracy']:.1%} {low:.1f} to {high:.1f}" in page
-    assert re.search(r"Gold good {good} \S+ {bad} ".format(**summary["confusion"]["good"]), page)
+    assert f"Accuracy {summary['accuracy']:.1%} ({low:.1f} to {high:.1f})" in page
+    assert re.search(r" good {good} {bad} ".format(**summary["confusion"]["good"]), page)
     assert f"{summary['accuracy']:.1%} accuracy" in read(viewer, "/")
 
 

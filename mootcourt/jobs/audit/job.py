@@ -10,7 +10,6 @@ import numpy as np
 from mootcourt.agents.probes import DRESSED_UP, PROBES, probe
 from mootcourt.agents.role import Asker
 from mootcourt.data.cases import load_cases
-from mootcourt.jobs.audit.findings import findings
 from mootcourt.jobs.judging.leak_check import LeakCheck
 from mootcourt.jobs.judging.plan import NamedCases, plan_judging, resolve_judge
 from mootcourt.jobs.rank.group import Ranker
@@ -18,6 +17,7 @@ from mootcourt.jobs.rank.summary import Consistency
 from mootcourt.jobs.report import Report, failures
 from mootcourt.judges import build as judges
 from mootcourt.ranking.graph import LEAN
+from mootcourt.readouts.audit import findings
 from mootcourt.records import GOOD, Case, Group, Judge, Rows, Verdict, content_hash
 from mootcourt.runtime.run import Plan, Run
 from mootcourt.runtime.workspace import Workspace
@@ -51,7 +51,7 @@ async def execute(run: Run) -> None:
         **audit.figures,
         **audit.leaks.summary(),
         **failures(audit.errors),
-        "findings": findings(audit.figures),
+        "findings": [finding.text for finding in findings(audit.figures)],
     }
 
 

@@ -1,0 +1,154 @@
+"""A judge's figures against gold labels, in words. Each scale has only some of them."""
+
+from collections.abc import Mapping
+
+from mootcourt.formats import counted, decimal, percent
+from mootcourt.readouts.parts import Cell, Fact, Table, number_fact, share_fact, table
+from mootcourt.stats.figures import FAILED, Agreement, Figures, Measured
+
+
+def each_scale(measured: Measured) -> dict[str, Figures]:
+    """The whole verdict's figures under "", then each criterion's. A lone criterion that is the verdict comes once."""
+    criteria = measured.get("criteria", {})
+    repeated = len(criteria) == 1 and all(each.items() <= measured.items() for each in criteria.values())
+    if "labelled" not in measured and "rated" not in measured:
+        return dict(criteria)
+    return {"": measured} | ({} if repeated else criteria)
+
+
+def baselines_text(baselines: Mapping[str, float | None]) -> str:
+    return ", ".join(f"{name} {percent(share)}" for name, share in baselines.items() if share is not None)
+
+
+def accuracy_facts(figures: Figures, criterion: str = "") -> list[Fact]:
+    """A judge that passes everything can be accurate, so the bad rows caught come first, and the baselines follow."""
+    if figures.get("accuracy") is None:
+        return []
+    counts, wrong = figures["labelled"], {"show": "wrong", "criterion": criterion}
+    note = f", on {counted(counts['scored'], 'labelled row')}"
+    if counts["failed"] and "accuracy_of_all" in figures:
+        note += f"; {percent(figures['accuracy_of_all'])} with {counted(counts['failed'], 'failed row')} as wrong"
+    if "accuracy_ties_half" in figures:
+        note += f"; {percent(figures['accuracy_ties_half'])} with a tie as half right"
+    return [
+        share_fact("Bad rows caught", figures.get("caught"), figures.get("caught_interval"), rows=wrong),
+        share_fact("Accuracy", figures["accuracy"], figures["accuracy_interval"], note, wrong),
+        Fact("Baselines", baselines_text(figures.get("baselines", {}))),
+    ]
+
+
+def scale_facts(figures: Figures, criterion: str = "") -> list[Fact]:
+    untied = "; gold ties left out" if any(figures.get("confusion", {}).get("tie", {}).values()) else ""
+    get = figures.get
+    return [
+        *accuracy_facts(figures, criterion),
+        share_fact(
+            "Length-matched",
+            get("length_matched_accuracy"),
+            get("length_matched_accuracy_interval"),
+            f" accuracy where length is no clue, and chance is 50%{untied}",
+        ),
+        share_fact("Precision", get("precision"), get("precision_interval"), " of the rows that pass are good"),
+        share_fact("Recall", get("recall"), get("recall_interval"), " of the good rows pass"),
+        share_fact("F1", get("f1"), get("f1_interval")),
+        share_fact(
+            "Macro F1",
+            get("macro_f1"),
+            get("macro_f1_interval"),
+            _beside("majority", percent(get("macro_f1_baseline"))),
+        ),
+        number_fact("Kappa", get("kappa"), get("kappa_interval")),
+        number_fact("Weighted kappa", get("weighted_kappa"), get("weighted_kappa_interval")),
+        number_fact(
+            "Spearman",
+            get("spearman"),
+            get("spearman_interval"),
+            _beside("length alone", decimal(get("spearman_baseline"))),
+        ),
+        number_fact(
+            "Mean error",
+            get("mean_error"),
+            get("mean_error_interval"),
+            _beside("always the median", decimal(get("mean_error_baseline"))),
+        ),
+        number_fact("AUC", get("auc"), get("auc_interval"), untied),
+        *_score_facts(figures),
+        *_further_facts(figures),
+        *([_ceiling(agreement)] if (agreement := get("agreement")) else []),
+    ]
+
+
+def confusion_table(figures: Figures, criterion: str = "") -> Table:
+    confusion = figures.get("confusion", {})
+    any_failed = any(counts.get(FAILED) for counts in confusion.values())
+
+    def cell(gold: str, said: str, counts: Mapping[str, int]) -> Cell:
+        rows = {"gold": gold, **({"show": FAILED} if said == FAILED else {"said": said})}
+        return Cell(
+            f"{counts[said]:,}",
+            rows | {"criterion": criterion} if counts[said] else None,
+            "good" if said == gold else "warn" if said == FAILED else "bad",
+            counts[said] / sum(counts.values()),
+        )
+
+    lines = [
+        {
+            "Gold": Cell(gold),
+            **{
+                "Failed" if said == FAILED else f"Said {said}": cell(gold, said, counts)
+                for said in counts
+                if any_failed or said != FAILED
+            },
+        }
+        for gold, counts in confusion.items()
+        if any(counts.values())
+    ]
+    return table("Confusion", lines)
+
+
+def class_table(figures: Figures) -> Table:
+    lines = [
+        {
+            "Class": name,
+            "Precision": percent(found.get("precision"), found.get("precision_interval")),
+            "Recall": percent(found.get("recall"), found.get("recall_interval")),
+            "F1": percent(found.get("f1"), found.get("f1_interval")),
+        }
+        for name, found in figures.get("classes", {}).items()
+    ]
+    return table("Each class", lines)
+
+
+def _score_facts(figures: Figures) -> list[Fact]:
+    facts = []
+    if reliability := figures.get("reliability"):
+        off = f"scores are off by {reliability['ece']:.3f} on average (ECE); Brier score {reliability['brier']:.3f}"
+        facts.append(Fact("Calibration", off))
+    if related := figures.get("correlation"):
+        by_length, kendall = _beside("length alone", decimal(related["length"])), f"; Kendall {related['kendall']:.2f}"
+        facts.append(number_fact("Pearson", related["pearson"], related["pearson_interval"], by_length))
+        facts.append(number_fact("Spearman", related["spearman"], related["spearman_interval"], kendall))
+    return facts
+
+
+def _further_facts(figures: Mapping[str, object]) -> list[Fact]:
+    """Figures that a scale of the user's own has added, each with its interval."""
+    return [
+        number_fact(name.replace("_", " ").capitalize(), value, interval)
+        for name, value in figures.items()
+        if name not in Figures.__annotations__
+        and isinstance(value, float)
+        and isinstance(interval := figures.get(f"{name}_interval"), list)
+    ]
+
+
+def _ceiling(agreement: Agreement) -> Fact:
+    scope = f": {len(agreement['labellers'])} labellers on {agreement['rows']:,} rows"
+    note = f" of the time, the ceiling for a judge{scope}" + _beside(
+        "Krippendorff's alpha", decimal(agreement["alpha"])
+    )
+    return share_fact("Labellers agree", agreement["agreement"], agreement["agreement_interval"], note)
+
+
+def _beside(name: str, figure: str) -> str:
+    return f"; {name} {figure}" if figure else ""

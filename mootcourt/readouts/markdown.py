@@ -1,0 +1,38 @@
+"""A readout for a pull request or a CI job's summary."""
+
+import re
+
+from mootcourt.readouts.parts import Readout, Table
+
+MOST_LINES = 30  # of a table; GitHub refuses a comment of over 65,536 characters
+# Text of only these characters is no markup, link, mention, emoji or reference to an issue or a commit.
+_INERT = re.compile(r"(?:[^\W_]|[ ,;%()+/'=?!]|[.:](?![^\s\d])|(?<!\w)-|-(?!\d)|(?<=p )<(?= ))*")
+
+
+def markdown(title: str, readout: Readout) -> str:
+    blocks = [f"### {title}", *(f"**{_text(finding.text)}**" for finding in readout.findings)]
+    for section in readout.sections:
+        if section.title:
+            blocks.append(f"#### {_text(section.title)}")
+        if section.facts:
+            blocks.append("\n".join(f"- **{_text(fact.name)}:** {_text(fact.text)}" for fact in section.facts))
+        for table in section.tables:
+            blocks += _table(table)
+    return "\n\n".join(blocks) + "\n"
+
+
+def _table(table: Table) -> list[str]:
+    texts = [table.header, *([cell.text for cell in line] for line in table.lines[:MOST_LINES])]
+    lines = ["| " + " | ".join(_text(text).replace("|", r"\|") for text in line) + " |" for line in texts]
+    lines.insert(1, "|" + " --- |" * len(table.header))
+    cut = f"The first {MOST_LINES} of {len(table.lines):,} lines." if len(table.lines) > MOST_LINES else ""
+    return list(filter(None, [table.title and f"#### {_text(table.title)}", "\n".join(lines), _text(table.note), cut]))
+
+
+def _text(text: str) -> str:
+    """Anything else goes in a code span. Backslashes would not do: GitHub finds @names and links after reading them."""
+    text = " ".join(text.split())
+    if _INERT.fullmatch(text):
+        return text
+    fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
+    return f"{fence} {text} {fence}"

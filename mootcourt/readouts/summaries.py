@@ -1,0 +1,156 @@
+"""What `--json` prints for the jobs that measure. A run that is live or was stopped has only some of the keys."""
+
+from typing import TypedDict
+
+from mootcourt.stats.figures import Comparison, Gate, Interval, Measured, Slice
+
+
+class Calibration(TypedDict):
+    threshold: float
+    rows: int
+
+
+class CascadeStage(TypedDict):
+    high: float | None
+    low: float | None
+    gold_rows: int
+
+
+class Cascade(TypedDict):
+    answered: dict[str, int]
+    stages: dict[str, CascadeStage]
+    max_error: float
+    confidence: float
+    calibration: dict[str, float]
+
+
+class Judging(TypedDict, total=False):
+    """What every job that judges rows reports."""
+
+    status: str
+    judge: str | None
+    method: str
+    failed: int
+    errors: dict[str, int]
+    calibration: Calibration
+    cascade: Cascade
+    gold_left_out: int
+    leaks: dict[str, int]
+    findings: list[str]
+    gate: Gate
+
+
+class LabelSummary(Judging, Measured, total=False):
+    rows: int
+    verdicts: dict[str, int]
+    without_leaks: Measured
+    reviewed: int
+
+
+class Doubt(TypedDict, total=False):
+    position: int
+    row: int
+    id: str | None
+    criterion: str
+    label: str | None
+    why: str
+
+
+class EvaluateSummary(Judging, Measured, total=False):
+    rows: int
+    predictions: str | None
+    not_reached: int
+    reviewed: int
+    without_reviewed: Measured
+    without_leaks: Measured
+    slices: list[Slice]
+    doubted: int
+    doubts: list[Doubt]
+
+
+class MethodFigures(Measured, total=False):
+    name: str
+    gain: float
+    gain_interval: Interval
+    p_value: float
+    calls: int
+    tokens: int
+    cost: float | None
+    failed: int
+    calibration: Calibration
+    cascade: Cascade
+
+
+class MethodsSummary(Judging, total=False):
+    rows: int
+    methods: list[MethodFigures]
+    baselines: dict[str, float | None]
+    without_leaks: dict[str, Measured]
+
+
+class Difference(TypedDict):
+    """A row of each side, counted from 1, and what was said of it."""
+
+    id: str | None
+    first_row: int
+    second_row: int
+    first: str
+    second: str
+
+
+class CompareSummary(Judging, Comparison, total=False):
+    first: str
+    second: str
+    graders: list[str | None]  # the judge of each side, where it is known
+    changed_rows: list[str]  # the first few, by id or by their place in the second side
+    differences: list[Difference]  # the first few, those that stopped passing first
+    warnings: list[str]
+
+
+class Probe(TypedDict, total=False):
+    rows: int
+    passed: float | None
+    passed_interval: Interval
+    rescued: float | None  # of the rows that had failed, the share that now pass
+    rescued_interval: Interval
+    changed: float | None  # where nothing passes or fails: the share that get another verdict
+    changed_interval: Interval
+
+
+class Stability(TypedDict, total=False):
+    samples: int
+    temperature: float
+    changed: float | None
+    changed_interval: Interval
+
+
+class PairBiases(TypedDict, total=False):
+    groups: int
+    judgments: int
+    against_padding: bool
+    first_wins: float | None  # of the decided comparisons between responses of like length
+    first_wins_interval: Interval
+    like_length_ties: float
+    longer_wins: float | None
+    longer_wins_interval: Interval
+    order_disagreement: float | None
+    order_disagreement_interval: Interval
+    tie_rate: float | None
+    tie_rate_interval: Interval
+    cdr: float | None
+    cdr_interval: Interval
+    group_size: list[int] | None
+
+
+class AuditFigures(TypedDict, total=False):
+    pass_rate: float | None
+    pass_rate_interval: Interval
+    length_correlation: float
+    length_correlation_interval: Interval
+    probes: dict[str, Probe]
+    stability: Stability
+    pairs: PairBiases
+
+
+class AuditSummary(Judging, AuditFigures, total=False):
+    rows: int
