@@ -1,10 +1,11 @@
 """What a trained reward model is, and its stored form: NumPy arrays, which load without pickle."""
 
 import io
-from collections.abc import Sequence
-from typing import Any, ClassVar, Protocol
+from collections.abc import Mapping, Sequence
+from typing import ClassVar, Protocol
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from mootcourt.errors import CallFailed
 from mootcourt.records import Case
@@ -16,7 +17,7 @@ class RewardModel(Protocol):
     def rewards(self, cases: Sequence[Case]) -> Sequence[float | CallFailed]:
         """The log odds that each case's `response` is good. It blocks."""
 
-    def arrays(self) -> dict[str, Any]:
+    def arrays(self) -> Mapping[str, ArrayLike]:
         """The arguments that make it again."""
 
 

@@ -8,7 +8,7 @@ from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 
-from mootcourt.models.reward_linear import COLUMNS, LinearReward, features
+from mootcourt.models.reward_linear import COLUMNS, LinearReward, feature_matrix, features
 from mootcourt.records import LEAN, Case
 from mootcourt.training.rows import prompt_key
 
@@ -47,9 +47,7 @@ def _contests(cases: Sequence[Case]) -> tuple[sparse.csr_matrix, np.ndarray]:
 
 
 def _matrix(cases: Iterable[Case]) -> sparse.csr_matrix:
-    columns, values = zip(*((at, value.astype(np.float32)) for at, value in map(features, cases)), strict=True)
-    starts = np.cumsum([0, *map(len, columns)])
-    return sparse.csr_matrix((np.concatenate(values), np.concatenate(columns), starts), (len(columns), COLUMNS))
+    return feature_matrix(map(features, cases), COLUMNS)
 
 
 def _fit(contests: sparse.csr_matrix, won: np.ndarray, strength: float) -> LogisticRegression:
