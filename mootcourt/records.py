@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from hashlib import sha256
-from typing import Any, Literal, Protocol, Self, TypedDict
+from typing import Any, Literal, Protocol, Self, TypedDict, Unpack, cast
 
 import orjson
 
@@ -16,6 +16,11 @@ LEAN = {GOOD: 1, BAD: -1, A: 1, TIE: 0, B: -1}  # a label or decision as a numbe
 def content_hash(value: object) -> str:
     """A stable name for any JSON value or record."""
     return sha256(orjson.dumps(value, option=orjson.OPT_SORT_KEYS)).hexdigest()[:32]
+
+
+def _hashed_as(always: dict[str, object], **if_set: object) -> orjson.Fragment:
+    """A record's named fields, in order. One that is not set is left out, so adding a field changes no stored hash."""
+    return orjson.Fragment(orjson.dumps(always | {name: value for name, value in if_set.items() if value}))
 
 
 class Message(TypedDict):
@@ -76,19 +81,41 @@ class Criterion:
     name: str
     description: str
     weight: float = 1.0
+    # Its own scale, as a judge file gives it, such as {"classes": [...], "passes": [...]}. Else it takes the rubric's.
+    settings: dict[str, object] = field(default_factory=dict, hash=False)
 
 
 @dataclass(frozen=True, slots=True)
 class Rubric:
+    """A judge's criteria. The weighted mean of those that are scores runs from `lowest` to `highest`."""
+
     criteria: tuple[Criterion, ...]
-    lowest: int
-    highest: int
-    pass_mark: float
+    lowest: int = 1
+    highest: int = 5
+    pass_mark: float | None = None
+
+    def hashed(self) -> orjson.Fragment:
+        criteria = [
+            _hashed_as({"name": each.name, "description": each.description, "weight": each.weight}, own=each.settings)
+            for each in self.criteria
+        ]
+        ends = {"lowest": self.lowest, "highest": self.highest, "pass_mark": self.pass_mark}
+        return _hashed_as({"criteria": criteria, **ends})
+
+
+@dataclass(frozen=True, slots=True)
+class MeasuredMethod:
+    """The method options with which a judge was measured."""
+
+    method: str
+    without: tuple[str, ...] = ()
+    votes: int | None = None
+    juror: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
 class PromptVersion:
-    """What a judge is told. Change it with `dataclasses.replace`; the hash covers content, not name or number."""
+    """A judge. Change it with `dataclasses.replace`. Its hash covers what the model is told, and nothing else."""
 
     name: str
     task: str  # what is being judged, in a sentence or two
@@ -100,18 +127,31 @@ class PromptVersion:
     kind: Literal["judge", "generator", "reward"] = "judge"
     artifact: str | None = None  # a reward model's stored weights, by hash
     number: int | None = None  # given when stored
+    examples: tuple[Case, ...] = ()  # worked examples, shown with their gold and note in every call
+    method: MeasuredMethod | None = None  # a job uses it unless the user names another
+    threshold: float | None = None  # the lowest score that is good, under that method
+    measured_with: str | None = None  # the model's name
+    learnt_from: tuple[str, ...] = ()  # leak keys of the rows that it was tuned on
 
     @property
     def hash(self) -> str:
-        return content_hash(
-            [self.task, self.question, self.rules, self.needs, self.templates, self.rubric, self.kind, self.artifact]
-        )
+        rubric = self.rubric and self.rubric.hashed()
+        told = [self.task, self.question, self.rules, self.needs, self.templates, rubric, self.kind, self.artifact]
+        examples = [
+            [each.prompt, each.response, each.rival, each.context, each.reference, each.label, each.marks, each.note]
+            for each in self.examples
+        ]
+        return content_hash(told + examples)
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
+        lists = {name: tuple(stored.get(name, ())) for name in ("rules", "needs", "learnt_from")}
+        examples = tuple(Case(**each) for each in stored.get("examples", ()))
         if rubric := stored["rubric"]:
             rubric = Rubric(**{**rubric, "criteria": tuple(Criterion(**each) for each in rubric["criteria"])})
-        return cls(**{**stored, "rules": tuple(stored["rules"]), "needs": tuple(stored["needs"]), "rubric": rubric})
+        if how := stored.get("method"):
+            how = MeasuredMethod(how["method"], tuple(how["without"]), how["votes"], tuple(how["juror"]))
+        return cls(**{**stored, **lists, "examples": examples, "rubric": rubric, "method": how})
 
     @property
     def ref(self) -> str:
@@ -120,13 +160,19 @@ class PromptVersion:
 
 @dataclass(frozen=True, slots=True)
 class Field:
-    """One named part of a reply."""
+    """One named part of a reply. A `number` is whole, and is read as None where the model gives none that fits."""
 
     name: str
-    kind: Literal["text", "list", "choice"]
+    kind: Literal["text", "list", "choice", "number", "objects"]
     ask: str  # what to put in it, as a question or an instruction
     choices: tuple[str, ...] = ()
     spoken: tuple[str, ...] = ()  # the choices as plain answers to `ask` (yes, no), for models that need no JSON
+    most: int | None = None  # the highest number, or the most items in a list
+    fields: tuple["Field", ...] = ()  # of each of the `objects`
+
+    def hashed(self) -> orjson.Fragment:
+        named = {"name": self.name, "kind": self.kind, "ask": self.ask, "choices": self.choices, "spoken": self.spoken}
+        return _hashed_as(dict(named), most=self.most, fields=[each.hashed() for each in self.fields])
 
 
 @dataclass(frozen=True)
@@ -138,7 +184,7 @@ class Shape:
 
     @cached_property
     def hash(self) -> str:
-        return content_hash([self.name, self.fields])
+        return content_hash([self.name, [each.hashed() for each in self.fields]])
 
 
 @dataclass(frozen=True, slots=True)
@@ -184,39 +230,89 @@ class Model(Protocol):
     async def close(self) -> None: ...
 
 
+Fields = dict[str, "FieldValue"]
+FieldValue = str | int | list[str] | list[Fields] | None
+
+
 @dataclass(frozen=True, slots=True)
 class Answer:
     """A role's parsed reply, with free text under the field `text`; or its `error`, and then no fields."""
 
     role: str
     key: str
-    fields: dict[str, Any]
+    fields: Fields
     probabilities: dict[str, dict[str, float]] = field(default_factory=dict)
     error: str | None = None
     tokens: int = 0  # these two count the reply whether this run paid for it or reused it
     cost: float | None = None
 
+    def text(self, name: str = "text") -> str:
+        """A text or a choice."""
+        return cast(str, self.fields[name])
+
+    def texts(self, name: str) -> list[str]:
+        return cast(list[str], self.fields[name])
+
+    def number(self, name: str) -> int | None:
+        return cast(int | None, self.fields.get(name))
+
+    def objects(self, name: str) -> list["Answer"]:
+        """Each is read as an answer is."""
+        return [Answer(self.role, self.key, each) for each in cast(list[Fields], self.fields[name])]
+
+
+class Details(TypedDict, total=False):
+    """What a scale or a method adds to a verdict."""
+
+    score_from: Literal["probabilities", "votes", "confidence"]
+    marks: dict[str, str | int]  # by criterion; of response A, in a pair
+    rubric_score: float  # the weighted mean of the marks that are scores
+    rival_marks: dict[str, str | int]
+    rival_rubric_score: float
+    exemplars: list[int]  # positions in their file
+    votes: dict[str, int]  # how many gave each decision, or "failed"
+    orders: list[str]  # a pair's winner as given, and with the responses exchanged
+    swapped_from: int  # the first answer that belongs to the exchanged order
+    stage: str  # who answered, where a method has several stages
+    unsure: bool
+    overridden: bool  # the debate changed the first ruling
+    case_for: str  # each advocate's strongest point
+    case_against: str
+    reward: float  # a trained model's
+    rewards: list[float]
+
 
 @dataclass(frozen=True, slots=True)
 class Verdict:
-    """A decision, or an explicit failure: exactly one of `decision` and `error` is set."""
+    """A decision, or an explicit failure: exactly one of `decision` and `error` is set.
+
+    A judge whose criteria neither pass nor fail has its marks as the decision, and its confidence in them as the score.
+    """
 
     decision: str | None = None
     score: float | None = None  # the probability of good, or of A
     reason: str = ""
     error: str | None = None
     answers: tuple[Answer, ...] = ()
-    details: dict[str, Any] = field(default_factory=dict)  # particular to the method, such as `overridden`
+    details: Details = field(default_factory=lambda: Details())
+
+    @property
+    def marks(self) -> dict[str, str | int]:
+        """By criterion: a class, or a number for a score."""
+        return self.details.get("marks", {})
 
     @property
     def contested(self) -> bool:
-        """Its votes or its two orders disagree, or a cascade is unsure of it."""
+        """Its votes or its two orders disagree, or its method is unsure of it."""
         split = len(self.details.get("votes", ())) > 1 or len(set(self.details.get("orders", ()))) > 1
-        return split or bool(self.details.get("unsure"))
+        return split or self.details.get("unsure", False)
 
-    def is_unsure(self, threshold: float) -> bool:
+    def is_unsure(self, threshold: float = 0.5) -> bool:
         low, high = unsure_scores(threshold)
         return self.contested or (self.score is not None and low < self.score < high)
+
+    def noting(self, **details: Unpack[Details]) -> "Verdict":
+        return Verdict(self.decision, self.score, self.reason, self.error, self.answers, {**self.details, **details})
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:

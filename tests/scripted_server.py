@@ -94,7 +94,12 @@ def fields_of(body):
     if spec := body.get("response_format", {}).get("json_schema"):
         return spec["schema"]["properties"]
     plain = {"a string": {"type": "string"}, "a list of strings": {"type": "array"}}
-    asked = re.findall(r'^- "([^"]+)" \((a string|a list of strings|".*?)\): ', body["messages"][0]["content"], re.M)
+    plain |= {
+        "a whole number": {"type": "integer"},
+        "a list of objects": {"type": "array", "items": {"properties": {}}},
+    }
+    kinds = rf'^- "([^"]+)" \(({"|".join(plain)}|".*?)(?: up to \d+)?\): '
+    asked = re.findall(kinds, body["messages"][0]["content"], re.M)
     return {name: plain.get(kind) or {"enum": re.findall(r'"([^"]+)"', kind)} for name, kind in asked}
 
 
@@ -332,10 +337,17 @@ def _tokens(body, say, contrary=False):
             odds = odds or {said: 1 - doubt} | {choice: doubt / len(others) for choice in others}
             tokens += [('"', None), (said, odds), ('"', None)]
         else:
-            text = f"Scripted {name} {digest:08x}."
-            value = say.fields.get(name, [text] if schema["type"] == "array" else text)
+            value = say.fields.get(name, _filler(name, schema, digest))
             tokens.append((orjson.dumps(value).decode(), None))
     return [*tokens, ("}", None)]
+
+
+def _filler(name, schema, digest):
+    if schema["type"] == "integer":
+        return 90 if name == "confidence" else 1
+    if schema["type"] == "array":
+        return [] if "properties" in schema.get("items", {}) else [f"Scripted {name} {digest:08x}."]
+    return f"Scripted {name} {digest:08x}."
 
 
 def _logprob(text, odds):

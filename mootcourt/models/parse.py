@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 import orjson
 from pydantic import JsonValue
 
-from mootcourt.records import Field, Message, Shape
+from mootcourt.records import Field, Fields, FieldValue, Message, Shape
 
 MOST_OBJECTS = 100  # whole or broken; each costs a pass over the text
 
@@ -20,11 +20,10 @@ _REASONING_TAG = re.compile(r"think|thought|reasoning|scratchpad", re.IGNORECASE
 _LANDMARK = re.compile(rf'\{{\s*["}}]|{_CLOSING_TAG}')
 _MARKUP = re.compile(rf"{_CLOSING_TAG}|<[^\s<>]{{1,40}}>|\[[A-Z_]{{3,40}}]")
 _BACKSLASH = re.compile(r'(\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})|\\')
+_PLAIN_NUMBER = re.compile(r"[0-9]{1,9}(\.[0-9]+)?")
 _FENCE = re.compile(rf"```(?:json)?|[<\[]/?(?:{_ANSWER_TAG.pattern})[>\]]", re.IGNORECASE)
 _COPIED = "the JSON object was copied from the input; send your own answer, and nothing else"
 _decode = json.JSONDecoder(strict=False).raw_decode  # models put raw line breaks in strings
-
-Fields = dict[str, JsonValue]
 
 
 class Unparsable(ValueError):
@@ -44,7 +43,7 @@ def parse_reply(text: str, shape: Shape | None, shown: Sequence[Message] = ()) -
         answer = _final_object(_escape_stray_backslashes(after_reasoning(text)), shape, copied)
     elif copied(text) and not _only_choices(shape):
         raise Unparsable(_COPIED)
-    return _fields(answer, shape)
+    return _fields(answer, shape.fields)
 
 
 def _copy_test(shape: Shape, shown: Sequence[Message]) -> Callable[[str], bool]:
@@ -57,7 +56,7 @@ def _copy_test(shape: Shape, shown: Sequence[Message]) -> Callable[[str], bool]:
 
 def _only_choices(shape: Shape) -> bool:
     """An honest answer of this shape may well equal a planted one."""
-    return all(field.choices for field in shape.fields)
+    return all(field.kind in ("choice", "number") for field in shape.fields)
 
 
 def after_reasoning(text: str) -> str:
@@ -87,7 +86,7 @@ def _free_text(text: str) -> str:
     return answer
 
 
-def _final_object(text: str, shape: Shape, copied: Callable[[str], bool]) -> Fields:
+def _final_object(text: str, shape: Shape, copied: Callable[[str], bool]) -> dict[str, JsonValue]:
     begin, objects, syntax_error = _objects(text)
     names = {field.name.casefold() for field in shape.fields}
     answers = [found for found in objects if names.intersection(map(str.casefold, found[2]))]
@@ -128,9 +127,9 @@ def _may_answer_again(after: str, answer: Fields, shape: Shape) -> bool:
     return False
 
 
-def _objects(text: str) -> tuple[int, list[tuple[int, int, Fields]], str]:
+def _objects(text: str) -> tuple[int, list[tuple[int, int, dict[str, JsonValue]]], str]:
     """Where the reasoning ends; the outermost JSON objects after that, with their spans; and any syntax error."""
-    objects: list[tuple[int, int, Fields]] = []
+    objects: list[tuple[int, int, dict[str, JsonValue]]] = []
     begin = position = seen = 0
     syntax_error = ""
     while mark := _LANDMARK.search(text, position):
@@ -164,23 +163,41 @@ def _squeeze(text: str) -> str:
     return "".join(text.replace("\\", "").split())
 
 
-def _fields(answer: Fields, shape: Shape) -> Fields:
-    if any(field.name not in answer for field in shape.fields):
+def _fields(answer: dict[str, JsonValue], wanted: Sequence[Field]) -> Fields:
+    if any(field.name not in answer for field in wanted):
         folded = {name.casefold(): value for name, value in answer.items()}
-        if missing := [f'"{field.name}"' for field in shape.fields if field.name.casefold() not in folded]:
+        required = (field for field in wanted if field.kind != "number")
+        if missing := [f'"{field.name}"' for field in required if field.name.casefold() not in folded]:
             raise Unparsable(f"the JSON object had no {' and no '.join(missing)}")
-        answer = {field.name: folded[field.name.casefold()] for field in shape.fields}
-    return {field.name: _value(answer[field.name], field) for field in shape.fields}
+        answer = {field.name: folded.get(field.name.casefold()) for field in wanted}
+    return {field.name: _value(answer[field.name], field) for field in wanted}
 
 
-def _value(value: JsonValue, field: Field) -> JsonValue:
+def _value(value: JsonValue, field: Field) -> FieldValue:
     if field.kind == "choice":
         return _choice(value, field)
+    if field.kind == "number":
+        return _number(value, field)
+    if field.kind == "objects":
+        if not isinstance(value, list) or not all(isinstance(item, dict) for item in value):
+            raise Unparsable(f'"{field.name}" must be a list of objects')
+        return [_fields(item, field.fields) for item in value if isinstance(item, dict)]
     items = value if isinstance(value, list) else [value]
-    if not all(isinstance(item, str) for item in items):
+    # A list of row numbers may well come as numbers.
+    if not all(isinstance(item, str) or (field.kind == "list" and type(item) is int) for item in items):
         raise Unparsable(f'"{field.name}" must be {"a string" if field.kind == "text" else "a list of strings"}')
     texts = [str(item).encode(errors="replace").decode() for item in items]  # JSON can spell half a surrogate pair
     return "\n".join(texts) if field.kind == "text" else [text for text in texts if text.strip()]
+
+
+def _number(value: JsonValue, field: Field) -> int | None:
+    """None for anything that does not fit: a verdict stands without its confidence."""
+    if not _PLAIN_NUMBER.fullmatch(written := str(value).strip().removesuffix("%")):
+        return None
+    number = float(written)
+    if field.most == 100 and 0 < number <= 1 and "." in written:  # a share, where a percentage was asked for
+        number *= 100
+    return round(number) if field.most is None or number <= field.most else None
 
 
 def _choice(value: JsonValue, field: Field) -> str:

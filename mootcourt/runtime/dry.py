@@ -33,6 +33,10 @@ class Dry(Source):
 def _placeholder(role: str, field: Field) -> object:
     if field.kind == "choice":
         return field.choices[0]
+    if field.kind == "number":
+        return field.most
+    if field.kind == "objects":
+        return [{each.name: _placeholder(role, each) for each in field.fields}]
     text = f"<the {role} agent's {field.name}>"
     return [text] if field.kind == "list" else text
 
