@@ -8,7 +8,7 @@ from typing import Any
 from mootcourt.ranking.deconflict import Dropped, deconflict
 from mootcourt.ranking.gold import Gold, Score, agreement, wrong_edges
 from mootcourt.ranking.graph import LEAN, Comparison, Graph
-from mootcourt.ranking.rewards import GRAPH_REWARDS, advantages_of
+from mootcourt.ranking.rewards import AT_RANDOM, GRAPH_REWARDS, advantages_of, closing_edges
 from mootcourt.ranking.strengths import DIGITS
 
 QUICK_UP_TO = 12  # responses; a larger group's arithmetic would hold up an event loop
@@ -31,6 +31,8 @@ class Ranking:
     reasons: list[str] = field(default_factory=list)  # for each judgment: the judge's reason, or its error
     agreement: dict[str, Score] = field(default_factory=dict)  # with gold, by reward
     wrong_edges: Mapping[str, Score] = field(default_factory=dict)
+    reward: str | None = None  # the graph reward that made it; a request to the service may choose its own
+    broken: list[tuple[int, int]] | None = None  # the edges that it broke, if it breaks cycles at random
 
     def rows(self, responses: Sequence[object]) -> Iterator[dict[str, Any]]:
         """One for each response."""
@@ -118,6 +120,9 @@ class _Linked:
             result = deconflict(graph)
             known["dgr"], ranking.exact = result.rewards, result.exact or reward != "dgr"
             ranking.dropped = sorted((places[winner], places[loser], share) for winner, loser, share in result.dropped)
+        ranking.reward = reward
+        if reward in AT_RANDOM:
+            ranking.broken = [(places[winner], places[loser]) for winner, loser in closing_edges(graph, seed)]
         wanted = GRAPH_REWARDS if gold else [reward]
         rewards = {name: self._spread(known.get(name) or GRAPH_REWARDS[name](graph, seed)) for name in wanted}
         ranking.rewards, ranking.advantages = rewards[reward], advantages_of(rewards[reward])

@@ -1,6 +1,6 @@
 """Rewards from a preference graph. A new one is a function of the graph and a seed, listed in GRAPH_REWARDS."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from math import fsum, sqrt
 from random import Random
 
@@ -59,6 +59,9 @@ GRAPH_REWARDS: dict[str, Callable[[Graph, str], list[float]]] = {
     for reward in (dgr, net_wins, win_rate, elo, bradley_terry, bradley_terry_sides, random_deletion, edge_reversal)
 }
 
+# What each reward that breaks cycles at random does to the edge that would close one.
+AT_RANDOM = {"random-deletion": "Deleted", "edge-reversal": "Reversed"}
+
 
 def advantages_of(rewards: Sequence[float | None]) -> list[float | None]:
     """Rewards standardised within their group; all zero where they are equal. A missing one stays missing."""
@@ -70,17 +73,24 @@ def advantages_of(rewards: Sequence[float | None]) -> list[float | None]:
     return [None if reward is None else (reward - mean) / deviation for reward in rewards]
 
 
-def _break_cycles_at_random(graph: Graph, seed: str, closing_edge: int) -> list[float]:
-    """Add the edges in a random order. One that would close a cycle counts as `closing_edge`, in place of 1."""
-    rewards, random = net_wins(graph, seed), Random(seed)
+def closing_edges(graph: Graph, seed: str) -> Iterator[tuple[int, int]]:
+    """Add the edges in a random order, and give the (winner, loser) of each one that would close a cycle."""
+    random = Random(seed)
     for component in graph.cycles:
         edges = [(one, other) for one in component for other in members(graph.beats[one]) if other in component]
         random.shuffle(edges)
         reach = {response: 1 << response for response in component}
         for winner, loser in edges:
             if reach[loser] >> winner & 1:
-                rewards[winner] += closing_edge - 1
-                rewards[loser] -= closing_edge - 1
+                yield winner, loser
             elif not reach[winner] >> loser & 1:
                 reach |= {one: reached | reach[loser] for one, reached in reach.items() if reached >> winner & 1}
+
+
+def _break_cycles_at_random(graph: Graph, seed: str, closing_edge: int) -> list[float]:
+    """An edge that would close a cycle counts as `closing_edge`, in place of 1."""
+    rewards = net_wins(graph, seed)
+    for winner, loser in closing_edges(graph, seed):
+        rewards[winner] += closing_edge - 1
+        rewards[loser] -= closing_edge - 1
     return rewards

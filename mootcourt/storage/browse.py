@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, get_args
 
-import orjson
 from sqlalchemy import ColumnElement, Select, Text, case, exists, func, select, true, type_coerce
 
-from mootcourt.records import BAD, GOOD, TIE, A, B, Case, Verdict, unsure_scores
+from mootcourt.records import Case, Verdict, unsure_scores
 from mootcourt.storage.inputs import StoredRows
 from mootcourt.storage.reviews import find_reviews
+from mootcourt.storage.search import CASE_SCAFFOLD, GROUP_SCAFFOLD, holds
 from mootcourt.storage.store import Store
 from mootcourt.storage.tables import entries, inputs, parts, results, runs
 
@@ -20,13 +20,6 @@ Sort = Literal["row", "-row", "score", "-score", "verdict", "-verdict", "gold", 
 SCORE_BINS = 20
 LOOK_AHEAD = 500
 _GROUP_MARKS = {"cyclic": '"cyclic":true', "unranked": '"error":"'}
-# What a stored case holds besides the user's text.
-_SCAFFOLD = (
-    *(f'"label":"{label}"' for label in (GOOD, BAD, A, B, TIE)),
-    *(f'"role":"{role}"' for role in ("system", "user", "assistant")),
-    *(f'"{key}":' for key in (*Case.__slots__, "content")),
-    ":null",
-)
 
 
 @dataclass(frozen=True, slots=True)
@@ -141,18 +134,9 @@ class JudgedRows:
         return [ordered if name == "row" else ordered.nulls_last()]
 
     def _matches(self, search: str) -> ColumnElement[bool]:
-        needle = orjson.dumps(search).decode()[1:-1]  # as it is stored
-        stored = type_coerce(inputs.c.body, Text)
-        clashes = [scaffold for scaffold in _SCAFFOLD if needle.lower() in scaffold.lower()]
-        text: ColumnElement[str] = stored
-        for scaffold in clashes:
-            text = func.replace(text, scaffold, ":", type_=Text)
-        # SQLite's LIKE ignores case already, and lowering every text first would add a third to the time.
-        contains = text.contains if self.stored.store.engine.dialect.name == "sqlite" else text.icontains
-        found = contains(needle, autoescape=True)
-        if len(clashes) > 1:  # a letter or two: most responses hold it, and a look there spares the replacing
-            found = stored.contains(f'"response":"%{needle}%","rival":') | found
-        return (inputs.c.dataset == self.stored.dataset) & found
+        return (inputs.c.dataset == self.stored.dataset) & holds(
+            self.stored.store, inputs.c.body, search, CASE_SCAFFOLD
+        )
 
 
 def judged_parts(store: Store, run_id: str) -> dict[str, str | None]:
@@ -182,13 +166,34 @@ def read_entry(store: Store, run_id: str, kind: str, step: int) -> Any:
     return found[0].body if found else None
 
 
+@dataclass(frozen=True, slots=True)
+class EntryFilter:
+    show: ShowGroups = "all"
+    step: int | None = None  # a trainer's, with which each of its groups begins
+    search: str = ""
+    at: int | None = None  # one position alone
+    after: int | None = None  # only later positions
+    before: int | None = None  # only earlier positions, the nearest first
+
+
 def page_of_entries(
-    store: Store, run_id: str, kind: str, show: ShowGroups, offset: int, limit: int | None, step: int | None = None
-) -> list[tuple[int, Any]]:
-    """`step` is a trainer's, with which each of its groups begins."""
-    query = select(entries.c.step, entries.c.body).where(entries.c.run_id == run_id, entries.c.kind == kind)
-    if show != "all":  # quotes inside stored text are escaped, so only a key can match
-        query = query.where(type_coerce(entries.c.body, Text).contains(_GROUP_MARKS[show]))
-    if step is not None:
-        query = query.where(type_coerce(entries.c.body, Text).startswith(f'{{"step":{step},'))
-    return [(row.step, row.body) for row in store.read(query.order_by(entries.c.step).offset(offset).limit(limit))]
+    store: Store, run_id: str, kind: str, wanted: EntryFilter, given: StoredRows | None, offset: int, limit: int | None
+) -> Sequence[tuple[int, Any]]:
+    """Positions and bodies. `given` holds the texts of entries that lack their own."""
+    position, body = entries.c.step, type_coerce(entries.c.body, Text)
+    query = select(position, entries.c.body).where(entries.c.run_id == run_id, entries.c.kind == kind)
+    if wanted.show != "all":  # quotes inside stored text are escaped, so only a key can match
+        query = query.where(body.contains(_GROUP_MARKS[wanted.show]))
+    if wanted.step is not None:
+        query = query.where(body.startswith(f'{{"step":{wanted.step},'))
+    if wanted.search:
+        its_texts = (inputs.c.dataset == (given.dataset if given else ""), inputs.c.position == position)
+        in_texts = exists().where(*its_texts, holds(store, inputs.c.body, wanted.search, GROUP_SCAFFOLD))
+        query = query.where(holds(store, entries.c.body, wanted.search, GROUP_SCAFFOLD) | in_texts)
+    if wanted.at is not None:
+        query = query.where(position == wanted.at)
+    if wanted.after is not None:
+        query = query.where(position > wanted.after)
+    if wanted.before is not None:
+        query = query.where(position < wanted.before).order_by(position.desc())
+    return store.read(query.order_by(position).offset(offset).limit(limit))

@@ -3,13 +3,13 @@
 import re
 from base64 import b64encode
 from hashlib import sha256
-from typing import Any
 
 from mootcourt.data.write import Destination, check_destination, replacing
 from mootcourt.errors import InputError
-from mootcourt.storage.browse import JudgedRows, Show, Sort
+from mootcourt.storage.browse import EntryFilter, JudgedRows, Show, Sort
 from mootcourt.storage.history import find_current
 from mootcourt.storage.store import Store
+from mootcourt.web.group_views import RankedGroup
 from mootcourt.web.judge_view import judge_view
 from mootcourt.web.rendering import asset, environment
 from mootcourt.web.run_view import RunView
@@ -43,6 +43,6 @@ def _choose(rows: JudgedRows, most: int) -> tuple[JudgedRows, list[int], int]:
     return rows, list(positions)[:most], rows.count("all")
 
 
-def _groups(run: RunView, most: int) -> list[Any]:
-    cyclic = run.groups("group", "cyclic", 0, most) if run.recorded.get("group", 0) > most else []
-    return list({group[0]: group for group in (*cyclic, *run.groups("group", "all", 0, most))}.values())[:most]
+def _groups(run: RunView, most: int) -> list[RankedGroup]:
+    cyclic = run.groups.with_a_cycle(most) if run.recorded.get("group", 0) > most else []
+    return list({each.position: each for each in (*cyclic, *run.groups.ranked(EntryFilter(), 0, most))}.values())[:most]

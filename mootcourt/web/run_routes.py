@@ -1,13 +1,13 @@
 """The pages of runs and their rows."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Annotated
 
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Depends, Query, Response
 
 from mootcourt.errors import InputError
-from mootcourt.storage.browse import Show, ShowGroups, Sort, read_entry
-from mootcourt.storage.groups import group_places
+from mootcourt.storage.browse import EntryFilter, Show, ShowGroups, Sort
 from mootcourt.storage.runs import list_runs, total_paid
 from mootcourt.web.run_view import RunView
 from mootcourt.web.visit import Ordinal, Visiting, paged
@@ -77,24 +77,31 @@ def row(
     return visit.show("row.html", run=run, rows=judged, row=row, transcript=transcript, review=review, steps=steps)
 
 
+def _group_filter(show: ShowGroups = "all", step: Step = "", search: Search = "") -> EntryFilter:
+    return EntryFilter(show, int(step) if step else None, search.strip())
+
+
+WantedGroups = Annotated[EntryFilter, Depends(_group_filter)]
+
+
 @router.get("/runs/{ref}/groups")
-def groups(visit: Visiting, ref: str, show: ShowGroups = "all", step: Step = "", page: Ordinal = 1) -> Response:
+def groups(visit: Visiting, ref: str, wanted: WantedGroups, page: Ordinal = 1) -> Response:
     run = RunView(visit.store, ref)
-    listed = paged(page, partial(run.groups, "group", show, step=int(step) if step else None))
-    return visit.show("groups.html", run=run, show=show, step=step, page=listed)
+    return visit.show("groups.html", run=run, wanted=wanted, page=paged(page, partial(run.groups.ranked, wanted)))
 
 
 @router.get("/runs/{ref}/group")
-def group(visit: Visiting, ref: str, group: Ordinal) -> Response:
-    run = RunView(visit.store, ref)
-    entry = read_entry(visit.store, run.id, "group", group - 1)
-    if entry is None:
+def group(visit: Visiting, ref: str, group: Ordinal, wanted: WantedGroups) -> Response:
+    """Previous and Next stay within the filter that it was opened from."""
+    run, at = RunView(visit.store, ref), group - 1
+    if not (found := run.groups.ranked(EntryFilter(at=at), 0, 1)):
         raise InputError(f"Run {run.id} has not ranked a group {group}.")
-    texts, places = run.group_texts(group - 1, entry), group_places(visit.store, run.id)
-    return visit.show("group.html", run=run, group=group, entry=entry, texts=texts, places=places)
+    before, after = (run.groups.ranked(side, 0, 1) for side in (replace(wanted, before=at), replace(wanted, after=at)))
+    return visit.show("group.html", run=run, entry=found[0], before=before, after=after)
 
 
 @router.get("/runs/{ref}/candidates")
-def candidates(visit: Visiting, ref: str, page: Ordinal = 1) -> Response:
+def candidates(visit: Visiting, ref: str, search: Search = "", page: Ordinal = 1) -> Response:
     run = RunView(visit.store, ref)
-    return visit.show("candidates.html", run=run, page=paged(page, partial(run.groups, "candidates", "all")))
+    listed = paged(page, partial(run.groups.prompts, search.strip()))
+    return visit.show("candidates.html", run=run, search=search, page=listed)

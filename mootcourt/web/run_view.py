@@ -4,13 +4,12 @@ from functools import cached_property
 from typing import Any
 
 from mootcourt.errors import InputError
-from mootcourt.records import Group
-from mootcourt.storage.browse import JudgedRows, ShowGroups, entry_counts, judged_parts, page_of_entries
-from mootcourt.storage.groups import texts_of
+from mootcourt.storage.browse import JudgedRows, entry_counts, judged_parts
 from mootcourt.storage.inputs import StoredRows, run_parts
 from mootcourt.storage.lineage import blame, version_log
 from mootcourt.storage.runs import describe_run, find_run, read_entries, read_transcript, total_paid
 from mootcourt.storage.store import Store
+from mootcourt.web.group_views import GroupViews
 
 
 class RunView:
@@ -50,15 +49,9 @@ class RunView:
     def steps(self) -> list[tuple[int, Any]]:
         return list(read_entries(self.store, self.id, "step"))
 
-    def groups(
-        self, kind: str, show: ShowGroups, offset: int, limit: int, step: int | None = None
-    ) -> list[tuple[int, Any, Group | None]]:
-        """Entries of a kind that has one for each group: the position, the entry and the group's texts."""
-        found = page_of_entries(self.store, self.id, kind, show, offset, limit, step)
-        return [(position, entry, self.group_texts(position, entry)) for position, entry in found]
-
-    def group_texts(self, position: int, entry: Any) -> Group | None:
-        return texts_of(entry, position, self.parts.get("data"))
+    @cached_property
+    def groups(self) -> GroupViews:
+        return GroupViews(self.store, self.id, self.settings, self.parts.get("data"))
 
     def versions(self, rounds: list[dict[str, Any]]) -> list[dict[str, Any]]:
         """The judge's versions that these rounds met."""

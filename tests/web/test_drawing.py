@@ -1,5 +1,3 @@
-from dataclasses import asdict
-
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -50,7 +48,7 @@ def test_a_long_curve_is_thinned_and_keeps_its_end():
 
 def test_the_dropped_edge_is_the_one_that_runs_backwards():
     wins = [(0, 1), (1, 2), (2, 3), (3, 0), (0, 2), (1, 3)]
-    drawn = diagram(asdict(rank_comparisons(4, [(*pair, "first") for pair in wins], "dgr")))
+    drawn = diagram(rank_comparisons(4, [(*pair, "first") for pair in wins], "dgr"))
     assert list(drawn.places) == [0, 1, 2, 3] and len(drawn.arcs) == 6
     assert [(arc.winner, arc.loser, arc.dropped) for arc in drawn.arcs if arc.dropped or arc.height > 0] == [(3, 0, 1)]
 

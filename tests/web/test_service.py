@@ -148,17 +148,19 @@ async def test_bad_requests_get_a_short_refusal_and_cost_nothing(server):
     assert not server.requests
 
 
-async def test_the_openapi_pages_examples_work_and_it_loads_nothing_from_elsewhere(server):
+@pytest.mark.parametrize("judge", ["helpfulness", "groundedness", "correctness"])
+async def test_the_openapi_pages_examples_fit_the_judge_and_it_loads_nothing_from_elsewhere(server, judge):
     from html import unescape
 
     server.reply = lambda body: None
-    async with client() as session:
+    async with client(judge=judge) as session:
         page = await (await session.get("/")).text()
         assert len((await (await session.get("/openapi.json")).json())["paths"]) == 4
         examples = re.findall(r"curl http://127.0.0.1:\d+(/\w+) [^<]*?-d '([^']+)'", unescape(page))
         for path, body in examples:
             await post(session, path, **json.loads(body))
-    assert len(examples) == 3 and not re.search(r"<script|<link|src=|url\(", page)
+    assert len(examples) + page.count("cannot serve this judge") == 3 and len(examples) >= 2
+    assert not re.search(r"<script|<link|src=|url\(", page)
 
 
 async def test_other_web_sites_cannot_use_the_service(server):

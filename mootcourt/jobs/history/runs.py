@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from mootcourt.errors import InputError
-from mootcourt.storage.browse import judged_parts, page_of_entries, read_entry
+from mootcourt.storage.browse import EntryFilter, judged_parts, page_of_entries, read_entry
 from mootcourt.storage.groups import GROUP, group_places, read_groups, texts_of
 from mootcourt.storage.inputs import run_parts
 from mootcourt.storage.runs import (
@@ -55,7 +55,7 @@ class RunHistory:
     def step(self, run: str, step: int) -> Sequence[dict[str, Any]]:
         """The groups of one of a trainer's steps."""
         run_id = find_run(self._store, run).id
-        if not (found := page_of_entries(self._store, run_id, GROUP, "all", 0, None, step)):
+        if not (found := page_of_entries(self._store, run_id, GROUP, EntryFilter(step=step), None, 0, None)):
             raise InputError(f"Run {run_id} has no group of a step {step}.")
         return [{**entry, "texts": texts_of(entry, position, None)} for position, entry in found]
 

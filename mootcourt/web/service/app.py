@@ -113,7 +113,8 @@ def reward_service(rewards: LiveRewards, token: str | None) -> ASGIApp:
 
     @app.get("/docs", include_in_schema=False)
     async def docs(request: Request) -> HTMLResponse:
-        return HTMLResponse(describe_api(app.openapi(), str(request.base_url), needs_token=token is not None))
+        page = describe_api(app, str(request.base_url), rewards.judge.needs, needs_token=token is not None)
+        return HTMLResponse(page)
 
     @app.get("/", include_in_schema=False)
     async def home() -> RedirectResponse:

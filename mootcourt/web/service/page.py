@@ -1,39 +1,59 @@
 """An OpenAPI description as one plain page, which needs nothing from another site."""
 
 import json
-from typing import Any
+from collections.abc import Collection
 
+from fastapi import FastAPI
+from fastapi.openapi.models import Schema
 from jinja2 import Environment, PackageLoader
 
-Schema = dict[str, Any]
+# What an example must add for a judge that needs a context or a reference, by the field that carries it.
+NEEDED: dict[str, dict[str, object]] = {
+    "context": {"context": "The Nile and the Danube are rivers. Paris is a city."},
+    "reference": {"reference": "The Nile.", "labels": ["The Nile."]},
+}
 
 
-def describe_api(api: Schema, base_url: str, *, needs_token: bool) -> str:
-    def fields(message: Schema | None) -> list[Schema]:
-        if message is None:
-            return []
-        name = message["content"]["application/json"]["schema"]["$ref"].rpartition("/")[2]
-        schema = api["components"]["schemas"][name]
-        return [
-            {**field, "name": name, "type": _type_of(field), "optional": name not in schema.get("required", ())}
-            for name, field in schema["properties"].items()
-        ]
-
+def describe_api(app: FastAPI, base_url: str, needs: Collection[str], *, needs_token: bool) -> str:
+    """`needs` names what the served judge must be given besides a prompt and a response."""
+    api = app.openapi()
+    schemas = {name: Schema.model_validate(each) for name, each in api["components"]["schemas"].items()}
     routes, refusals = [], dict[str, str]()
     for path, methods in api["paths"].items():
         for method, operation in methods.items():
-            sent, replies = fields(operation.get("requestBody")), operation["responses"]
-            example = json.dumps({field["name"]: field["examples"][0] for field in sent if "examples" in field})
-            route = {"method": method.upper(), "path": path, "about": operation["description"], "example": example}
-            routes.append({**route, "sent": sent, "answered": fields(replies["200"])})
-            refusals |= {status: reply["description"] for status, reply in replies.items() if status != "200"}
+            sent, answered = (
+                schemas[body["content"]["application/json"]["schema"]["$ref"].rpartition("/")[2]] if body else Schema()
+                for body in (operation.get("requestBody"), operation["responses"]["200"])
+            )
+            fields = _properties(sent)
+            needed = {name: value for need in needs for name, value in NEEDED.get(need, {}).items() if name in fields}
+            example = {name: field.examples[0] for name, field in fields.items() if field.examples} | needed
+            lacks = [need for need in needs if fields and not needed.keys() & NEEDED.get(need, {}).keys()]
+            route = {"method": method.upper(), "path": path, "about": operation["description"], "lacks": lacks}
+            tables = {"sent": _rows(sent, needed), "answered": _rows(answered, ())}
+            routes.append({**route, **tables, "example": json.dumps(example)})
+            refusals |= {code: each["description"] for code, each in operation["responses"].items() if code != "200"}
     page = Environment(loader=PackageLoader("mootcourt.web"), autoescape=True).get_template("service_api.html")
     return page.render(api["info"], routes=routes, refusals=refusals, url=base_url.rstrip("/"), token=needs_token)
 
 
-def _type_of(schema: Schema) -> str:
-    if "anyOf" in schema:
-        return " or ".join(map(_type_of, schema["anyOf"]))
-    if "enum" in schema:
-        return ", ".join(schema["enum"])
-    return f"[{_type_of(schema['items'])}]" if "items" in schema else schema.get("type", "object")
+def _properties(schema: Schema) -> dict[str, Schema]:
+    return {name: each for name, each in (schema.properties or {}).items() if isinstance(each, Schema)}
+
+
+def _rows(schema: Schema, needed: Collection[str]) -> list[dict[str, object]]:
+    required = {*needed, *(schema.required or ())}
+    return [
+        {"name": name, "type": _type_of(field), "description": field.description, "optional": name not in required}
+        for name, field in _properties(schema).items()
+    ]
+
+
+def _type_of(schema: object) -> str:
+    if not isinstance(schema, Schema):
+        return "object"
+    if schema.anyOf:
+        return " or ".join(map(_type_of, schema.anyOf))
+    if schema.enum:
+        return ", ".join(schema.enum)
+    return f"[{_type_of(schema.items)}]" if schema.items else str(schema.type or "object")

@@ -1,0 +1,34 @@
+"""Finding a user's text inside stored JSON, without matching the keys and values that we put round it."""
+
+from collections.abc import Sequence
+
+import orjson
+from sqlalchemy import ColumnElement, Text, func, type_coerce
+
+from mootcourt.records import Case, Group
+from mootcourt.storage.store import Store
+
+_EMPTY = (":null", ":false", ":true")
+CASE_SCAFFOLD = (
+    *(f'"label":"{label}"' for label in ("good", "bad", "A", "B", "tie")),
+    *(f'"role":"{role}"' for role in ("system", "user", "assistant")),
+    *(f'"{key}":' for key in (*Case.__slots__, "content")),
+    *_EMPTY,
+)
+_ENTRY_KEYS = "ranking texts group judge source score good response reason reasons error failed exact cyclic rewards"
+GROUP_SCAFFOLD = (*(f'"{key}":' for key in (*Group.__slots__, *_ENTRY_KEYS.split())), '"first"', '"second"', *_EMPTY)
+
+
+def holds(store: Store, column: ColumnElement[object], search: str, scaffolds: Sequence[str]) -> ColumnElement[bool]:
+    needle = orjson.dumps(search).decode()[1:-1]  # as it is stored
+    stored = type_coerce(column, Text)
+    clashes = [scaffold for scaffold in scaffolds if needle.lower() in scaffold.lower()]
+    text: ColumnElement[str] = stored
+    for scaffold in clashes:
+        text = func.replace(text, scaffold, ":", type_=Text)
+    # SQLite's LIKE ignores case already, and lowering every text first would add a third to the time.
+    contains = text.contains if store.engine.dialect.name == "sqlite" else text.icontains
+    found = contains(needle, autoescape=True)
+    if len(clashes) > 1:  # a letter or two: most responses hold it, and a look there spares the replacing
+        return stored.contains(f'"response":"%{needle}%","rival":') | found
+    return found
