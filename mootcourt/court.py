@@ -103,7 +103,7 @@ class AsyncCourt:
 
     async def replay(self, run: str) -> Report:
         """Execute a run again from its journal. `difference` is None when all is the same."""
-        from mootcourt.jobs.replay import replay
+        from mootcourt.jobs.replay.job import replay
 
         return await replay(self.workspace, run)
 

@@ -1,12 +1,16 @@
 """`moot replay`."""
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 import click
 
 from mootcourt.cli.job import conclude, in_court
 from mootcourt.cli.options import db_option, json_option
 from mootcourt.cli.output import say
+from mootcourt.formats import counted
+
+if TYPE_CHECKING:
+    from mootcourt.jobs.replay.job import ReplaySummary
 
 
 @click.command()
@@ -14,7 +18,10 @@ from mootcourt.cli.output import say
 @db_option
 @json_option
 def command(run: str, db: str | None, as_json: bool) -> None:
-    """Execute RUN again from its journal, with no model, network or input file, and check the results.
+    """Check RUN against its journal, with no model, network or input file.
+
+    A run of this version of mootcourt is executed again. A run of another version is verified: its replies, verdicts
+    and prompt versions must be whole, and agree with one another.
 
     \b
     Example:
@@ -23,10 +30,17 @@ def command(run: str, db: str | None, as_json: bool) -> None:
     conclude(in_court(db, lambda court: court.replay(run)).summary, present, as_json=as_json)
 
 
-def present(summary: dict[str, Any]) -> None:
+def present(summary: "ReplaySummary") -> None:
+    run, executed = summary["run"], summary["mode"] == "executed"
+    how = "executed again" if executed else "verified, since another version of mootcourt made it"
     if summary["difference"]:
-        say(f"Run {summary['run']} does not replay. {summary['difference']}", "red")
+        say(f"Run {run} does not replay ({how}). {summary['difference']}", "red")
         return
-    extent = "" if summary["finished"] else ", as far as it got"
-    checked = summary["results"] + summary["entries"]
-    say(f"Run {summary['run']} replays{extent}: {checked:,} results from {summary['calls']:,} calls are the same.")
+    extent = "" if summary["finished"] else " as far as it got"
+    checked = f"{summary['results'] + summary['entries']:,} results from {summary['calls']:,} calls"
+    say(f"Run {run} replays{extent} ({how}): {checked} {'are the same' if executed else 'are whole and agree'}.")
+    if count := summary["read_differently"]:
+        places = ", ".join(summary["read_differently_at"])
+        say(f"This version would read {count:,} of the replies differently, which is no failure: {places}.")
+    if count := summary["unconfirmed_calls"]:
+        say(f"Only partly checked: {counted(count, 'call')} of the first release whose answers no verdict holds.")

@@ -35,6 +35,8 @@ class Calls:
 
     async def ask(self, role: str, request: Request, model: PinnedModel) -> Answer:
         key = request.key(model.identity)
+        if request.shape and self._source.pays:
+            self._journal.note_shape(role, request.shape)
         if key in self._failures:  # equal requests in one run share one fate, or it could not be replayed
             return self._failures[key]
         self.usage.reused += key in self._working

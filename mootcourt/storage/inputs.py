@@ -7,6 +7,7 @@ from itertools import islice
 from typing import Any
 
 import orjson
+from pydantic import JsonValue
 from sqlalchemy import select
 
 from mootcourt.records import Case, Group, Rows, content_hash
@@ -41,6 +42,10 @@ class StoredRows:
     def between(self, start: int, stop: int) -> list[Any]:
         page = select(inputs.c.body).where(inputs.c.dataset == self.dataset, inputs.c.position.between(start, stop - 1))
         return [_RECORDS[self.record](**body) for (body,) in self.store.read(page.order_by(inputs.c.position))]
+
+    def first_body(self) -> dict[str, JsonValue]:
+        """The first row as it is stored."""
+        return self.store.read(select(inputs.c.body).where(inputs.c.dataset == self.dataset).limit(1))[0].body
 
     def as_part(self, run_id: str, name: str, judge: str | None) -> dict[str, Any]:
         described = {"dataset": self.dataset, "record": self.record, "size": self.size, "source": self.source}

@@ -10,8 +10,10 @@ from typing import Any, NamedTuple, TypeVar
 
 from sqlalchemy import Table, and_, bindparam, select
 
+from mootcourt.records import Shape
+from mootcourt.storage.seals import logic_version, note_row_counts, sealed
 from mootcourt.storage.store import Store
-from mootcourt.storage.tables import calls, reuses
+from mootcourt.storage.tables import calls, reuses, run_logic, shapes
 
 FLUSH_SECONDS = 0.02  # the most that kill -9 can take from replies already received
 USABLE, RETRIED, FAILED = "usable", "retried", "failed"
@@ -32,6 +34,7 @@ class StoredCall(NamedTuple):
     reply: Any
     error: str | None
     own: bool  # this run paid for it or has used it
+    payer: str  # the id of the run that paid
 
 
 class Journal:
@@ -45,6 +48,8 @@ class Journal:
         self._pending: dict[Table, list[dict[str, Any]]] = defaultdict(list)
         self._unwritten: dict[str, StoredCall] = {}
         self._write_error: BaseException | None = None
+        self._shapes: set[tuple[str, str]] = set()
+        self._has_written = False
 
     async def look_up(self, key: str) -> list[StoredCall]:
         """Every call stored under `key`, oldest first. Ask for one key at most once at a time."""
@@ -61,8 +66,14 @@ class Journal:
     def add_call(self, call: dict[str, Any]) -> None:
         call["id"], call["run_id"] = f"{self._writer}{next(self._serial):08x}", self.run_id
         if call["outcome"] == USABLE:
-            self._unwritten[call["key"]] = StoredCall(call["id"], USABLE, call["reply"], None, own=True)
+            self._unwritten[call["key"]] = StoredCall(call["id"], USABLE, call["reply"], None, True, self.run_id)
         self.add(calls, call)
+
+    def note_shape(self, role: str, shape: Shape) -> None:
+        if (role, shape.hash) not in self._shapes:
+            self._shapes.add((role, shape.hash))
+            asked = {"role": role, "hash": shape.hash, "name": shape.name, "fields": shape.fields}
+            self.add(shapes, {"run_id": self.run_id, **asked})
 
     def add(self, table: Table, row: dict[str, Any]) -> None:
         if not self._pending:
@@ -87,6 +98,8 @@ class Journal:
         self._thread.shutdown()
         if self._write_error:
             raise self._write_error
+        if self._has_written:
+            note_row_counts(self.store, self.run_id)
 
     def _write_pending(self) -> None:
         if self._pending:
@@ -95,7 +108,11 @@ class Journal:
 
     def _write(self, batches: dict[Table, list[dict[str, Any]]]) -> None:
         try:
-            self.store.upsert(batches)
+            rows = {table: [sealed(table, row) for row in batch] for table, batch in batches.items()}
+            if not self._has_written:
+                rows[run_logic] = [{"run_id": self.run_id, "version": logic_version()}]
+            self.store.upsert(rows)
+            self._has_written = True
         except Exception as error:
             self._write_error = error
 
@@ -110,7 +127,7 @@ class Journal:
         found = defaultdict(list)
         rows = self.store.read(_LOOK_UP, {"keys": keys, "run_id": self.run_id})
         for key, call_id, outcome, reply, error, payer, reuser in rows:
-            found[key].append(StoredCall(call_id, outcome, reply, error, own=self.run_id in (payer, reuser)))
+            found[key].append(StoredCall(call_id, outcome, reply, error, self.run_id in (payer, reuser), payer))
         return found
 
     def _deliver(self, wanted: dict[str, asyncio.Future[Any]], reading: asyncio.Future[Any]) -> None:

@@ -10,7 +10,7 @@ from mootcourt.errors import InputError
 from mootcourt.records import Verdict
 from mootcourt.storage.inputs import PAGE, run_parts
 from mootcourt.storage.store import Store
-from mootcourt.storage.tables import calls, entries, inputs, parts, results, reuses, runs
+from mootcourt.storage.tables import calls, entries, inputs, parts, results, reuses, run_logic, runs, shapes
 
 SILENT_SECONDS = 30  # a live run reports every second or so
 
@@ -115,7 +115,7 @@ def read_transcript(store: Store, run_id: str, part: str, position: int) -> dict
 def delete_run(store: Store, run_id: str) -> None:
     """Prompt versions and reviews stay, as do the calls and inputs that another run uses."""
     with store.write() as connection:
-        for table in (results, entries, parts, reuses):
+        for table in (results, entries, parts, reuses, run_logic, shapes):
             connection.execute(delete(table).where(table.c.run_id == run_id))
         connection.execute(delete(runs).where(runs.c.id == run_id))
         unowned = calls.c.run_id.not_in(select(runs.c.id))

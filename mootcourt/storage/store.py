@@ -7,7 +7,7 @@ from pathlib import Path
 from threading import Lock
 from typing import Any, TypeVar
 
-from sqlalchemy import Connection, Engine, Executable, Table, inspect, text
+from sqlalchemy import ColumnElement, Connection, Engine, Executable, Select, Table, inspect, text
 from sqlalchemy.exc import DatabaseError, OperationalError
 from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_random
 
@@ -136,6 +136,15 @@ class Store:
             self.database.lock_for_migration(connection)  # of two jobs that start together, one migrates
             upgrade(config, "head")
             connection.commit()
+
+
+def pages(store: Store, query: Select[Any], key: ColumnElement[Any], size: int = 1000) -> Iterator[Sequence[Any]]:
+    """The query's rows in the order of `key`, a column of theirs that is unique among them, a page at a time."""
+    first = query.order_by(key).limit(size)
+    page = store.read(first)
+    while page:
+        yield page
+        page = store.read(first.where(key > getattr(page[-1], key.name))) if len(page) == size else ()
 
 
 def _cause(error: DatabaseError) -> str:

@@ -81,6 +81,7 @@ class CallRow(Row, table=True):
     error: Any = Field(default=None, sa_type=Json, nullable=True)
     reply: Any = Field(default=None, sa_type=Json, nullable=True)
     messages: Any = Field(default=None, sa_type=Json, nullable=True)
+    seal: str | None = None  # here and below: a checksum of the row, from seals.py. The first release wrote none
 
 
 class ReuseRow(Row, table=True):
@@ -109,6 +110,7 @@ class ResultRow(Row, table=True):
     overridden: bool
     contested: bool
     verdict: Any = Field(sa_type=Json)
+    seal: str | None = None
 
 
 class EntryRow(Row, table=True):
@@ -119,6 +121,29 @@ class EntryRow(Row, table=True):
     kind: str = Field(primary_key=True)
     step: int = Field(primary_key=True)
     body: Any = Field(sa_type=Json)
+    seal: str | None = None
+
+
+class LogicRow(Row, table=True):
+    """The version of the logic that made a run. A replay executes the run again only with the same one."""
+
+    __tablename__ = "run_logic"
+    run_id: str = Field(primary_key=True)
+    version: str
+    # How many rows of each the run had when it ended. None while it runs, and if it was killed.
+    results: int | None = None
+    entries: int | None = None
+
+
+class ShapeRow(Row, table=True):
+    """The shape of reply that a run asked of a role."""
+
+    __tablename__ = "shapes"
+    run_id: str = Field(primary_key=True)
+    role: str = Field(primary_key=True)
+    hash: str = Field(primary_key=True)
+    name: str
+    fields: object = Field(sa_type=Json)
 
 
 class VersionRow(Row, table=True):
@@ -184,3 +209,4 @@ _tables: dict[str, Table] = dict(Row.metadata.tables)
 runs, parts, inputs, calls, reuses = (_tables[name] for name in ("runs", "parts", "inputs", "calls", "reuses"))
 results, entries, reviews, outputs = (_tables[name] for name in ("results", "entries", "reviews", "outputs"))
 versions, aliases, artifacts, holds = (_tables[name] for name in ("versions", "aliases", "artifacts", "holds"))
+run_logic, shapes = _tables["run_logic"], _tables["shapes"]

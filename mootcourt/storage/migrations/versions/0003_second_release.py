@@ -11,6 +11,7 @@ down_revision = "0002"
 
 
 def upgrade() -> None:
+    _seal_rows()
     _name_reviewers()
     _hash_cases()
 
@@ -59,3 +60,24 @@ def _hash_cases() -> None:
             if page := connection.execute(read, {"dataset": dataset, "at": start}).all():
                 connection.execute(write, [{"hash": hashed(body), "dataset": dataset, "at": at} for at, body in page])
     op.create_index("ix_inputs_case", "inputs", ["case_hash", "dataset", "position"])
+
+
+def _seal_rows() -> None:
+    """Earlier rows stay without a seal: one made now would vouch for whatever has happened to them since."""
+    for table in ("calls", "results", "entries"):
+        op.add_column(table, sa.Column("seal", sa.String))
+    op.create_table(
+        "run_logic",
+        sa.Column("run_id", sa.String, primary_key=True),
+        sa.Column("version", sa.String, nullable=False),
+        sa.Column("results", sa.Integer),
+        sa.Column("entries", sa.Integer),
+    )
+    op.create_table(
+        "shapes",
+        sa.Column("run_id", sa.String, primary_key=True),
+        sa.Column("role", sa.String, primary_key=True),
+        sa.Column("hash", sa.String, primary_key=True),
+        sa.Column("name", sa.String, nullable=False),
+        sa.Column("fields", sa.Text, nullable=False),
+    )

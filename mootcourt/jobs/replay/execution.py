@@ -1,28 +1,23 @@
-"""`moot replay`: execute a run again from its journal alone, and check that it arrives at the same results."""
+"""Executing a run again from its journal alone, and checking that it arrives at the same results."""
 
-import asyncio
 from collections.abc import Collection
 from math import isclose
 from typing import Any
 
 import orjson
-from sqlalchemy import select
+from sqlalchemy import Row, select
 
-from mootcourt.errors import InputError, ReplayDiverged
-from mootcourt.jobs.registry import JOBS, job_module, job_spec
-from mootcourt.jobs.report import Report
+from mootcourt.errors import ReplayDiverged
+from mootcourt.jobs.registry import job_module, job_spec
 from mootcourt.records import Case, PromptVersion, Rows, Verdict
 from mootcourt.runtime.plan import PinnedModel, Plan
 from mootcourt.runtime.run import Run
 from mootcourt.runtime.sinks import Sink
 from mootcourt.runtime.sources import Recorded, Unrecorded
 from mootcourt.runtime.summary import Summary
-from mootcourt.runtime.workspace import Workspace
 from mootcourt.storage import tables
-from mootcourt.storage.history import find_version
 from mootcourt.storage.inputs import PAGE, run_parts
 from mootcourt.storage.journal import Journal
-from mootcourt.storage.runs import find_run
 from mootcourt.storage.store import Store
 
 
@@ -86,36 +81,22 @@ class CheckedResults(Sink):
         return entries.kind, entries.step, entries.body, entries.run_id == self.id
 
 
-async def replay(workspace: Workspace, ref: str) -> Report:
-    store = workspace.store
-    stored = await asyncio.to_thread(find_run, store, ref)
-    if stored.kind not in JOBS or not hasattr(job := job_module(stored.kind), "execute"):
-        raise InputError(f"Run {stored.id} is a {stored.kind} run, whose rows came from outside its journal.")
+async def execute_again(store: Store, stored: Row[Any], *, finished: bool) -> None:
     prompts = {use: PromptVersion.from_json(body) for use, body in stored.prompts.items()}
     spec, parts = job_spec(stored.kind).model_construct(**stored.settings), run_parts(store, stored.id)
     plan = Plan(stored.kind, spec, parts, prompts, stored.templates, retries_failures="never")
     pinned = {name: PinnedModel(**model) for name, model in stored.models.items()}
-    finished = stored.status in ("done", "failures")
     results = CheckedResults(store, stored.id, parts, finished=finished)
     run = Run(plan, Summary(), Journal(store, stored.id), Recorded(finished=finished), results, pinned, parts)
-    difference = None
     try:
-        for prompt in prompts.values():
-            if (kept := find_version(store, prompt.name, str(prompt.number))) is None or kept.hash != prompt.hash:
-                raise ReplayDiverged(f"{prompt.ref} no longer has the hash {prompt.hash[:12]} that the run used.")
-        try:
-            with run.within_budget():
-                await job.execute(run)
-        except Unrecorded:
-            if finished:
-                raise
-        results.check()
-    except ReplayDiverged as diverged:
-        difference = str(diverged)
+        with run.within_budget():
+            await job_module(stored.kind).execute(run)
+    except Unrecorded:
+        if finished:
+            raise
     finally:
         run.journal.close()
-    outcome = {"status": "differs" if difference else "done", "difference": difference, "finished": finished}
-    return Report({"run": stored.id, "kind": stored.kind, **outcome, "calls": run.usage.reused, **results.checked})
+    results.check()
 
 
 def _place(table: str, name: str, place: int) -> str:

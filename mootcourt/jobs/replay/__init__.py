@@ -1,0 +1,1 @@
+"""`moot replay`: execute a run again or, if other logic made it, verify what it stored."""
