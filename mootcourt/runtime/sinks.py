@@ -4,6 +4,7 @@ from mootcourt.records import Case, PromptVersion, Rows, Verdict
 from mootcourt.storage import tables
 from mootcourt.storage.inputs import StoredRows, store_rows
 from mootcourt.storage.journal import Journal
+from mootcourt.storage.search import mark_tags
 
 
 class Sink:
@@ -33,6 +34,7 @@ class StoredResults(Sink):
     def save(self, part: str, position: int, case: Case, verdict: Verdict) -> None:
         place = {"run_id": self._run_id, "part": part, "position": position}
         indexed = {"decision": verdict.decision, "score": verdict.score, "gold": case.label}
+        indexed["tags"] = mark_tags(case, verdict)
         flags = {"overridden": bool(verdict.details.get("overridden")), "contested": verdict.contested}
         self._journal.add(tables.results, {**place, **indexed, **flags, "verdict": verdict})
 

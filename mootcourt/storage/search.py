@@ -1,11 +1,11 @@
-"""Finding a user's text inside stored JSON, without matching the keys and values that we put round it."""
+"""Finding rows by a user's text inside stored JSON, or by a criterion's marks."""
 
 from collections.abc import Sequence
 
 import orjson
 from sqlalchemy import ColumnElement, Text, func, type_coerce
 
-from mootcourt.records import Case, Group
+from mootcourt.records import Case, Group, Verdict
 from mootcourt.storage.store import Store
 
 _EMPTY = (":null", ":false", ":true")
@@ -20,6 +20,7 @@ GROUP_SCAFFOLD = (*(f'"{key}":' for key in (*Group.__slots__, *_ENTRY_KEYS.split
 
 
 def holds(store: Store, column: ColumnElement[object], search: str, scaffolds: Sequence[str]) -> ColumnElement[bool]:
+    """Whether the text is there, other than in the `scaffolds`: the keys and values that we put round it."""
     needle = orjson.dumps(search).decode()[1:-1]  # as it is stored
     stored = type_coerce(column, Text)
     clashes = [scaffold for scaffold in scaffolds if needle.lower() in scaffold.lower()]
@@ -32,3 +33,17 @@ def holds(store: Store, column: ColumnElement[object], search: str, scaffolds: S
     if len(clashes) > 1:  # a letter or two: most responses hold it, and a look there spares the replacing
         return stored.contains(f'"response":"%{needle}%","rival":') | found
     return found
+
+
+def mark_tags(case: Case, verdict: Verdict) -> str | None:
+    """A line for each mark given, each gold mark and each criterion on which they differ.
+
+    They are small enough for the index, so that a list by criterion need not read every verdict.
+    """
+    given = {} if case.is_pair else verdict.marks
+    lines = [f"said {name}={mark}" for name, mark in given.items()]
+    for name, gold in case.marks.items():
+        # The mean of several ratings may lie between two marks.
+        mark = round(float(gold)) if isinstance(given.get(name), int) else gold
+        lines += [f"gold {name}={mark}", *([f"wrong {name}"] if given.get(name, mark) != mark else [])]
+    return "\n".join(["", *lines, ""]) if lines else None

@@ -92,14 +92,13 @@ class ReuseRow(Row, table=True):
     run_id: str = Field(primary_key=True)
 
 
+_LISTED = ("run_id", "part", "position", "decision", "score", "gold", "overridden", "contested", "tags")
+
+
 class ResultRow(Row, table=True):
     __tablename__ = "results"
     # The rows are wide, so listings read this alone.
-    __table_args__ = (
-        Index(
-            "ix_results_listing", "run_id", "part", "position", "decision", "score", "gold", "overridden", "contested"
-        ),
-    )
+    __table_args__ = (Index("ix_results_listing", *_LISTED),)
     run_id: str = Field(primary_key=True)
     part: str = Field(primary_key=True)
     position: int = Field(primary_key=True)
@@ -109,6 +108,7 @@ class ResultRow(Row, table=True):
     gold: str | None = None
     overridden: bool
     contested: bool
+    tags: str | None = None  # the same for each criterion, as `search.mark_tags` writes them
     verdict: Any = Field(sa_type=Json)
     seal: str | None = None
 

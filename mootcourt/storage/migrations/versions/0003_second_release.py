@@ -14,6 +14,7 @@ def upgrade() -> None:
     _seal_rows()
     _name_reviewers()
     _hash_cases()
+    _tag_marks()
 
 
 def _name_reviewers() -> None:
@@ -81,3 +82,21 @@ def _seal_rows() -> None:
         sa.Column("name", sa.String, nullable=False),
         sa.Column("fields", sa.Text, nullable=False),
     )
+
+
+def _tag_marks() -> None:
+    """So that a rubric's rows can be listed by criterion. No earlier row has gold for one."""
+    op.add_column("results", sa.Column("tags", sa.String))
+    connection = op.get_bind()
+    marked = sa.text("SELECT run_id, part, position, verdict FROM results WHERE verdict LIKE :marks")
+    tagged = [
+        {"run": run, "part": part, "at": at, "tags": "\n".join(["", *(f"said {n}={m}" for n, m in marks.items()), ""])}
+        for run, part, at, verdict in connection.execute(marked, {"marks": '%"marks":{%'})
+        if (marks := orjson.loads(verdict)["details"].get("marks"))
+    ]
+    if tagged:
+        write = "UPDATE results SET tags = :tags WHERE run_id = :run AND part = :part AND position = :at"
+        connection.execute(sa.text(write), tagged)
+    op.drop_index("ix_results_listing", "results")
+    listed = ["run_id", "part", "position", "decision", "score", "gold", "overridden", "contested", "tags"]
+    op.create_index("ix_results_listing", "results", listed)
