@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from hashlib import sha256
-from typing import Any, Literal, Protocol, Self, TypedDict, Unpack, cast
+from typing import Any, Literal, NotRequired, Protocol, Self, TypedDict, Unpack, cast
 
 import orjson
 
@@ -23,12 +23,48 @@ def _hashed_as(always: dict[str, object], **if_set: object) -> orjson.Fragment:
     return orjson.Fragment(orjson.dumps(always | {name: value for name, value in if_set.items() if value}))
 
 
+class Tool(TypedDict):
+    name: str
+    description: str
+    parameters: str  # a JSON schema
+
+
+class ToolCall(TypedDict):
+    name: str
+    arguments: str
+    result: NotRequired[str]  # absent if the call was never answered
+    failed: NotRequired[bool]
+
+
 class Message(TypedDict):
     role: str
     content: str
+    calls: NotRequired[list[ToolCall]]  # only in a user's conversations, never in a request to a model
 
 
 Prompt = str | list[Message]
+
+
+def numbered_turns(turns: list[Message]) -> Iterator[tuple[int, Message]]:
+    """Each turn with the number that a judge cites. The results of its calls take the next numbers, as in a file."""
+    number = 1
+    for turn in turns:
+        yield number, turn
+        number += 1 + count_results(turn)
+
+
+def count_results(turn: Message) -> int:
+    return sum("result" in call for call in turn.get("calls", ()))
+
+
+def turn_text(turn: Message) -> str:
+    """What was said, then each tool call with its result."""
+    lines = [turn["content"]] if turn["content"] else []
+    for call in turn.get("calls", ()):
+        lines.append(f"Tool call: {call['name']}({call['arguments']})")
+        if "result" in call:
+            lines.append(f"Tool {'error' if call.get('failed') else 'result'}: {call['result']}")
+    return "\n".join(lines)
 
 
 def prompt_text(prompt: Prompt) -> str:
@@ -37,12 +73,15 @@ def prompt_text(prompt: Prompt) -> str:
         return prompt
     if len(prompt) == 1 and prompt[0]["role"] == "user":
         return prompt[0]["content"]
-    return "\n\n".join(f"{turn['role'].capitalize()}: {turn['content']}" for turn in prompt)
+    return "\n\n".join(f"{turn['role'].capitalize()}: {turn_text(turn)}" for turn in prompt)
 
 
 @dataclass(frozen=True, slots=True)
 class Case:
-    """A prompt with one response, or with a pair: `response` is A and `rival` is B."""
+    """A prompt with one response, or with a pair: `response` is A and `rival` is B.
+
+    If it is a `whole` conversation, `prompt` holds every turn and `response` is empty.
+    """
 
     prompt: Prompt
     response: str
@@ -57,10 +96,30 @@ class Case:
     # Where several people labelled the row: by criterion (or "label"), then by labeller.
     labellers: dict[str, dict[str, str]] = field(default_factory=dict)
     extra: dict[str, str] = field(default_factory=dict)  # other columns that the judge is shown, by name
+    tools: list[Tool] = field(default_factory=list)  # those that the assistant could call
+    whole: bool = False
 
     @property
     def is_pair(self) -> bool:
         return self.rival is not None
+
+    @property
+    def judged_text(self) -> str:
+        """The response, or all of a whole conversation."""
+        return prompt_text(self.prompt) + self.response if self.whole else self.response
+
+    @property
+    def last_turn(self) -> int:
+        """The highest number that a verdict on a whole conversation can cite."""
+        return 1 if isinstance(self.prompt, str) else sum(1 + count_results(turn) for turn in self.prompt)
+
+    def shown(self) -> list[object]:
+        """All that a judge sees of it. Stored hashes rest on this, so a new part is listed only where it is set."""
+        added = [part for part in (self.extra, self.tools, self.whole) if part]
+        return [self.prompt, self.response, self.rival, self.context, self.reference, *added]
+
+    def identity(self) -> str:
+        return content_hash(self.shown())
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,6 +133,11 @@ class Group:
     scores: list[float | None] | None = None
     context: str | None = None
     reference: str | None = None
+    extra: dict[str, str] = field(default_factory=dict)
+    tools: list[Tool] = field(default_factory=list)
+
+    def case(self, response: str, rival: str | None = None) -> Case:
+        return Case(self.prompt, response, rival, self.context, self.reference, extra=self.extra, tools=self.tools)
 
 
 @dataclass(frozen=True, slots=True)
@@ -137,10 +201,7 @@ class PromptVersion:
     def hash(self) -> str:
         rubric = self.rubric and self.rubric.hashed()
         told = [self.task, self.question, self.rules, self.needs, self.templates, rubric, self.kind, self.artifact]
-        examples = [
-            [each.prompt, each.response, each.rival, each.context, each.reference, each.label, each.marks, each.note]
-            for each in self.examples
-        ]
+        examples = [[*each.shown(), each.label, each.marks, each.note] for each in self.examples]
         return content_hash(told + examples)
 
     @classmethod
@@ -269,6 +330,7 @@ class Details(TypedDict, total=False):
     rubric_score: float  # the weighted mean of the marks that are scores
     rival_marks: dict[str, str | int]
     rival_rubric_score: float
+    turn: int  # the turn at fault, in a whole conversation
     exemplars: list[int]  # positions in their file
     votes: dict[str, int]  # how many gave each decision, or "failed"
     orders: list[str]  # a pair's winner as given, and with the responses exchanged
@@ -300,6 +362,11 @@ class Verdict:
     def marks(self) -> dict[str, str | int]:
         """By criterion: a class, or a number for a score."""
         return self.details.get("marks", {})
+
+    @property
+    def turn(self) -> int | None:
+        """The turn at fault, where the judge of a whole conversation cites one."""
+        return self.details.get("turn")
 
     @property
     def contested(self) -> bool:
