@@ -16,6 +16,7 @@ from mootcourt.records import Case, Verdict
 from mootcourt.runtime.budget import Spending
 from mootcourt.runtime.run import Plan, Run
 from mootcourt.runtime.workspace import Workspace
+from mootcourt.scales import scale_of
 from mootcourt.specs.base import Source
 from mootcourt.specs.evaluate import MethodsSpec
 from mootcourt.specs.judging import SPEAKERS
@@ -91,8 +92,9 @@ def _variants(spec: MethodsSpec, has_exemplars: bool, has_gold: bool) -> dict[st
 
 async def _try_method(run: Run, name: str, spec: Any, errors: Counter[str]) -> tuple[dict[str, Any], Outcomes]:
     prompt, gold_part = run.plan.prompts["judge"], f"gold for {name}"
-    scorecard, spending, outcomes = Scorecard(), Spending(), Outcomes()
-    leaks = await asyncio.to_thread(LeakCheck.of, run)
+    scale = scale_of(run.plan.prompts["judge"], next(iter(run.plan.inputs["data"])).is_pair)
+    scorecard, spending, outcomes = Scorecard(scale), Spending(), Outcomes()
+    leaks = await asyncio.to_thread(LeakCheck.of, run, scale)
 
     def collect(position: int, case: Case, verdict: Verdict) -> None:
         scorecard.add(case, verdict)

@@ -1,19 +1,22 @@
 """A judge's figures against gold labels, in words. Each scale has only some of them."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from mootcourt.formats import counted, decimal, percent
-from mootcourt.readouts.parts import Cell, Fact, Table, number_fact, share_fact, table
-from mootcourt.stats.figures import FAILED, Agreement, Figures, Measured
+from mootcourt.readouts.parts import Cell, Fact, Table, Tone, number_fact, share_fact, table
+from mootcourt.stats.figures import FAILED, Figures, Measured
+
+WIDEST_MATRIX = 12  # columns
 
 
 def each_scale(measured: Measured) -> dict[str, Figures]:
-    """The whole verdict's figures under "", then each criterion's. A lone criterion that is the verdict comes once."""
+    """The whole verdict's figures under "", then each criterion's. A lone criterion's, also at the top, come once."""
     criteria = measured.get("criteria", {})
     repeated = len(criteria) == 1 and all(each.items() <= measured.items() for each in criteria.values())
-    if "labelled" not in measured and "rated" not in measured:
+    if repeated or ("labelled" not in measured and "rated" not in measured):
         return dict(criteria)
-    return {"": measured} | ({} if repeated else criteria)
+    return {"": measured, **criteria}
 
 
 def baselines_text(baselines: Mapping[str, float | None]) -> str:
@@ -74,36 +77,35 @@ def scale_facts(figures: Figures, criterion: str = "") -> list[Fact]:
         number_fact("AUC", get("auc"), get("auc_interval"), untied),
         *_score_facts(figures),
         *_further_facts(figures),
-        *([_ceiling(agreement)] if (agreement := get("agreement")) else []),
+        *ceiling_facts(figures),
     ]
 
 
 def confusion_table(figures: Figures, criterion: str = "") -> Table:
     confusion = figures.get("confusion", {})
-    any_failed = any(counts.get(FAILED) for counts in confusion.values())
+    lines = {gold: counts for gold, counts in confusion.items() if any(counts.values())}
+    # The last column is for failed rows. It is shown if it has any; so is each of a long list of classes.
+    failed = next(reversed(next(iter(lines.values()), {})), FAILED)
+    used = {said for counts in lines.values() for said, count in counts.items() if count} | lines.keys()
+    columns = [said for said in (*confusion, failed) if said in used or (said != failed and len(confusion) <= 5)]
 
-    def cell(gold: str, said: str, counts: Mapping[str, int]) -> Cell:
-        rows = {"gold": gold, **({"show": FAILED} if said == FAILED else {"said": said})}
-        return Cell(
-            f"{counts[said]:,}",
-            rows | {"criterion": criterion} if counts[said] else None,
-            "good" if said == gold else "warn" if said == FAILED else "bad",
-            counts[said] / sum(counts.values()),
-        )
+    def cell(gold: str, said: str) -> Cell:
+        count, rows = lines[gold][said], {"show": FAILED} if said == failed else {"said": said}
+        tone: Tone = "good" if said == gold else "warn" if said == failed else "bad"
+        heat = count / sum(lines[gold].values())
+        return Cell(f"{count:,}", {"gold": gold, "criterion": criterion, **rows} if count else None, tone, heat)
 
-    lines = [
-        {
-            "Gold": Cell(gold),
-            **{
-                "Failed" if said == FAILED else f"Said {said}": cell(gold, said, counts)
-                for said in counts
-                if any_failed or said != FAILED
-            },
-        }
-        for gold, counts in confusion.items()
-        if any(counts.values())
-    ]
-    return table("Confusion", lines)
+    if len(columns) > WIDEST_MATRIX:
+        misses = [(gold, said) for gold in lines for said in columns if said != gold and lines[gold][said]]
+        commonest = sorted(misses, key=lambda miss: -lines[miss[0]][miss[1]])[:WIDEST_MATRIX]
+        listed: list[dict[str, Cell | str]] = [
+            {"Gold": gold, "Said": said, "Rows": replace(cell(gold, said), heat=None)} for gold, said in commonest
+        ]
+        return table("The commonest confusions", listed)
+    headings = {said: "Failed" if said == failed else f"Said {said}" for said in columns}
+    return table(
+        "Confusion", [{"Gold": Cell(gold), **{headings[said]: cell(gold, said) for said in columns}} for gold in lines]
+    )
 
 
 def class_table(figures: Figures) -> Table:
@@ -142,12 +144,14 @@ def _further_facts(figures: Mapping[str, object]) -> list[Fact]:
     ]
 
 
-def _ceiling(agreement: Agreement) -> Fact:
+def ceiling_facts(figures: Figures) -> list[Fact]:
+    if not (agreement := figures.get("agreement")):
+        return []
     scope = f": {len(agreement['labellers'])} labellers on {agreement['rows']:,} rows"
     note = f" of the time, the ceiling for a judge{scope}" + _beside(
         "Krippendorff's alpha", decimal(agreement["alpha"])
     )
-    return share_fact("Labellers agree", agreement["agreement"], agreement["agreement_interval"], note)
+    return [share_fact("Labellers agree", agreement["agreement"], agreement["agreement_interval"], note)]
 
 
 def _beside(name: str, figure: str) -> str:

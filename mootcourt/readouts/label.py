@@ -1,7 +1,7 @@
 """`moot label`."""
 
 from mootcourt.readouts import judging
-from mootcourt.readouts.figures import each_scale, scale_facts
+from mootcourt.readouts.figures import accuracy_facts, ceiling_facts, each_scale, scale_facts
 from mootcourt.readouts.parts import Fact, Readout, section
 from mootcourt.readouts.summaries import LabelSummary
 
@@ -14,7 +14,8 @@ def readout(summary: LabelSummary) -> Readout:
         Fact("Rows", _rows(summary), rows={}),
         *judging.failure_facts(summary, {"show": "failed"}),
         *judging.judging_facts(summary),
-        *scale_facts(whole),
+        *accuracy_facts(whole),
+        *ceiling_facts(whole),
         *judging.leak_facts(summary, summary.get("without_leaks")),
         Fact("Reviews", f"{reviewed:,} in moot_label; the figures above do not use them" if reviewed else ""),
     ]

@@ -20,7 +20,8 @@ def readout(summary: MethodsSummary) -> Readout:
     ]
     note = "Each method is charged for all its calls, also those that failed or that it shared with another."
     sections = [section("", facts, [table("", [_line(method, summary) for method in methods], note)])]
-    for name in dict.fromkeys(name for method in methods for name in each_scale(method) if name):
+    scales = dict.fromkeys(name for method in methods for name in each_scale(method))
+    for name in filter(None, scales) if len(scales) > 1 else ():
         own = [method.get("criteria", {}).get(name, {}) for method in methods]
         lines = [{"Method": method["name"], **_figures(each)} for method, each in zip(methods, own, strict=True)]
         baselines = Fact("Baselines", baselines_text(own[0].get("baselines", {})))

@@ -2,11 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
 from mootcourt.records import BAD, GOOD, Answer, Case, Details, Field, Verdict
 from mootcourt.scales.question import NotOnScale, Question
 from mootcourt.scales.scale import Scale, Side
 from mootcourt.scales.words import NO, YES, plain, shown, words
+
+if TYPE_CHECKING:
+    from mootcourt.stats.figures import Figures
+    from mootcourt.stats.marks import Scored
+
 
 _GOOD_WORDS = YES | words("good pass passed ok correct positive pos accept accepted approved 好 正确 合格 通过 👍 ✅")
 _BAD_WORDS = NO | words(
@@ -36,6 +42,11 @@ class GoodOrBad(Decision):
         if word not in _GOOD_WORDS and word not in _BAD_WORDS:
             raise NotOnScale(f"the label {shown(cell)} is not understood. Use good/bad, yes/no, pass/fail or 1/0")
         return GOOD if word in _GOOD_WORDS else BAD
+
+    def figures(self, scored: "Scored") -> "Figures":
+        from mootcourt.stats.by_scale import pass_figures
+
+        return pass_figures(scored, [GOOD])
 
     def combine(self, votes: Sequence[str]) -> str:
         """Good needs more than half."""

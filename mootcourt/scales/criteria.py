@@ -115,6 +115,10 @@ class Criteria(Scale):
         return height if self._none_fails(verdict.marks) else 0.0
 
     @property
+    def measured(self) -> dict[str, Question]:
+        return (BINARY.measured if self.gates else {}) | {part.name: part for part in self.parts}
+
+    @property
     def voted_on(self) -> tuple[Question, ...]:
         return self.parts if self.rubric.pass_mark is None else BINARY.parts
 

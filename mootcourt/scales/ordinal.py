@@ -2,10 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 from statistics import median_low
+from typing import TYPE_CHECKING
 
 from mootcourt.records import Field
 from mootcourt.scales.question import NotOnScale, Question, refuse_other_settings
 from mootcourt.scales.words import number_of, shown
+
+if TYPE_CHECKING:
+    from mootcourt.stats.figures import Figures
+    from mootcourt.stats.marks import Scored
+
 
 WIDEST_SCALE = 10
 
@@ -57,6 +63,11 @@ class Ordinal(Question):
 
     def height(self, mark: str) -> float:
         return (float(mark) - self.lowest) / (self.highest - self.lowest)
+
+    def figures(self, scored: "Scored") -> "Figures":
+        from mootcourt.stats.by_scale import score_figures
+
+        return score_figures(scored, self.passing)
 
     def combine(self, votes: Sequence[str]) -> str:
         return f"{median_low(map(float, votes)):.15g}"

@@ -2,12 +2,18 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from mootcourt.records import TIE, A, Answer, B, Case, Details, Field, Verdict
 from mootcourt.scales.binary import Decision
 from mootcourt.scales.question import NotOnScale
 from mootcourt.scales.scale import Scale, Side
 from mootcourt.scales.words import plain, shown
+
+if TYPE_CHECKING:
+    from mootcourt.stats.figures import Figures
+    from mootcourt.stats.marks import Scored
+
 
 _SPELLINGS = {
     A: "a 1 first left chosen modela responsea response1 outputa output1 answera answer1",
@@ -32,6 +38,11 @@ class Winner(Decision):
         if (winner := _WINNERS.get(plain(cell))) is None:
             raise NotOnScale(f"the label {shown(cell)} does not name a winner. Use A, B or tie (or 1 and 2)")
         return winner
+
+    def figures(self, scored: "Scored") -> "Figures":
+        from mootcourt.stats.by_scale import winner_figures
+
+        return winner_figures(scored, A, B)
 
     def combine(self, votes: Sequence[str]) -> str:
         """Opposite winners cancel."""

@@ -3,9 +3,13 @@
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 from mootcourt.records import Case, Field, Verdict
+
+if TYPE_CHECKING:
+    from mootcourt.stats.figures import Figures
+    from mootcourt.stats.marks import Scored
 
 
 class NotOnScale(ValueError):
@@ -62,6 +66,12 @@ class Question(ABC):
     def height(self, mark: str) -> float | None:
         """From 0 for the lowest mark to 1 for the highest. None where marks have no order."""
         return None
+
+    def figures(self, scored: "Scored") -> "Figures":
+        """Those that suit this kind of mark, besides accuracy and the confusion matrix, which every kind gets."""
+        from mootcourt.stats.by_scale import class_figures
+
+        return class_figures(scored, self.passing)
 
     def combine(self, votes: Sequence[str]) -> str:
         """One mark from a judge's votes: the commonest, and of those the earliest."""

@@ -82,6 +82,11 @@ class Scale(ABC):
         passed = self.passes(verdict.decision)
         return None if passed is None else float(passed) if verdict.score is None else verdict.score
 
+    @property
+    def measured(self) -> dict[str, Question]:
+        """What has figures of its own: the verdict as a whole, under the name "", and each criterion."""
+        return {"": self.parts[0]}
+
     def has_gold(self, case: Case) -> bool:
         return case.label is not None or any(part.gold(case) is not None for part in self.parts)
 

@@ -1,18 +1,18 @@
 """How far labellers agree with one another, and a judge's scores with their ratings."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mootcourt.stats.intervals import Estimate, around, cluster_codes, share
+from mootcourt.stats.figures import Agreement
+from mootcourt.stats.intervals import Estimate, around, cluster_codes, no_surer_than_a_share, share
 
 
-def labeller_agreement(labellers: Mapping[str, Sequence[Any]], clusters: np.ndarray) -> dict[str, Any] | None:
+def labeller_agreement(labellers: Mapping[str, Sequence[str | float | None]], clusters: np.ndarray) -> Agreement | None:
     """Krippendorff's alpha (nominal for labels, interval for ratings), and how often two labellers say the same."""
     given = list(labellers.values())
-    values = sorted({value for column in given for value in column} - {None})
+    values = sorted({value for column in given for value in column if value is not None}, key=str)
     on_scale = bool(values) and not isinstance(values[0], str)
     number = {None: np.nan, **{value: value if on_scale else code for code, value in enumerate(values)}}
     table = np.array([[number[value] for value in column] for column in given], float).T
@@ -29,11 +29,13 @@ def labeller_agreement(labellers: Mapping[str, Sequence[Any]], clusters: np.ndar
         totals = np.bincount(pooled.astype(int))
         observed = np.sum(counts - same / (counts - 1))
         expected = (len(pooled) ** 2 - totals @ totals) / (len(pooled) - 1)
+    agreement, interval = share(same / (counts * (counts - 1)), clusters).stored
     return {
         "labellers": list(labellers),
         "rows": len(table),
         "alpha": float(1 - observed / expected) if expected else None,
-        **share(same / (counts * (counts - 1)), clusters).named("agreement"),
+        "agreement": agreement,
+        "agreement_interval": interval,
     }
 
 
@@ -52,12 +54,24 @@ def correlation(first: ArrayLike, second: ArrayLike, clusters: ArrayLike | None 
     return Estimate(value, float(np.tanh(low)), float(np.tanh(high)))
 
 
-def correlations(scores: np.ndarray, ratings: np.ndarray, clusters: np.ndarray) -> dict[str, Any]:
-    from scipy.stats import kendalltau, rankdata
+def rank_correlation(first: np.ndarray, second: np.ndarray, clusters: ArrayLike | None = None) -> Estimate | None:
+    """Spearman's."""
+    return correlation(_ranks(first), _ranks(second), clusters)
 
-    pearson = correlation(scores, ratings, clusters)
-    spearman = correlation(rankdata(scores), rankdata(ratings), clusters)
-    if pearson is None or spearman is None:
-        return {}
-    kendall = float(kendalltau(scores, ratings).statistic)
-    return {**pearson.named("pearson"), **spearman.named("spearman"), "kendall": kendall}
+
+def weighted_kappa(first: np.ndarray, second: np.ndarray, clusters: ArrayLike | None = None) -> Estimate | None:
+    """Cohen's kappa, with each miss weighted by its square. None where both sides always give one and the same mark."""
+    misses = (first - second) ** 2
+    # Each row's part in the squared miss that chance alone would give.
+    by_chance = (first - second.mean()) ** 2 + (second - first.mean()) ** 2 - (first.mean() - second.mean()) ** 2
+    if not np.ptp(np.append(first, second)):
+        return None
+    ratio = float(misses.mean() / by_chance.mean())
+    estimate = around(1 - ratio, (ratio * by_chance - misses) / by_chance.mean(), clusters)
+    return no_surer_than_a_share(estimate, len(first), lowest=-1)
+
+
+def _ranks(values: np.ndarray) -> np.ndarray:
+    """Equal values share the mean of their places. SciPy's function takes most of a second to import."""
+    _, codes, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return (np.cumsum(counts) - (counts - 1) / 2)[codes]

@@ -1,7 +1,6 @@
 """A share that is added up one cluster at a time."""
 
 from collections import Counter
-from typing import Any
 
 import numpy as np
 
@@ -18,7 +17,7 @@ class ClusteredShare:
         if rows:
             self._clusters[hits, rows] += 1
 
-    def named(self, name: str) -> dict[str, Any]:
+    def named(self, name: str) -> dict[str, object]:
         return self.estimate().named(name) if self._clusters else {name: None}
 
     def estimate(self) -> Estimate:

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from mootcourt.records import BAD, GOOD, LEAN, TIE, A, B
-from mootcourt.stats.agreement import correlation, correlations, labeller_agreement
+from mootcourt.stats.agreement import labeller_agreement
 from mootcourt.stats.baselines import length_hits, length_matched_accuracy, majority_hits
+from mootcourt.stats.by_scale import rating_figures
 from mootcourt.stats.classification import auc, calibration, kappa, precision_recall_f1, threshold_sweep
 from mootcourt.stats.intervals import Estimate, cluster_codes, share
 from mootcourt.stats.paired import share_difference
@@ -114,13 +115,10 @@ def _score_figures(good: np.ndarray, scores: np.ndarray, clusters: np.ndarray, *
 def _rating_figures(sheet: Sheet) -> dict[str, Any]:
     if sheet.ratings is None or (given := sheet.marks or sheet.scores) is None:
         return {}
-    ratings, scores, clusters = np.array(sheet.ratings, float), np.array(given, float), np.array(sheet.clusters)
-    known = ~np.isnan(ratings) & ~np.isnan(scores)
-    counts = {"rated": {"scored": int(known.sum()), "failed": int(np.sum(~np.isnan(ratings) & ~known))}}
-    if not (figures := correlations(scores[known], ratings[known], clusters[known])):
-        return counts
-    by_length = sheet.lengths and correlation(np.array(sheet.lengths)[known], ratings[known])
-    return counts | {"correlation": {**figures, "length": by_length.value if by_length else None}}
+    lengths = None if sheet.lengths is None else np.array(sheet.lengths)
+    return dict(
+        rating_figures(np.array(sheet.ratings, float), np.array(given, float), np.array(sheet.clusters), lengths)
+    )
 
 
 def _slices(sheet: Sheet) -> list[dict[str, Any]]:

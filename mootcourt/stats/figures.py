@@ -3,7 +3,7 @@
 The 95% interval of `x` is `x_interval`.
 """
 
-from typing import Literal, NotRequired, TypedDict
+from typing import Literal, NotRequired, TypedDict, cast
 
 Interval = list[float]  # its low end, then its high end
 FAILED = "failed"  # the confusion matrix's column for rows without a verdict
@@ -106,6 +106,17 @@ class Figures(Retrieval, total=False):
     rated: Counts  # these two are for gold that is any number
     correlation: Correlation
     agreement: Agreement | None  # among the labellers
+
+
+_IN_BRIEF = {
+    *("labelled", "accuracy", "accuracy_of_all", "baselines", "caught", "precision", "recall", "f1", "macro_f1"),
+    *("weighted_kappa", "spearman", "mean_error", "rated", "correlation", "agreement"),
+}
+
+
+def brief(figures: Figures) -> Figures:
+    """Those that fit on a line of a table."""
+    return cast(Figures, {name: each for name, each in figures.items() if name.removesuffix("_interval") in _IN_BRIEF})
 
 
 class Measured(Figures, total=False):

@@ -2,7 +2,7 @@
 
 from math import sqrt
 from statistics import NormalDist
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from zlib import crc32
 
 import numpy as np
@@ -24,7 +24,7 @@ class Estimate(NamedTuple):
         """The value and its interval, as a summary holds them."""
         return self.value, [self.low, self.high]
 
-    def named(self, name: str) -> dict[str, Any]:
+    def named(self, name: str) -> dict[str, object]:
         return {name: self.value, f"{name}_interval": [self.low, self.high]}
 
 
@@ -87,6 +87,13 @@ def around(value: float, influence: np.ndarray, clusters: ArrayLike | None) -> E
     count = len(totals) if len(totals) == len(groups) else _telling_clusters(totals**2, np.ones(len(totals)))
     radius = t_quantile(count) * standard_error(influence, groups)
     return Estimate(value, value - radius, value + radius)
+
+
+def no_surer_than_a_share(estimate: Estimate, rows: float, lowest: float = 0) -> Estimate:
+    """For a figure that ends at 1. Where no row is wrong, `around` would give it an interval without width."""
+    like_a_share = proportion(max(estimate.value, 0) * rows, rows)
+    low, high = min(estimate.low, like_a_share.low), max(estimate.high, like_a_share.high)
+    return Estimate(estimate.value, max(low, lowest), min(high, 1.0))
 
 
 def cluster_codes(clusters: ArrayLike | None, rows: int) -> np.ndarray:

@@ -14,6 +14,7 @@ from mootcourt.prompts.judges import BUILTIN_JUDGES
 from mootcourt.records import TIE, Case, PromptVersion
 from mootcourt.runtime.run import Plan, Run
 from mootcourt.runtime.workspace import Workspace
+from mootcourt.scales import scale_of
 from mootcourt.specs.base import Source
 from mootcourt.specs.train import RewardModelSpec
 from mootcourt.stats.scorecard import Scorecard
@@ -102,10 +103,10 @@ def _store(run: Run, model: RewardModel, cases: list[Case]) -> PromptVersion:
 async def _measure(run: Run, version: PromptVersion) -> dict[str, Any]:
     if "held out" not in run.parts:
         return {}
-    scorecard = Scorecard()
+    scorecard = Scorecard(scale_of(version, next(iter(run.parts["held out"])).is_pair))
     await run.add_part("held out", run.parts["held out"], version)
     await judge_part(run, "held out", reward_judge(run, version), lambda _, *judged: scorecard.add(*judged))
-    return scorecard.summary()
+    return dict(scorecard.summary())
 
 
 def _held_out_problem(summary: dict[str, Any]) -> str | None:

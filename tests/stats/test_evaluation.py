@@ -8,6 +8,8 @@ from scipy import stats
 from sklearn import metrics
 
 from mootcourt.records import Case, Verdict
+from mootcourt.scales.binary import BINARY
+from mootcourt.scales.pair import PAIR
 from mootcourt.stats.agreement import labeller_agreement
 from mootcourt.stats.evaluation import evaluate
 from mootcourt.stats.scorecard import Scorecard
@@ -83,7 +85,7 @@ def test_any_few_rows_give_finite_figures(rows):
 
 
 def summary_of(judged):
-    scorecard = Scorecard()
+    scorecard = Scorecard(PAIR if judged[0][0].is_pair else BINARY)
     for case, verdict in judged:
         scorecard.add(case, verdict)
     return scorecard.summary()

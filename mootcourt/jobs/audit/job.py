@@ -21,6 +21,7 @@ from mootcourt.readouts.audit import findings
 from mootcourt.records import GOOD, Case, Group, Judge, Rows, Verdict, content_hash
 from mootcourt.runtime.run import Plan, Run
 from mootcourt.runtime.workspace import Workspace
+from mootcourt.scales.binary import BINARY
 from mootcourt.specs.base import Source
 from mootcourt.specs.evaluate import AuditSpec
 from mootcourt.stats.agreement import correlation
@@ -60,7 +61,7 @@ class Audit:
 
     def __init__(self, run: Run) -> None:
         self.figures: dict[str, Any] = {}
-        self.errors, self.leaks = Counter[str](), LeakCheck.of(run)
+        self.errors, self.leaks = Counter[str](), LeakCheck.of(run, BINARY)
         self._run, self._retrieve = run, judges.retriever(run)
         self._asker = Asker(run, run.plan.prompts["judge"])
         self._cases: list[Case] = list(run.plan.inputs["data"])

@@ -11,6 +11,7 @@ from mootcourt.jobs.report import Report, failures
 from mootcourt.records import Case, Rows, Verdict
 from mootcourt.runtime.run import Plan, Run
 from mootcourt.runtime.workspace import Workspace
+from mootcourt.scales.binary import BINARY
 from mootcourt.specs.base import Source
 from mootcourt.specs.evaluate import CompareSpec
 from mootcourt.stats.comparison import compare_verdicts, match_rows
@@ -77,7 +78,7 @@ def _prepare(store: Store, refs: tuple[Source, Source], spec: CompareSpec) -> tu
 def _warnings(run: Run, sides: list[Side]) -> list[str]:
     said = []
     for name, side in zip(SIDES, sides, strict=True):
-        leaks = LeakCheck(leak_sources(run.store, run.plan.inputs, [side.judge] if side.judge else []))
+        leaks = LeakCheck(leak_sources(run.store, run.plan.inputs, [side.judge] if side.judge else []), BINARY)
         if "accuracies" in run.summary and (count := sum(bool(leaks.sources_of(case)) for case in side.cases)):
             said.append(f"{count:,} rows are among the {name} judge's exemplars or training data, which flatters it.")
     if run.summary.get("compares") != "systems":

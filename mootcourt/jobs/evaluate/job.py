@@ -20,6 +20,8 @@ from mootcourt.jobs.report import Report, failures
 from mootcourt.records import Case, Rows, Verdict
 from mootcourt.runtime.run import Plan, Run
 from mootcourt.runtime.workspace import Workspace
+from mootcourt.scales.binary import BINARY
+from mootcourt.scales.pair import PAIR
 from mootcourt.specs.base import Source
 from mootcourt.specs.evaluate import EvaluateSpec
 from mootcourt.stats.doubts import doubted_labels
@@ -64,7 +66,8 @@ async def perform(workspace: Workspace, data: Source, spec: EvaluateSpec) -> Rep
 
 
 async def execute(run: Run) -> Checked:
-    sheet, leaks = Sheet(**next(iter(run.plan.inputs["sheet"]))), await asyncio.to_thread(LeakCheck.of, run)
+    sheet = Sheet(**next(iter(run.plan.inputs["sheet"])))
+    leaks = await asyncio.to_thread(LeakCheck.of, run, PAIR if sheet.pair else BINARY)
     prompt = run.plan.prompts.get("judge")
     run.summary |= {"judge": prompt and prompt.ref, "predictions": run.spec.predictions, "rows": len(sheet.rows)}
     if run.spec.predictions is None:

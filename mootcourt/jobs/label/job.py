@@ -15,6 +15,7 @@ from mootcourt.judges.build import build_judge, judge_part
 from mootcourt.records import Case, Verdict
 from mootcourt.runtime.run import Plan, Run
 from mootcourt.runtime.workspace import Workspace
+from mootcourt.scales import scale_of
 from mootcourt.specs.base import Source
 from mootcourt.specs.label import LabelSpec
 from mootcourt.stats.scorecard import Scorecard
@@ -36,8 +37,9 @@ async def perform(workspace: Workspace, data: Source, spec: LabelSpec) -> Report
 
 
 async def execute(run: Run) -> None:
-    decisions, errors, scorecard = Counter[str](), Counter[str](), Scorecard()
-    leaks = await asyncio.to_thread(LeakCheck.of, run)
+    scale = scale_of(run.plan.prompts["judge"], next(iter(run.plan.inputs["data"])).is_pair)
+    decisions, errors, scorecard = Counter[str](), Counter[str](), Scorecard(scale)
+    leaks = await asyncio.to_thread(LeakCheck.of, run, scale)
 
     def collect(_: int, case: Case, verdict: Verdict) -> None:
         if verdict.decision:

@@ -6,6 +6,8 @@ from typing import Any
 from mootcourt.agents.tuning.log import figures_of
 from mootcourt.formats import p_value
 from mootcourt.records import GOOD, Case, Verdict
+from mootcourt.scales.binary import BINARY
+from mootcourt.scales.pair import PAIR
 from mootcourt.stats.intervals import cluster_of
 from mootcourt.stats.paired import SIGNIFICANT, compare_outcomes
 from mootcourt.stats.scorecard import Scorecard
@@ -22,7 +24,7 @@ def sealed_test(
     if not both:
         return {"conclusion": "No significant gain: no test row got a verdict from both versions."}
     rows, first, best = (list(column) for column in zip(*both, strict=True))
-    clusters, scorecard = [cluster_of(case) for case in rows], Scorecard()
+    clusters, scorecard = [cluster_of(case) for case in rows], Scorecard(PAIR if rows[0].is_pair else BINARY)
     for case, verdict in zip(rows, best, strict=True):
         scorecard.add(case, verdict)
     before, after = (
