@@ -1,6 +1,6 @@
 """Figures in words, the same in a terminal, a page and a summary's sentences."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 
 
@@ -10,6 +10,15 @@ def counted(amount: int, noun: str) -> str:
 
 def dollars(cost: float | None) -> str:
     return "" if cost is None else f"${cost:,.{2 if cost >= 1 else 4}f}"
+
+
+def total_cost(paid: Mapping[str, object]) -> str:
+    """The `cost` in a summary; or, where only a part is known, its `cost_at_least`."""
+    cost, least = paid.get("cost"), paid.get("cost_at_least")
+    listed = " at list prices" if paid.get("list_prices") else ""
+    if isinstance(cost, int | float):
+        return dollars(cost) + listed
+    return f"at least {dollars(least)}{listed}" if isinstance(least, int | float) else ""
 
 
 def moment(timestamp: float) -> str:

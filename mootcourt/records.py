@@ -274,6 +274,9 @@ class Reply:
     problem: str | None = None  # why the text must not be used: a refusal, a filter, a cut
     cut_off: bool = False  # the problem is the token cap, so a larger one can help
     final: bool = False  # no other attempt can help with the problem
+    reasoning_tokens: int = 0  # of the output tokens
+    counted: bool = True  # otherwise the server reported no usage, and the cost is unknown
+    served_model: str | None = None  # as the server names it
 
 
 class Model(Protocol):
@@ -304,8 +307,9 @@ class Answer:
     fields: Fields
     probabilities: dict[str, dict[str, float]] = field(default_factory=dict)
     error: str | None = None
-    tokens: int = 0  # these two count the reply whether this run paid for it or reused it
+    tokens: int = 0  # these three count all its attempts, whether this run paid for them or reused them
     cost: float | None = None
+    calls: int = 1
 
     def text(self, name: str = "text") -> str:
         """A text or a choice."""

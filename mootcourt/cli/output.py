@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING
 
 import click
 import orjson
@@ -12,7 +12,10 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from mootcourt.formats import dollars
+from mootcourt.formats import counted, total_cost
+
+if TYPE_CHECKING:
+    from mootcourt.runtime.summary import UsageSummary
 from mootcourt.formats import percent as percent
 from mootcourt.readouts.parts import Fact
 
@@ -56,13 +59,16 @@ def show_json(value: object) -> None:
     click.echo(orjson.dumps(value, option=orjson.OPT_INDENT_2 | orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS))
 
 
-def usage_facts(usage: dict[str, Any]) -> list[tuple[str, object]]:
+def usage_facts(usage: "UsageSummary") -> list[tuple[str, object]]:
     if not usage["calls"] and not usage["reused"]:
         return []
     cached = f" ({usage['cached_tokens']:,} cached)" if usage["cached_tokens"] else ""
     tokens = f"{usage['input_tokens']:,} in{cached}, {usage['output_tokens']:,} out"
+    partly = "; some calls have no price, or no count of tokens" if "cost_at_least" in usage else ""
+    whole = usage.get("whole_run")
     return [
         ("Calls", f"{usage['calls']:,} made, {usage['reused']:,} reused"),
-        ("Tokens", usage["calls"] and tokens),
-        ("Cost", dollars(usage["cost"])),
+        ("Tokens", usage["calls"] and (tokens if usage["tokens"] else "not reported by the server")),
+        ("Cost", total_cost(usage) + partly),
+        ("Whole run", whole and ", ".join(filter(None, [counted(whole["calls"], "call"), total_cost(whole)]))),
     ]

@@ -10,7 +10,7 @@ from mootcourt.cli.judging_facts import accuracy_facts, policy_facts, reward_fac
 from mootcourt.cli.options import db_option, json_option
 from mootcourt.cli.output import percent, say, show_facts, show_json
 from mootcourt.cli.transcript_views import show_row
-from mootcourt.formats import dollars, moment
+from mootcourt.formats import moment, total_cost
 
 if TYPE_CHECKING:
     from mootcourt.jobs.history.runs import RunHistory
@@ -132,7 +132,7 @@ def _show_run(run: dict[str, Any]) -> None:
             ("Model", summary.get("folder")),
             ("Conclusion", summary.get("conclusion")),
             *(("Warning", warning) for warning in summary.get("warnings", ())),
-            ("Paid for", f"{paid['calls']:,} calls, {paid['tokens']:,} tokens {dollars(paid['cost'])}"),
+            ("Paid for", f"{paid['calls']:,} calls, {paid['tokens']:,} tokens {total_cost(paid)}"),
             ("Settings", ", ".join(settings)),
         ]
     )

@@ -1,4 +1,4 @@
-"""A list that lives on disk."""
+"""A list that moves to disk when it grows."""
 
 import pickle
 import tempfile
@@ -6,18 +6,20 @@ import threading
 import weakref
 from array import array
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import IO, Any
 
 from mootcourt.errors import Stopped
+
+IN_MEMORY_BYTES = 1 << 20  # so that a program can keep any number of small results without an open file for each
 
 
 class Spool:
     """Filled once, then read in any order from any thread. Its file has no name, so even kill -9 leaves nothing."""
 
     def __init__(self) -> None:
-        file: Any = tempfile.TemporaryFile(buffering=1 << 16)  # noqa: SIM115 (lives as long as the spool)
-        self._file: IO[bytes] = file
-        weakref.finalize(self, file.raw.close)  # what is still buffered is no longer wanted
+        self._file = tempfile.SpooledTemporaryFile(IN_MEMORY_BYTES, buffering=1 << 16)  # noqa: SIM115
+        weakref.finalize(self, _discard, self._file)
         self._offsets = array("Q", [0])
         self._lock = threading.Lock()
 
@@ -44,6 +46,11 @@ class Spool:
 
     def __iter__(self) -> Iterator[Any]:
         return map(self.__getitem__, range(len(self)))
+
+
+def _discard(file: IO[bytes]) -> None:
+    with suppress(OSError):  # what is still buffered is no longer wanted
+        file.close()
 
 
 def _no_room(error: OSError) -> Stopped:

@@ -1,4 +1,4 @@
-"""A job's output files. None replaces an input, or what a person has typed into an earlier one."""
+"""A job's output files. None replaces an input, what a person has typed into an earlier one, or results with blanks."""
 
 import asyncio
 import shutil
@@ -35,13 +35,21 @@ def _write(run: Run, report: Report, out: Destination) -> None:
         report.write(out)
         return
     path = Path(out).expanduser().resolve()
-    place, done = content_hash(str(path)), 0 if run.progress.stage.startswith("gold") else run.progress.done
-    for older in run.store.read(select(outputs).where(outputs.c.place == place)) if path.is_file() else ():
-        if older.digest != _digest(path):
-            run.notify(f"{out} was changed after it was written. That version is kept as {_keep_a_copy(path).name}.")
-        elif run.stopped and older.done > done:
-            run.notify(f"{out} is left as it was: it has results for {older.done:,} rows, and this run for {done:,}.")
-            return
+    place, progress = content_hash(str(path)), run.progress
+    done = 0 if progress.stage.startswith("gold") else progress.done - progress.failed
+    older = next(iter(run.store.read(select(outputs).where(outputs.c.place == place))), None)
+    if path.is_file() and path.stat().st_size:
+        ours = older is not None and older.digest == _digest(path)
+        had = older.done if older else 0
+        if (run.stopped or progress.failed) and (had > done or (not ours and not done)):
+            fewer = f"it has results for {had:,} rows, and this run for {done:,}" if had else "this run has no results"
+            if run.stopped or done <= progress.failed:
+                run.notify(f"{out} is left as it was: {fewer}.")
+                return
+            run.notify(f"The earlier {out} is kept as {_keep_a_copy(path, 'earlier').name}: {fewer}.")
+        elif older and not ours:
+            copy = _keep_a_copy(path, "edited")
+            run.notify(f"{out} was changed after it was written. That version is kept as {copy.name}.")
     report.write(out)
     run.store.upsert({outputs: [{"place": place, "digest": _digest(path), "done": done}]})
 
@@ -51,11 +59,11 @@ def _digest(path: Path) -> str:
         return file_digest(file, "sha256").hexdigest()
 
 
-def _keep_a_copy(path: Path) -> Path:
+def _keep_a_copy(path: Path, why: str) -> Path:
     stem, dot, endings = path.name.partition(".")
-    names = (path.with_name(f"{stem}-edited-{number}{dot}{endings}") for number in count(1))
+    names = (path.with_name(f"{stem}-{why}-{number}{dot}{endings}") for number in count(1))
     copy = next(name for name in names if not name.exists())
-    with path.open("rb") as edited, replacing(copy) as file:
-        shutil.copyfileobj(edited, file)
+    with path.open("rb") as original, replacing(copy) as file:
+        shutil.copyfileobj(original, file)
     shutil.copymode(path, copy)
     return copy

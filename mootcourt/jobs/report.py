@@ -1,12 +1,14 @@
 """What a job hands back."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Generic, TypedDict
 
-from mootcourt.data.table import Table
-from mootcourt.data.write import to_frame, write_rows
+from typing_extensions import TypeVar
+
+from mootcourt.data.table import Row, Table
+from mootcourt.data.write import Destination, to_frame, write_rows
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -14,20 +16,30 @@ if TYPE_CHECKING:
 
 COMMONEST_ERRORS = 3
 
+SummaryT = TypeVar("SummaryT", bound=Mapping[str, object], default=Mapping[str, object], covariant=True)
 
-def failures(errors: Counter[str]) -> dict[str, Any]:
+
+class Failures(TypedDict):
+    failed: int
+    errors: dict[str, int]
+
+
+def failures(errors: Counter[str]) -> Failures:
     """A summary's `failed` and `errors`. Equal counts go by their text, so that the order of arrival cannot show."""
     commonest = sorted(errors.items(), key=lambda error: (-error[1], error[0]))[:COMMONEST_ERRORS]
     return {"failed": errors.total(), "errors": dict(commonest)}
 
 
 @dataclass(frozen=True)
-class Report:
-    """`summary` is what `--json` prints. The rows are made on demand, so a large job never holds them all."""
+class Report(Generic[SummaryT]):
+    """`summary` is what `--json` prints, and a type checker knows its keys. `report[KEY]` reads it unchecked.
 
-    summary: dict[str, Any]
+    The rows are made on demand, so a large job never holds them all.
+    """
+
+    summary: SummaryT
     columns: Sequence[str] = ()
-    rows: Callable[[], Iterable[dict[str, Any]]] = tuple
+    rows: Callable[[], Iterable[Row]] = tuple
     like: Table | None = None  # the input, where the rows repeat its columns
 
     def __getitem__(self, name: str) -> Any:
@@ -41,5 +53,5 @@ class Report:
         frame.attrs.update(self.summary)
         return frame
 
-    def write(self, out: Any) -> None:
+    def write(self, out: Destination) -> None:
         write_rows(out, self.columns, self.rows(), like=self.like)

@@ -15,6 +15,7 @@ from mootcourt.models.http import HttpModel
 from mootcourt.records import Notify
 
 ENDED = {"completed", "expired", "cancelled", "failed"}
+OVER_THE_LIMIT = {"token_limit_exceeded", "request_limit_exceeded", "too_many_tasks"}
 SHORTEST_POLL, LONGEST_POLL = 0.1, 60.0
 
 T = TypeVar("T")
@@ -45,7 +46,9 @@ class RemoteBatch:
             wait = min(1.5 * wait, LONGEST_POLL)
         files = [name for name in (state.get("output_file_id"), state.get("error_file_id")) if name]
         texts = [await self._download(name) for name in files]
-        reasons = [str(error.get("message")) for error in (state.get("errors") or {}).get("data") or []]
+        errors = (state.get("errors") or {}).get("data") or []
+        reasons = [str(error.get("message")) for error in errors]
+        self._batch.too_large = not files and any(error.get("code") in OVER_THE_LIMIT for error in errors)
         self._batch.remote["error"] = one_line(": ".join([state["status"], *reasons[:1]]))
         self._batch.save()
         write_whole(self._batch.results, "\n".join(texts).encode())

@@ -32,6 +32,8 @@ class Batch:
     dialect: Dialect
     size: int = 0
     remote: dict[str, str] = field(default_factory=dict)  # its `file`, `id` and `error` at the Batch API
+    most: int | None = None  # the requests that a batch may have, once the provider has refused a larger one
+    too_large: bool = False
 
     @property
     def requests(self) -> Path:
@@ -44,7 +46,7 @@ class Batch:
     @classmethod
     def load(cls, note: Path) -> "Batch":
         saved = orjson.loads(note.read_bytes())
-        return cls(note, saved["identity"], Dialect(**saved["dialect"]), saved["size"], saved["remote"])
+        return cls(note, **{**saved, "dialect": Dialect(**saved["dialect"])})
 
     def save(self) -> None:
         write_whole(self.note, orjson.dumps({name: value for name, value in asdict(self).items() if name != "note"}))
@@ -56,6 +58,7 @@ class BatchFiles:
         self.open = [Batch.load(note) for note in sorted(folder.glob(f"{run_id}-*.json"))]
         for batch in self.open:
             models[batch.identity].dialect = batch.dialect
+        self.most = min((batch.most for batch in self.open if batch.most), default=None)
         self._places: dict[str, tuple[Batch, int]] = {}  # where each result's line begins
         self._drafts: list[Batch] = []
         self._queued: set[str] = set()
@@ -125,12 +128,13 @@ class BatchFiles:
         for number, batch in enumerate(self._drafts, max(earlier, default=0) + 1):
             draft, batch.note = batch.requests, self.folder / f"{self._run_id}-{number:03}.json"
             draft.replace(batch.requests)
+            batch.most = self.most
             batch.save()
         self.open, self._drafts = self._drafts, []
 
     def _draft_for(self, model: HttpModel) -> Batch:
         batch = next((batch for batch in reversed(self._drafts) if batch.identity == model.identity), None)
-        full = batch and (batch.size >= MOST_REQUESTS or batch.requests.stat().st_size >= MOST_BYTES)
+        full = batch and (batch.size >= (self.most or MOST_REQUESTS) or batch.requests.stat().st_size >= MOST_BYTES)
         if batch is None or full or batch.dialect != model.dialect:
             self.folder.mkdir(parents=True, exist_ok=True)
             batch = Batch(self.folder / f".{self._run_id}-draft{len(self._drafts)}.json", model.identity, model.dialect)

@@ -2,6 +2,7 @@
 
 from typing import TypedDict
 
+from mootcourt.runtime.summary import Summary
 from mootcourt.stats.figures import Comparison, Gate, Interval, Measured, Slice
 
 
@@ -24,14 +25,11 @@ class Cascade(TypedDict):
     calibration: dict[str, float]
 
 
-class Judging(TypedDict, total=False):
+class Judging(Summary, total=False):
     """What every job that judges rows reports."""
 
-    status: str
     judge: str | None
     method: str
-    failed: int
-    errors: dict[str, int]
     calibration: Calibration
     cascade: Cascade
     gold_left_out: int

@@ -28,6 +28,7 @@ class Batches(Source):
         self._servers = {name: model for name, model in live.models.items() if isinstance(model, HttpModel)}
         self.files = BatchFiles(journal.store.folder_for("batches"), journal.run_id, self._servers)
         self._fetched: list[Batch] = []
+        self._shrunk = False
         self._spent: BudgetSpent | None = None
 
     async def reply(self, role: str, request: Request, model: PinnedModel) -> Reply:
@@ -50,6 +51,7 @@ class Batches(Source):
             raise InputError("--batch needs a model on a server; embedded and LangChain models answer at once.")
         with self._using_folder():
             await self._fetch_results()
+            self._shrunk = self._make_batches_smaller()
             for file, count in (await asyncio.to_thread(self.files.read_results)).items():
                 self._notify(f"{file} has {count:,} lines that are not results; their requests will be sent again.")
 
@@ -63,17 +65,31 @@ class Batches(Source):
     async def _fetch_results(self) -> None:
         self._fetched = [batch for batch in self.files.open if self._by_api and not batch.results.exists()]
         remotes = [RemoteBatch(batch, self._servers[batch.identity], self._notify) for batch in self._fetched]
-        for remote in remotes:
+        for remote in () if self.files.most else remotes:  # under a limit on what is queued, they go in turn
             await remote.submit()
-        for remote in remotes:
+        for batch, remote in zip(self._fetched, remotes, strict=True):
+            await remote.submit()
             await remote.fetch_results()
+            if batch.too_large and self.files.most:
+                return
+
+    def _make_batches_smaller(self) -> bool:
+        """Whether the provider has refused a batch as too large, and a smaller one can be tried."""
+        refused = [batch for batch in self.files.open if batch.too_large]
+        if not refused or (smallest := min(refused, key=lambda batch: batch.size)).size == 1:
+            return False
+        self.files.most = (smallest.size + 1) // 2
+        unmade = (batch.size for batch in self.files.open if batch.too_large or "id" not in batch.remote)
+        self._live.budget.give_back(sum(unmade))
+        self._notify(f"Sending batches of {self.files.most:,} requests, in turn ({smallest.remote['error']}).")
+        return True
 
     async def _next_batches(self) -> None:
         files, fetched = self.files, self._fetched
         await self._journal.after_writes(files.retire)
         if files.fatal:
             raise files.fatal
-        if fetched and not files.advanced:
+        if fetched and not files.advanced and not self._shrunk:
             raise Stopped(f"Batch {fetched[0].remote['id']} answered nothing ({fetched[0].remote['error']}).")
         files.seal()
         if not files.open:

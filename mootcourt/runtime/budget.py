@@ -1,12 +1,14 @@
 """What a job has spent, and whether it may make one more call."""
 
 import asyncio
-from dataclasses import asdict, dataclass, replace
-from typing import cast
+from dataclasses import dataclass, replace
+from math import inf
 
 from mootcourt.errors import BudgetSpent
 from mootcourt.records import Answer, Reply, Verdict
+from mootcourt.runtime.plan import PinnedModel
 from mootcourt.runtime.summary import UsageSummary
+from mootcourt.storage.paid import cost_of
 
 
 @dataclass(slots=True)
@@ -18,10 +20,17 @@ class Usage:
     input_tokens: int = 0
     output_tokens: int = 0
     cached_tokens: int = 0
-    cost: float | None = None  # None until a model with prices answers
+    known_cost: float = 0.0
+    unknown_costs: int = 0  # calls to a model without prices, or whose server did not count their tokens
+    at_list_prices: bool = False
 
-    def add(self, reply: Reply, cost: float | None) -> None:
-        self.merge(Usage(1, 0, reply.input_tokens, reply.output_tokens, reply.cached_tokens, cost))
+    @property
+    def cost(self) -> float | None:
+        return cost_of(self.calls, self.known_cost, self.unknown_costs)["cost"]
+
+    def add(self, reply: Reply, model: PinnedModel) -> None:
+        tokens, cost = (reply.input_tokens, reply.output_tokens, reply.cached_tokens), model.cost(reply)
+        self.merge(Usage(1, 0, *tokens, cost or 0, cost is None, model.list_priced))
 
     def merge(self, more: "Usage") -> None:
         self.calls += more.calls
@@ -29,8 +38,9 @@ class Usage:
         self.input_tokens += more.input_tokens
         self.output_tokens += more.output_tokens
         self.cached_tokens += more.cached_tokens
-        if more.cost is not None:
-            self.cost = (self.cost or 0) + more.cost
+        self.known_cost += more.known_cost
+        self.unknown_costs += more.unknown_costs
+        self.at_list_prices |= more.at_list_prices
 
     def take(self) -> "Usage":
         """What has been used so far. The count then starts again."""
@@ -39,19 +49,30 @@ class Usage:
         return taken
 
     def summary(self) -> UsageSummary:
-        return cast(UsageSummary, asdict(self))
+        summary: UsageSummary = {
+            "calls": self.calls,
+            "reused": self.reused,
+            "tokens": self.input_tokens + self.output_tokens,
+            "input_tokens": self.input_tokens,
+            "output_tokens": self.output_tokens,
+            "cached_tokens": self.cached_tokens,
+            **cost_of(self.calls, self.known_cost, self.unknown_costs),
+        }
+        if self.at_list_prices:
+            summary["list_prices"] = True
+        return summary
 
 
 @dataclass(slots=True)
 class Spending:
-    """What answers cost, whether this run paid for them or found them stored. Repaired attempts are not counted."""
+    """What answers cost, whether this run paid for them or found them stored."""
 
     calls: int = 0
     tokens: int = 0
     cost: float | None = 0.0  # None once a model without prices has answered
 
     def add(self, answer: Answer) -> None:
-        self.merge(Spending(1, answer.tokens, 0 if answer.error else answer.cost))
+        self.merge(Spending(answer.calls, answer.tokens, answer.cost))
 
     def add_verdict(self, verdict: Verdict) -> None:
         for answer in {answer.key: answer for answer in verdict.answers}.values():
@@ -76,6 +97,10 @@ class Budget:
     async def admit(self) -> None:
         """Raises BudgetSpent. Follow each admission with `settle`."""
         while self._max_cost is not None and not self._affordable(self._max_cost):
+            if self._spent == inf:
+                raise BudgetSpent(
+                    "The server does not report its usage, so --max-cost cannot be kept. Use --max-calls."
+                )
             if not self._in_flight:
                 raise BudgetSpent(f"Another call could pass --max-cost {self._max_cost:g}.")
             self._waiting.append(settled := asyncio.get_running_loop().create_future())
@@ -86,12 +111,17 @@ class Budget:
         self._in_flight += 1
 
     def settle(self, cost: float | None) -> None:
+        """None for a call that got no reply, and infinity for a reply whose cost is unknown."""
         self._in_flight -= 1
         if cost is not None:
             self._spent += cost
             self.dearest, self._priced = max(self.dearest, cost), True
         while self._waiting:
             self._waiting.pop().set_result(None)
+
+    def give_back(self, calls: int) -> None:
+        """They were admitted, but never made."""
+        self._admitted = max(0, self._admitted - calls)
 
     def _affordable(self, max_cost: float) -> bool:
         if not self._priced:  # the first call goes alone, to learn what one costs

@@ -51,9 +51,10 @@ class PinnedModel:
     input_price: float | None
     output_price: float | None
     cached_price: float | None
+    list_priced: bool = False  # the user did not give them
 
     def cost(self, reply: Reply) -> float | None:
-        if self.input_price is None or self.output_price is None:
+        if self.input_price is None or self.output_price is None or not reply.counted:
             return None
         saving = 0 if self.cached_price is None else reply.cached_tokens * (self.input_price - self.cached_price)
         return (reply.input_tokens * self.input_price - saving + reply.output_tokens * self.output_price) / 1e6

@@ -60,7 +60,7 @@ class Run(Generic[SpecT, SummaryT]):
         self.id, self.store, self.journal, self.source, self.sink = journal.run_id, journal.store, journal, source, sink
         self.plan, self.spec, self.pinned, self.parts, self.notify = plan, plan.spec, pinned, dict(parts), notify
         self.summary = summary  # the job fills it
-        self.calls = Calls(journal, source, plan.retries_failures, fresh=plan.calling.fresh)
+        self.calls = Calls(journal, source, plan.retries_failures, notify, fresh=plan.calling.fresh)
         self.usage, self.progress = self.calls.usage, Progress()
         self.replaying = isinstance(source, Recorded)
         self.cluster: Spread | None = None

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Iterable
+from math import inf
 from typing import NoReturn, TypeVar
 
 from mootcourt.errors import BudgetSpent, ReplayDiverged, Stopped
@@ -54,7 +55,7 @@ class Live(Source):
         cost = None
         try:
             reply = await self.models[model.identity].complete(request)
-            cost = model.cost(reply)
+            cost = inf if (known := model.cost(reply)) is None else known
             return reply
         finally:
             self.budget.settle(cost)

@@ -1,17 +1,19 @@
 """A run's summary: what `--json` prints, and the database keeps. Each job adds its own keys in a subclass."""
 
-from typing import Literal, TypedDict
+from typing import Literal, NotRequired, TypedDict
+
+from mootcourt.storage.paid import Paid
 
 Status = Literal["done", "failures", "stopped"]
 
 
-class UsageSummary(TypedDict):
-    calls: int
-    reused: int
+class UsageSummary(Paid):
+    """What one command has used."""
+
     input_tokens: int
     output_tokens: int
     cached_tokens: int
-    cost: float | None
+    whole_run: NotRequired[Paid]  # of a run that was resumed
 
 
 class Summary(TypedDict, total=False):

@@ -1,18 +1,16 @@
 """Finding, reading and deleting stored runs."""
 
-import time
 from collections.abc import Iterator
 from typing import Any
 
-from sqlalchemy import Row, delete, exists, func, select, true
+from sqlalchemy import Row, delete, exists, select, true
 
 from mootcourt.errors import InputError
 from mootcourt.records import Verdict
 from mootcourt.storage.inputs import PAGE, run_parts
+from mootcourt.storage.ownership import was_killed
 from mootcourt.storage.store import Store
 from mootcourt.storage.tables import calls, entries, inputs, parts, results, reuses, run_logic, runs, shapes
-
-SILENT_SECONDS = 30  # a live run reports every second or so
 
 
 def find_run(store: Store, ref: str, kind: str | None = None) -> Row[Any]:
@@ -28,13 +26,8 @@ def find_run(store: Store, ref: str, kind: str | None = None) -> Row[Any]:
     return found[0]
 
 
-def unfinished_run_id(store: Store, fingerprint: str) -> str | None:
-    found = store.read(select(runs.c.id).where(runs.c.fingerprint == fingerprint, runs.c.status != "done").limit(1))
-    return found[0].id if found else None
-
-
-def describe_run(run: Row[Any]) -> dict[str, Any]:
-    killed = run.status == "running" and time.time() - run.updated > SILENT_SECONDS
+def describe_run(store: Store, run: Row[Any]) -> dict[str, Any]:
+    killed = run.status == "running" and was_killed(store, run.id)
     judge = run.prompts.get("judge")
     return {
         "run": run.id,
@@ -55,19 +48,7 @@ def describe_run(run: Row[Any]) -> dict[str, Any]:
 
 def list_runs(store: Store, limit: int | None = None, offset: int = 0) -> list[dict[str, Any]]:
     listed = select(*(column for column in runs.c if column.name != "templates")).order_by(runs.c.started.desc())
-    return [describe_run(run) for run in store.read(listed.limit(limit).offset(offset))]
-
-
-def total_paid(store: Store, run_id: str) -> dict[str, Any]:
-    """What a run has paid for, over all the times that it was resumed."""
-    totals = select(func.count(), func.coalesce(func.sum(calls.c.tokens), 0), func.sum(calls.c.cost))
-    # Some servers count no tokens. The first test alone is answered from the index.
-    answered = (calls.c.tokens > 0) | ((calls.c.model != "") & calls.c.reply.is_not(None))
-    paid = store.read(totals.where(calls.c.run_id == run_id, answered))[0]
-    for (used,) in store.read(select(runs.c.progress).where(runs.c.id == run_id)):
-        if used.get("calls", 0) > paid[0]:  # some have been pruned
-            paid = used["calls"], used["input_tokens"] + used["output_tokens"], used["cost"]
-    return dict(zip(("calls", "tokens", "cost"), paid, strict=True))
+    return [describe_run(store, run) for run in store.read(listed.limit(limit).offset(offset))]
 
 
 def read_verdicts(store: Store, run_id: str, part: str, size: int) -> Iterator[Verdict | None]:

@@ -89,7 +89,7 @@ class ReuseRow(Row, table=True):
 
     __tablename__ = "reuses"
     call_id: str = Field(primary_key=True)
-    run_id: str = Field(primary_key=True)
+    run_id: str = Field(primary_key=True, index=True)
 
 
 _LISTED = ("run_id", "part", "position", "decision", "score", "gold", "overridden", "contested", "tags")

@@ -8,7 +8,8 @@ from fastapi import APIRouter, Depends, Query, Response
 
 from mootcourt.errors import InputError
 from mootcourt.storage.browse import EntryFilter, Show, ShowGroups, Sort
-from mootcourt.storage.runs import list_runs, total_paid
+from mootcourt.storage.paid import total_paid
+from mootcourt.storage.runs import list_runs
 from mootcourt.web.run_view import RunView
 from mootcourt.web.visit import Ordinal, Visiting, paged
 

@@ -7,7 +7,8 @@ from mootcourt.errors import InputError
 from mootcourt.storage.browse import JudgedRows, entry_counts, judged_parts
 from mootcourt.storage.inputs import StoredRows, run_parts
 from mootcourt.storage.lineage import blame, version_log
-from mootcourt.storage.runs import describe_run, find_run, read_entries, read_transcript, total_paid
+from mootcourt.storage.paid import Paid, total_paid
+from mootcourt.storage.runs import describe_run, find_run, read_entries, read_transcript
 from mootcourt.storage.store import Store
 from mootcourt.web.group_views import GroupViews
 
@@ -16,11 +17,11 @@ class RunView:
     def __init__(self, store: Store, ref: str) -> None:
         row = find_run(store, ref)
         self.store, self.id, self.kind, self.summary, self.settings = store, row.id, row.kind, row.summary, row.settings
-        self.about = describe_run(row)
+        self.about = describe_run(store, row)
         self.live = self.about["status"] == "running"
 
     @cached_property
-    def paid(self) -> dict[str, Any]:
+    def paid(self) -> Paid:
         return total_paid(self.store, self.id)
 
     @cached_property

@@ -126,3 +126,23 @@ def test_a_ranking_takes_batches_too(server, court):
     groups = [{"prompt": f"Question {n}?", "responses": ["one", "two", "three"]} for n in range(4)]
     batched = court.rank(groups, batch="api")
     assert len(server.batches) == 1 and batched.equals(court.rank(groups, fresh=True))
+
+
+@pytest.mark.parametrize("limit", [3, 0])
+def test_batches_over_the_providers_limit_are_made_smaller_and_sent_in_turn(server, court, monkeypatch, limit):
+    poll, errors = server._poll, {"data": [{"code": "token_limit_exceeded", "message": "Enqueued limit reached."}]}
+
+    def within_limit(batch):
+        waiting = [size for size, each in zip(sizes(server), server.batches.values(), strict=True) if not each["polls"]]
+        if sum(waiting) > limit:
+            batch |= {"status": "failed", "errors": errors}
+        return poll(batch)
+
+    monkeypatch.setattr(server, "_poll", within_limit)
+    ten = [{"prompt": "question", "response": f"answer {n}."} for n in range(10)]
+    if limit:
+        assert court.label(ten, method="single", batch="api", max_calls=10).moot_verdict.notna().all()
+        assert sizes(server) == [10, 5, 3, 3, 3, 1] and len(server.requests) == 10
+    else:
+        with pytest.raises(Stopped, match="Enqueued limit"):
+            court.label(ten, method="single", batch="api")

@@ -90,7 +90,7 @@ class Worker:
 
     async def drain(self) -> None:
         if self._run:
-            await self._run.calls.drain(self._run.notify)
+            await self._run.calls.drain()
             await self._run.journal.flush()
 
     async def _start(self) -> Run:

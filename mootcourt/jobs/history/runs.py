@@ -7,13 +7,13 @@ from mootcourt.errors import InputError
 from mootcourt.storage.browse import EntryFilter, judged_parts, page_of_entries, read_entry
 from mootcourt.storage.groups import GROUP, group_places, read_groups, texts_of
 from mootcourt.storage.inputs import run_parts
+from mootcourt.storage.paid import total_paid
 from mootcourt.storage.runs import (
     delete_run,
     describe_run,
     find_run,
     list_runs,
     read_transcript,
-    total_paid,
 )
 from mootcourt.storage.store import Store
 
@@ -36,7 +36,7 @@ class RunHistory:
         stored = run_parts(self._store, found.id)
         parts = {name: {"rows": rows.size, "source": rows.source} for name, rows in stored.items()}
         paid = total_paid(self._store, found.id)
-        return {**describe_run(found), "settings": found.settings, "parts": parts, "paid": paid}
+        return {**describe_run(self._store, found), "settings": found.settings, "parts": parts, "paid": paid}
 
     def transcript(self, run: str, row: int, part: str | None = None) -> dict[str, Any]:
         """The case, exemplars, verdict and calls of one row, or else a group's texts and ranking. Rows count from 1."""

@@ -18,7 +18,7 @@ def rows_of_run(store: Store, data: Source) -> Table | None:
     if not isinstance(data, str) or not data.isalnum() or Path(data).exists():
         return None
     try:
-        run = describe_run(find_run(store, data, "label"))
+        run = describe_run(store, find_run(store, data, "label"))
     except InputError as error:
         raise InputError(f"There is no file '{data}'. {error}") from None
     if run["kind"] != "label":

@@ -15,6 +15,7 @@ def upgrade() -> None:
     _name_reviewers()
     _hash_cases()
     _tag_marks()
+    op.create_index("ix_reuses_run_id", "reuses", ["run_id"])
 
 
 def _name_reviewers() -> None:
