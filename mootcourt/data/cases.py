@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 from itertools import islice, product
 from typing import Any
 
-from mootcourt.data.cells import from_text
+from mootcourt.data.cells import from_text, id_of
 from mootcourt.data.labels import LabelParser
 from mootcourt.data.layout import Kind, Layout
 from mootcourt.data.limits import RowProblem, check_group_size
-from mootcourt.data.row_reader import RowReader, each_row
-from mootcourt.data.table import Column, Row, Table, cell, open_table
-from mootcourt.data.turns import id_of, passages_of
+from mootcourt.data.row_reader import RowReader
+from mootcourt.data.table import Column, Row, Table, cell, each_row, open_table
+from mootcourt.data.turns import passages_of
 from mootcourt.errors import InputError
 from mootcourt.records import Case
 from mootcourt.specs.base import Source
@@ -45,7 +45,7 @@ class CaseFile:
         note = passages_of(cell(row, self._columns.get("note")))
         own_id, group = (id_of(cell(row, self._columns.get(role))) or None for role in ("id", "group"))
         texts = (entry.prompt, entry.responses[0], rival, entry.context, entry.reference)
-        return Case(*texts, label, note, own_id, group, extra=entry.extra)
+        return Case(*texts, label, note, own_id, group, extra=entry.extra, tools=entry.tools, whole=entry.whole)
 
 
 def load_cases(source: Source, spec: ColumnSpec, *, needs: Sequence[str] = (), group_by: str | None = None) -> CaseFile:
@@ -115,6 +115,10 @@ def _with(row: Row, column: Column, value: Any) -> Row:
 def case_row(case: Case) -> Row:
     """A row that reads as this case again."""
     texts = {"response_a": case.response, "response_b": case.rival} if case.is_pair else {"response": case.response}
-    given = {"id": case.id, "prompt": case.prompt, "context": case.context, "reference": case.reference}
+    given: Row = {"id": case.id, "prompt": case.prompt, "context": case.context, "reference": case.reference}
+    if case.whole:
+        given["messages"], texts = given.pop("prompt"), {}
+    if case.tools:
+        given["tools"] = case.tools
     ours = given | texts | {"label": case.label, "note": case.note, "group": case.group}
     return ours | {name: text for name, text in case.extra.items() if ours.get(name) is None}

@@ -81,6 +81,24 @@ def _spell(value: Any) -> str:
     return value.isoformat() if hasattr(value, "isoformat") else str(value)
 
 
+def text_of(value: object) -> str:
+    """A cell as the text that a model will see."""
+    if isinstance(value, UnsavedFormula):
+        raise value.refusal()
+    text = to_text(value) if not isinstance(value, bytes) else value.decode(errors="surrogateescape")
+    if not text.isascii():
+        try:
+            text.encode()
+        except UnicodeEncodeError as error:
+            raise RowProblem(f"the text holds a broken character, {text[error.start]!r}") from None
+    return text
+
+
+def id_of(value: object) -> str:
+    """pandas turns whole numbers into floats where their column has a gap."""
+    return text_of(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
+
+
 def from_text(value: Any) -> Any:
     """The list or object that a cell spells, as JSON or as pandas writes it; otherwise the value itself."""
     if isinstance(value, str) and value[:1] in ("[", "{") and value.rstrip()[-1] in "]}":

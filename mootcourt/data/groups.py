@@ -4,15 +4,15 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
-from mootcourt.data.cells import is_blank
+from mootcourt.data.cells import id_of, is_blank
 from mootcourt.data.labels import LabelParser, score_of
 from mootcourt.data.layout import Kind, Layout
 from mootcourt.data.limits import RowProblem, check_group_size
 from mootcourt.data.names import quoted
-from mootcourt.data.row_reader import RowReader, each_row
+from mootcourt.data.row_reader import Entry, RowReader
 from mootcourt.data.spool import Spool
-from mootcourt.data.table import Row, Table, cell, open_table
-from mootcourt.data.turns import id_of
+from mootcourt.data.table import Row, Table, cell, each_row, open_table
+from mootcourt.data.turns import as_turns, reply_text, simplest
 from mootcourt.errors import InputError
 from mootcourt.records import TIE, A, B, Group, content_hash
 from mootcourt.specs.base import Source
@@ -57,6 +57,8 @@ class GroupFile:
                 group.scores if scored else None,
                 group.context,
                 group.reference,
+                group.extra,
+                group.tools,
             )
             self._groups.append((fields, rows))
 
@@ -84,6 +86,8 @@ def load_groups(source: Source, spec: ColumnSpec, *, needs: Sequence[str] = (), 
 
     def row_group(row: Row) -> Group:
         entry = reader(row)
+        if entry.whole:
+            _cut_after_opening(entry, grouped=id_column is not None)
         if layout.kind in (Kind.PAIR, Kind.PREFERENCE):
             first, second = _PAIR_SCORES[winner(entry.gold)]
             chosen = len(reader.alternatives(row, "chosen")) if layout.kind is Kind.PREFERENCE else 1
@@ -94,7 +98,17 @@ def load_groups(source: Source, spec: ColumnSpec, *, needs: Sequence[str] = (), 
         if one_response_a_row and id_column and is_blank(given):
             raise RowProblem(f"the group (column {quoted(id_column[0])}) is empty")
         name = id_of(given)
-        return Group(name, entry.prompt, entry.responses, entry.names, scores, entry.context, entry.reference)
+        return Group(
+            name,
+            entry.prompt,
+            entry.responses,
+            entry.names,
+            scores,
+            entry.context,
+            entry.reference,
+            entry.extra,
+            entry.tools,
+        )
 
     groups = each_row(table, row_group)
     whole = ((group, [row] * len(group.responses)) for row, group in enumerate(groups))
@@ -104,12 +118,20 @@ def load_groups(source: Source, spec: ColumnSpec, *, needs: Sequence[str] = (), 
     return file
 
 
+def _cut_after_opening(entry: Entry, *, grouped: bool) -> None:
+    """Trials of one task may open with different words. Without a group column, only those words join them."""
+    turns = as_turns(entry.prompt)
+    shared = ("system",) if grouped else ("system", "user")
+    start = next((at for at, turn in enumerate(turns) if turn["role"] not in shared), len(turns))
+    entry.prompt, entry.responses = simplest(turns[:start]) or "", [reply_text(turns[start:])]
+
+
 def _gather(table: Table, singles: Iterator[Group]) -> Iterator[Placed]:
     """Join the rows of each group, wherever they stand in the file."""
     parts = Spool()
     members: dict[str, list[int]] = {}
     for index, part in enumerate(singles):
-        shared = (part.prompt, part.context, part.reference)
+        shared = (part.prompt, part.context, part.reference, part.extra, part.tools)
         parts.append((part.id, shared, part.responses, part.names or [""], part.scores))
         members.setdefault(part.id or content_hash(shared), []).append(index)
     for indexes in members.values():
@@ -122,7 +144,7 @@ def _gather(table: Table, singles: Iterator[Group]) -> Iterator[Placed]:
             _, other, more_responses, more_names, more_scores = parts[index]
             if other != shared:
                 raise InputError(
-                    f"{table.where(index)}: group {quoted(name)} has another prompt, context or reference than at "
+                    f"{table.where(index)}: group {quoted(name)} differs in more than its response from "
                     f"{table.where(indexes[0])}. To group by prompt instead, pass --column group="
                 )
             responses += more_responses

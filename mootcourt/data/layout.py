@@ -3,15 +3,20 @@
 import re
 from collections.abc import Collection, Sequence
 from enum import Enum, auto
+from itertools import islice
 from shlex import quote
 
-from mootcourt.data.names import RANKS, likeliest, listing, name_key, quoted
-from mootcourt.data.table import Column, Table
+from mootcourt.data.cells import from_text, is_blank
+from mootcourt.data.limits import RowProblem
+from mootcourt.data.messages import spelled_turns_of
+from mootcourt.data.names import RANKS, TURN_RANKS, likeliest, listing, name_key, quoted
+from mootcourt.data.table import Column, Table, cell
 from mootcourt.errors import InputError
 from mootcourt.specs.columns import ColumnSpec
 
-ROLES = [role for role in RANKS if role not in ("first", "second", "task")]
+ROLES = [role for role in RANKS if role not in ("first", "second", "task", "trajectory")]
 _SIDES = {"responsea": "response", "responseb": "rival"}
+_ROWS_SEEN = 20
 _ANY = "NAME"
 _NUMBERED = re.compile(r"(response|output|answer|completion)(\d+|[a-h])")
 
@@ -37,6 +42,10 @@ class Layout:
         self.numbered: list[str] = []
         self.kind = self._find_responses()
         self._find_prompt()
+        self._find_tools()
+        self.whole = spec.scope == "conversation" or ("conversation" in needs and not spec.was_given("scope"))
+        if self.whole and self.kind is Kind.PROMPT and self._holds_turns(self.columns.get("prompt")):
+            self.kind, self.columns["messages"] = Kind.CONVERSATION, self.columns.pop("prompt")
         for role in ("context", "reference", "note", "name" if grouped else "id"):
             self._find(role)
         self._find_group(strict=grouped)
@@ -44,7 +53,7 @@ class Layout:
         self._find_gold(scores_wanted=grouped or "label" in needs or spec.label_threshold is not None)
         self.shown = self._find_shown(spec)
         for role in needs:
-            if role != "label" and role not in self.columns:
+            if role not in ("label", "conversation") and role not in self.columns:
                 raise self.lacks(role)
 
     def lacks(self, role: str) -> InputError:
@@ -78,8 +87,11 @@ class Layout:
     def _resolve(self, spec: ColumnSpec) -> dict[str, Column | None]:
         mapped: dict[str, Column | None] = {}
         for written, name in spec.column.items():
+            if written in TURN_RANKS:  # used when the table was opened
+                continue
             if (role := _SIDES.get(name_key(written), name_key(written))) not in ROLES:
-                raise InputError(f"--column: {quoted(written)} is not a role. The roles are {', '.join(ROLES)}.")
+                roles = ", ".join([*ROLES, *TURN_RANKS])
+                raise InputError(f"--column: {quoted(written)} is not a role. The roles are {roles}.")
             if not name:
                 if spec.for_main_file:
                     mapped[role] = None
@@ -108,8 +120,28 @@ class Layout:
         """`strict` is for responses that are compared, which must share their prompt. Otherwise any kinship counts."""
         if strict:
             self._find("group")
+        elif "run_type" in self._keys:  # LangSmith, whose session_id is the whole project
+            for name in ("group", "thread_id", "metadata.thread_id", "extra.metadata.thread_id"):
+                self._find_nested("group", name)
         elif "group" not in self.mapped and (found := self._candidates("group") or self._candidates("task")):
             self.columns["group"] = (found[0],)
+
+    def _find_tools(self) -> None:
+        """Beside plain text, a column of this name may be anything."""
+        texts = (self.columns.get(role) for role in ("prompt", "messages", "response", "rival", "chosen"))
+        if any(map(self._holds_turns, texts)):
+            self._find("tools")
+            self._find_nested("tools", "extra.invocation_params.tools")  # LangSmith
+            if name_key(self.columns.get("prompt", ("",))[0]) == "input":  # the Responses API
+                self._find_nested("system", "instructions")
+
+    def _holds_turns(self, column: Column | None) -> bool:
+        """Judged by the first rows that have the column."""
+        cells = (cell(row, column) for row in islice(self._table.rows(), _ROWS_SEEN if column else 0))
+        try:
+            return any(spelled_turns_of(value) for value in cells if not is_blank(value))
+        except RowProblem:  # reported with its place when the row is read
+            return True
 
     def _find_shown(self, spec: ColumnSpec) -> dict[str, Column]:
         wanted = (name for name in spec.show if spec.insists_on("show") or self._table.find(name))
@@ -147,8 +179,22 @@ class Layout:
         if self._candidates("responses") != ["responses"] and self._find("response"):
             return Kind.SINGLE
         if self._find("responses"):
+            if self._keys.get(self.columns["responses"][0]) == "outputs" and self._is_one_output():
+                self.columns["response"] = self.columns.pop("responses")
+                return Kind.SINGLE
             return Kind.LIST
-        return Kind.CONVERSATION if self._find("messages") else Kind.PROMPT
+        return Kind.CONVERSATION if self._find_messages() else Kind.PROMPT
+
+    def _find_messages(self) -> bool:
+        if not self._find("messages") and "messages" not in self.mapped:
+            held = [(name,) for name in self._candidates("trajectory") if self._holds_turns((name,))]
+            self.columns.update(zip(["messages"], held, strict=False))
+        return "messages" in self.columns
+
+    def _is_one_output(self) -> bool:
+        """LangSmith's `outputs` is an object that holds messages, not a list of responses."""
+        cells = (from_text(cell(row, self.columns["responses"])) for row in islice(self._table.rows(), _ROWS_SEEN))
+        return any(isinstance(value, dict) for value in cells) and self._holds_turns(self.columns["responses"])
 
     def _find_compared(self) -> Kind | None:
         """The shapes that set responses side by side in columns."""
@@ -178,7 +224,7 @@ class Layout:
 
     def _find_prompt(self) -> None:
         if self.kind is not Kind.CONVERSATION and not self._find("prompt"):
-            self._find("messages")
+            self._find_messages()
         alpaca = name_key(self.columns.get("prompt", ("",))[0]) == "instruction"
         if alpaca and (column := self._table.find("input")) and column not in self.columns.values():
             self.columns["input"] = column

@@ -16,12 +16,16 @@ def fingerprint(text: Prompt) -> bytes:
 
 
 def leak_keys(row: Case | Group) -> list[bytes]:
-    """One for each response. Two rows overlap if they share one: a response, or if that is short, its prompt too."""
+    """One for each response. Two rows overlap if they share one: a response, or if that is short, all else too.
+
+    A whole conversation has an empty response, so it overlaps only a copy of itself.
+    """
     responses = row.responses if isinstance(row, Group) else [row.response, *filter(None, [row.rival])]
+    around = [row.prompt, row.context or "", *(row.extra[name] for name in sorted(row.extra))]
     keys = []
     for response in map(_normalised, responses):
         if len(response) < DISTINCTIVE_BYTES:
-            response = b"\0".join([_normalised(row.prompt), _normalised(row.context or ""), response])
+            response = b"\0".join([*map(_normalised, around), response])
         keys.append(_digest(response))
     return keys
 

@@ -35,6 +35,8 @@ _RANKS = {
     "rejected": ["rejected", "rejected_response response_rejected non_preferred_output"],
     "responses": ["responses", "completions candidates generations outputs answers"],
     "messages": ["messages", "conversations conversation dialogue dialog chat"],
+    "trajectory": ["traj trajectory transcript turns trace"],  # taken for `messages` only if it holds some
+    "tools": ["tools", "tool_definitions available_tools functions"],
     "system": ["system_prompt system_message"],
     "history": ["history chat_history"],
     "context": [
@@ -55,8 +57,26 @@ _RANKS = {
     "task": ["task_id", "conversation_id thread_id session_id"],  # related rows, which may have different prompts
     "name": ["name names", "response_id", "model models model_name"],
 }
-RANKS = {role: [set(map(name_key, rank.split())) for rank in ranks] for role, ranks in _RANKS.items()}
-_KNOWN = set[str]().union(*chain(*RANKS.values()))
+# Of a table with one turn a row.
+_TURN_RANKS = {
+    "conversation": [
+        "conversation_id conv_id",
+        "thread_id session_id chat_id dialogue_id dialog_id",
+        "conversation trace_id ticket_id",
+    ],
+    "speaker": ["role", "speaker sender author from"],
+    "text": ["content", "text message utterance body value"],
+    "order": [
+        "turn turn_index turn_idx turn_number message_index",
+        "order position sequence seq step index turn_id",
+        "timestamp created_at sent_at time",
+    ],
+}
+RANKS, TURN_RANKS = (
+    {role: [set(map(name_key, rank.split())) for rank in ranks] for role, ranks in roles.items()}
+    for roles in (_RANKS, _TURN_RANKS)
+)
+_KNOWN = set[str]().union(*chain(*RANKS.values()), *TURN_RANKS["speaker"][:1], *TURN_RANKS["text"][:1])
 ESSENTIAL = set[str]().union(*RANKS["prompt"], *RANKS["messages"], *RANKS["chosen"], *RANKS["label"])  # not in a title
 
 

@@ -5,14 +5,12 @@ from itertools import groupby, islice
 from operator import itemgetter
 from typing import Any, TypedDict
 
-from mootcourt.data.cells import is_blank
+from mootcourt.data.cells import is_blank, text_of
 from mootcourt.data.labels import is_missing
 from mootcourt.data.limits import RowProblem
 from mootcourt.data.names import listing, quoted
-from mootcourt.data.row_reader import each_row
 from mootcourt.data.spool import Spool
-from mootcourt.data.table import Column, Row, Table, cell, open_table
-from mootcourt.data.turns import text_of
+from mootcourt.data.table import Column, Row, Table, cell, each_row, open_table
 from mootcourt.errors import InputError
 from mootcourt.specs.base import Source
 from mootcourt.specs.columns import ColumnSpec

@@ -1,30 +1,30 @@
 """Reading one row, of any shape, as a prompt with its responses."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from mootcourt.data.cells import from_text, is_blank
+from mootcourt.data.cells import from_text, is_blank, text_of
 from mootcourt.data.labels import number_of
 from mootcourt.data.layout import Kind, Layout
 from mootcourt.data.limits import RowProblem, check_group_size
+from mootcourt.data.messages import content_text, is_reply, is_turn, spelled_turns_of, tools_of, turns_of
 from mootcourt.data.names import RANKS, listing, name_key, quoted
-from mootcourt.data.table import Row, Table, cell
+from mootcourt.data.table import Row, cell
 from mootcourt.data.turns import (
     as_turns,
-    is_turn,
+    last_speaker,
     passages_of,
     simplest,
-    spelled_turns_of,
+    split_at_difference,
     split_common_start,
     split_last_reply,
     split_shared,
-    text_of,
     transcript_turns,
-    turns_of,
 )
-from mootcourt.errors import InputError
-from mootcourt.records import TIE, A, Message, Prompt
+from mootcourt.records import TIE, A, Message, Prompt, Tool, turn_text
+
+_PARTS = ('[{"', "[{'")  # how a list of text blocks begins in a CSV cell
 
 
 @dataclass(slots=True)
@@ -38,21 +38,14 @@ class Entry:
     context: str | None = None
     reference: str | None = None
     extra: dict[str, str] = field(default_factory=dict)
-
-
-def each_row(table: Table, read: Callable[[Row], Any]) -> Iterator[Any]:
-    """`read` applied to every row, with any problem given its place."""
-    for index, row in enumerate(table.rows()):
-        try:
-            yield read(row)
-        except RowProblem as problem:
-            raise InputError(f"{table.where(index)}: {problem}.") from None
+    tools: list[Tool] = field(default_factory=list)
+    whole: bool = False  # `prompt` is all of a conversation, and its one response is empty
 
 
 class RowReader:
     def __init__(self, layout: Layout, needs: Sequence[str] = (), *, allow_empty: bool = False) -> None:
         self._layout, self._columns, self._allow_empty = layout, layout.columns, allow_empty
-        self._needs = [role for role in needs if role != "label"]
+        self._needs = [role for role in needs if role not in ("label", "conversation")]
         self._gold = self._columns.get("label") or self._columns.get("score")
         self._read = {
             Kind.SINGLE: self._single,
@@ -71,20 +64,31 @@ class RowReader:
         if "context" in self._columns:
             entry.context = passages_of(self._passages(row))
         if "reference" in self._columns:
-            entry.reference = passages_of(self._cell(row, "reference"))
+            reference = self._cell(row, "reference")
+            entry.reference = passages_of(_said_in(reference) if is_reply(reference) else reference)
+        entry.tools = self._tools(row)
         for name, column in self._layout.shown.items():
             if not is_blank(value := cell(row, column)):
                 entry.extra[name] = text_of(value)
         if not entry.prompt or is_blank(entry.prompt):
-            if entry.context is None and not entry.extra:
+            if entry.context is None and not entry.extra and not (self._layout.whole and len(entry.responses) > 1):
                 raise self._no_prompt()
             entry.prompt = ""  # a summary of a document, or the opening turn of a grounded dialogue
         if "system" in self._columns or "history" in self._columns:
             entry.prompt = simplest(self._earlier_turns(row, as_turns(entry.prompt)))
+        if entry.whole:
+            entry.prompt = as_turns(entry.prompt)
         for role in self._needs:
             if getattr(entry, role) is None:
                 raise RowProblem(f"the {role} ({self._name(role)}) is empty, and this judge needs one")
         return entry
+
+    def _tools(self, row: Row) -> list[Tool]:
+        """From their own column, or from the request that held the conversation."""
+        if "tools" in self._columns:
+            return tools_of(self._cell(row, "tools"))
+        request = from_text(self._cell(row, "prompt" if "prompt" in self._columns else "messages"))
+        return tools_of(request) if isinstance(request, dict) and turns_of(request) else []
 
     def _passages(self, row: Row) -> Any:
         """Retrieved passages, which a CSV cell spells as a list."""
@@ -144,15 +148,24 @@ class RowReader:
         system = self._cell(row, "system")
         if is_blank(system) or turns[0]["role"] == "system":
             return turns
-        return [{"role": "system", "content": text_of(system)}, *turns]
+        return [
+            {"role": "system", "content": content_text(from_text(system) if str(system)[:3] in _PARTS else system)},
+            *turns,
+        ]
 
     def _entry(self, row: Row, values: list[Any], gold: Any, *, spelled: bool = False) -> Entry:
         """Responses are text, or conversations that may begin with the prompt."""
         prompt = self._prompt(row)
-        if prompt and not spelled and all(isinstance(value, str) for value in values):
+        values = [from_text(value) if is_reply(value) else value for value in values]
+        if prompt and not spelled and not self._layout.whole and all(isinstance(value, str) for value in values):
             return Entry(prompt, [text_of(value) for value in values], gold)
         parse = spelled_turns_of if spelled else turns_of
         sides = [parse(value) or (None if prompt else transcript_turns(value)) for value in values]
+        if self._layout.whole and values:
+            said = zip(sides, values, strict=True)
+            return _whole(
+                prompt, [side or [Message(role="assistant", content=text_of(text))] for side, text in said], gold
+            )
         if not values or not all(sides):
             texts = [
                 split_shared([side])[1][0] if side else text_of(value)
@@ -173,17 +186,19 @@ class RowReader:
                 f"or --column response={name} to judge the list as one"
             )
         # Only beside a spelled-out conversation is a response that looks like one taken for one.
-        spelled = isinstance(value, str) and value[:2] == "[{" and spelled_turns_of(self._cell(row, "prompt"))
+        spelled = (
+            isinstance(value, str) and value.startswith(("[{", "{")) and spelled_turns_of(self._cell(row, "prompt"))
+        )
         entry = self._entry(row, [value], [cell(row, self._gold)], spelled=bool(spelled))
-        if isinstance(entry.prompt, list) and entry.prompt[-1:] == [
-            {"role": "assistant", "content": entry.responses[0]}
-        ]:
+        if not entry.whole and isinstance(entry.prompt, list) and _ends_with(entry.prompt, entry.responses[0]):
             entry.prompt = simplest(entry.prompt[:-1])
         return entry
 
     def _conversation(self, row: Row) -> Entry:
         turns = self._messages(row)
-        if self._allow_empty and turns[-1]["role"] != "assistant":
+        if self._layout.whole:
+            return Entry(turns, [""], [cell(row, self._gold)], whole=True)
+        if self._allow_empty and last_speaker(turns) != "assistant":
             return Entry(simplest(turns), [], [])
         turns, response = split_last_reply(turns)
         return Entry(simplest(turns), [response], [cell(row, self._gold)])
@@ -270,6 +285,28 @@ class RowReader:
         entry = self._entry(row, list(filled.values()), [None] * len(filled))
         entry.names = list(filled)
         return entry
+
+
+def _whole(prompt: Prompt, sides: list[list[Message]], gold: object) -> Entry:
+    """Each side continues the prompt, unless it begins at the beginning itself."""
+    opening = as_turns(prompt) if prompt else []
+    if len(sides) == 1 and len(sides[0]) == 1 and _ends_with(opening, turn_text(sides[0][0])):
+        opening = opening[:-1]
+    system = [turn for turn in opening[:1] if turn["role"] == "system"]
+    starts = {"system": [], "user": system}
+    sides = [starts.get(side[0]["role"], opening) + side for side in sides]
+    if len(sides) == 1:
+        return Entry(sides[0], [""], gold, whole=True)
+    shared, rests = split_at_difference(sides)
+    return Entry(simplest(shared), rests, gold)
+
+
+def _ends_with(turns: list[Message], response: str) -> bool:
+    return bool(turns) and turns[-1]["role"] == "assistant" and turn_text(turns[-1]) == response
+
+
+def _said_in(message: object) -> str:
+    return split_shared([spelled_turns_of(message) or []])[1][0]
 
 
 def _inner(item: Any, *roles: str) -> Any:

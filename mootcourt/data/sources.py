@@ -14,6 +14,8 @@ from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
+from pydantic import BaseModel
+
 from mootcourt.data import delimited, grids, json_rows
 from mootcourt.data.cells import is_blank
 from mootcourt.errors import InputError
@@ -146,6 +148,8 @@ def _builtin(value: Any, depth: int = 64) -> Any:
         return {str(key): _builtin(item, depth - 1) for key, item in value.items()}
     if isinstance(value, (list, tuple)):
         return [_builtin(item, depth - 1) for item in value]
+    if isinstance(value, BaseModel):  # a message of OpenAI's, Anthropic's or LangChain's SDK
+        return _builtin(value.model_dump(), depth - 1)
     if type(value).__module__ == "numpy":
         return _builtin(value.tolist(), depth - 1)
     return None if type(value).__name__ in ("NAType", "NaTType") else value

@@ -2,10 +2,10 @@
 
 import pickle
 from array import array
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from itertools import islice
-from typing import Any
+from itertools import chain, islice
+from typing import Any, TypeVar
 
 from mootcourt.data import sources
 from mootcourt.data.cells import UnsavedFormula, from_text
@@ -16,19 +16,43 @@ from mootcourt.errors import InputError
 from mootcourt.specs.base import Source
 from mootcourt.specs.columns import ColumnSpec
 
+T = TypeVar("T")
 Row = dict[str, Any]
 Column = tuple[str, ...]  # a column's name, then the keys that lead into its objects
 
 
 def open_table(source: Source, spec: ColumnSpec) -> "Table":
     """`source` may itself be a Table, which lets a job read standard input in more than one way."""
+    from mootcourt.data.traces import is_span, model_calls
+    from mootcourt.data.turn_rows import TurnColumns, conversations
+
     if isinstance(source, Table):
-        return source.derive(islice(enumerate(source.rows()), spec.limit)) if spec.limit else source
+        return source.first(spec.limit)
     with sources.read(source, spec) as reading:
-        table = Table(replace(reading, rows=islice(reading.rows, spec.limit)))
+        rows = iter(reading.rows)
+        head = list(islice(rows, 1))
+        first = head[0][1] if head and isinstance(head[0][1], dict) else {}
+        has_spans, turn_columns = is_span(first, spec), TurnColumns.among([*reading.columns, *first], spec)
+        # The limit counts conversations, whose turns may stand anywhere.
+        table = Table(
+            replace(reading, rows=islice(chain(head, rows), None if has_spans or turn_columns else spec.limit))
+        )
     if not len(table):
         raise InputError(f"{table.name} has no rows.")
-    return table
+    if has_spans:
+        table = model_calls(table, whole=spec.scope == "conversation")
+    elif turn_columns:
+        table = conversations(table, turn_columns, spec)
+    return table.first(spec.limit)
+
+
+def each_row(table: "Table", read: Callable[[Row], T]) -> Iterator[T]:
+    """`read` applied to every row, with any problem given its place."""
+    for index, row in enumerate(table.rows()):
+        try:
+            yield read(row)
+        except RowProblem as problem:
+            raise InputError(f"{table.where(index)}: {problem}.") from None
 
 
 def cell(row: Row, column: Column | None) -> Any:
@@ -41,6 +65,20 @@ def cell(row: Row, column: Column | None) -> Any:
         holder = from_text(value)
         value = holder.get(key) if isinstance(holder, dict) else None
     return value
+
+
+def _cuts(name: str) -> Iterator[tuple[str, str]]:
+    return ((name[:at], name[at + 1 :]) for at, letter in enumerate(name) if letter == ".")
+
+
+def _keys_to(value: object, name: str) -> Column | None:
+    """The keys that lead to `name` inside a cell. A key may itself hold dots, as a span's attributes do."""
+    if not isinstance(holder := from_text(value), dict):
+        return None
+    if name in holder:
+        return (name,)
+    paths = ((outer, *keys) for outer, inner in _cuts(name) if (keys := _keys_to(holder.get(outer), inner)))
+    return next(paths, None)
 
 
 class Table:
@@ -97,11 +135,11 @@ class Table:
             raise InputError(f"{self.name}: {quoted(name)} could mean any of {listing(matches)}. Give the exact name.")
         if matches:
             return (matches[0],)
-        outer, *keys = name.split(".")
-        if keys and (found := self.find(outer)):
-            parents = (from_text(cell(row, (*found, *keys[:-1]))) for row in self.rows())
-            if any(isinstance(parent, dict) and keys[-1] in parent for parent in parents):
-                return (*found, *keys)
+        for outer, inner in _cuts(name):
+            if found := [column for column in self.columns if name_key(column) == name_key(outer)]:
+                column = outer if outer in found else found[0]
+                if keys := next(filter(None, (_keys_to(row.get(column), inner) for row in self.rows())), None):
+                    return (column, *keys)
         return None
 
     def require(self, name: str) -> Column:
@@ -112,6 +150,9 @@ class Table:
     def column(self, name: str) -> list[Any]:
         column = self.require(name)
         return [cell(row, column) for row in self.rows()]
+
+    def first(self, limit: int | None) -> "Table":
+        return self.derive(islice(enumerate(self.rows()), limit)) if limit and limit < len(self) else self
 
     def derive(self, rows: Iterable[tuple[int, Row]]) -> "Table":
         """A table of other rows, each given with the index of the row here that it comes from."""

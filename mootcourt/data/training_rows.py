@@ -1,19 +1,29 @@
 """Rows as trainers take them: the prompt that a policy sees, and TRL's and LLaMA-Factory's columns."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from mootcourt.data.turns import as_turns
-from mootcourt.records import Case, Group, Message, prompt_text
+from mootcourt.records import Case, Group, Message, ToolCall, prompt_text, turn_text
 
 _SHAREGPT_ROLES = {"user": "human", "assistant": "gpt", "tool": "observation"}
 
 
 def policy_turns(row: Case | Group) -> list[Message]:
     """The context joins the last turn, or a policy would learn to state what it was never told."""
-    *earlier, last = as_turns(row.prompt)
+    *earlier, last = _plain_turns(as_turns(row.prompt))
     if row.context is None:
         return [*earlier, last]
     return [*earlier, {"role": last["role"], "content": f"{row.context}\n\n{last['content']}".rstrip()}]
+
+
+def _plain_turns(turns: list[Message]) -> Iterator[Message]:
+    """Chat templates read only a role and a text, so calls join the text, and each result is a turn."""
+    for turn in turns:
+        calls = turn.get("calls", [])
+        asked = [ToolCall(name=call["name"], arguments=call["arguments"]) for call in calls]
+        yield {"role": turn["role"], "content": turn_text({**turn, "calls": asked})}
+        yield from ({"role": "tool", "content": call["result"]} for call in calls if "result" in call)
 
 
 def plain_prompt(turns: list[Message]) -> str:

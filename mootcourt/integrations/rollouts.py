@@ -6,12 +6,14 @@ from contextlib import AsyncExitStack
 from typing import Any
 
 from mootcourt.court import Court
+from mootcourt.data.cells import text_of
 from mootcourt.data.limits import RowProblem
+from mootcourt.data.messages import turns_of
 from mootcourt.data.names import RANKS, name_key
-from mootcourt.data.turns import passages_of, simplest, text_of, turns_of
+from mootcourt.data.turns import passages_of, reply_text, simplest
 from mootcourt.errors import InputError
 from mootcourt.jobs.rank.live import LiveRewards, live_rewards
-from mootcourt.records import Group, prompt_text
+from mootcourt.records import Group
 from mootcourt.specs.columns import FileSpec
 from mootcourt.specs.rank import TrainerRewardSpec
 
@@ -42,7 +44,7 @@ def column_for(role: str, columns: Mapping[str, Any], spec: FileSpec) -> Any:
 
 def _reply_text(completion: Any) -> str:
     turns = turns_of(completion)
-    return prompt_text(turns).removeprefix("Assistant: ") if turns else text_of(completion)
+    return reply_text(turns) if turns else text_of(completion)
 
 
 class BlockingRewards:

@@ -1,7 +1,7 @@
 """How to read a user's table."""
 
 from collections.abc import Mapping
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Literal, Self
 
 from pydantic import PrivateAttr, field_validator
 
@@ -16,6 +16,7 @@ class FileSpec(Spec):
         None, "For labels on a scale: the lowest value that counts as good.", metavar="X", allow_inf_nan=False
     )
     show: list[str] = option([], "Also show this column to the judge, under its own name.", metavar="COLUMN")
+    scope: Literal["reply", "conversation"] = option("reply", "Judge a conversation's last reply, or all of it.")
     sheet: str | None = option(None, "The sheet to read, where a workbook has several tables.", metavar="NAME")
     encoding: str | None = option(
         None, "The encoding of files that are not Unicode, such as cp1250. [default: detected]", metavar="NAME"

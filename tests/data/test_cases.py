@@ -52,7 +52,7 @@ SHAPES = {
     "openai parts": ({"messages": chat([{"type": "text", "text": "q"}], [{"type": "text", "text": "a"}])}, SINGLE),
     "openai tool call": (
         {"messages": [*chat("q"), {"role": "assistant", "content": None, "tool_calls": CALL}]},
-        [Case("q", '[{"type":"function","function":{"name":"f","arguments":"{}"}}]')],
+        [Case("q", "Tool call: f({})")],
     ),
     "messages beside their response": ({"messages": chat("q", "a"), "response": "a"}, SINGLE),
     "sharegpt": (
