@@ -69,7 +69,7 @@ def bound_coverage(trials, prompts, each, max_error, **judge):
     held = answered = 0
     for _ in range(trials):
         clusters, good, scores, _ = judged(generator, prompts, each, **judge)
-        gate = Gate.fit(scores, list(np.where(good, "good", "bad")), clusters, max_error, pair=False)
+        gate = Gate.fit(scores, np.where(good, 1, -1), clusters, max_error, symmetric=False)
         high, low = unseen >= (gate.high or np.inf), unseen <= (gate.low or -np.inf)
         wrong, sure = np.sum(high & ~unseen_good) + np.sum(low & unseen_good), high.sum() + low.sum()
         held += wrong <= max_error * sure

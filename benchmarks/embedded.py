@@ -19,14 +19,14 @@ from mootcourt.data.cases import load_cases
 from mootcourt.models.embedded.model import EmbeddedModel
 from mootcourt.models.embedded.wording import SENTENCE_END, question, with_question
 from mootcourt.prompts.judges import BUILTIN_JUDGES
-from mootcourt.prompts.shapes import decision_shape
 from mootcourt.prompts.templates import Templates, builtin_templates
-from mootcourt.records import Request
+from mootcourt.records import Case, Request
+from mootcourt.scales import scale_of
 from mootcourt.specs.columns import ColumnSpec
 
 MODELS = ["HuggingFaceTB/SmolLM2-135M-Instruct", "google/flan-t5-base"]
 JUDGE = BUILTIN_JUDGES["groundedness"]
-SHAPE = decision_shape(JUDGE, pair=False)
+SHAPE = scale_of(JUDGE).shape(Case("", ""))
 ASK_REASON, ASK_VERDICT = map(question, SHAPE.fields)
 REASON_TOKENS = 24
 TARGET = 3

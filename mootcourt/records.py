@@ -380,7 +380,7 @@ class Verdict:
 
     def is_unsure(self, threshold: float = 0.5) -> bool:
         low, high = unsure_scores(threshold)
-        return self.contested or (self.score is not None and low < self.score < high)
+        return self.details.get("unsure", self.contested or (self.score is not None and low < self.score < high))
 
     def noting(self, **details: Unpack[Details]) -> "Verdict":
         return Verdict(self.decision, self.score, self.reason, self.error, self.answers, {**self.details, **details})

@@ -3,7 +3,7 @@
 from tests.scripted_server import prompt_of
 
 _ROLE_MARKS = {
-    "positive": ("You argue for the response", "You argue for response A"),
+    "positive": ("You argue for the response", "You argue for response A", "You argue for the first ruling"),
     "negative": ("You argue against", "You argue for response B"),
     "reflect": ("You review a ruling", "You give the final ruling"),
 }

@@ -1,7 +1,6 @@
 """Asking a role. A role is data: a template of its name, and a reply shape."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from mootcourt.records import Answer, PromptVersion, Request, Shape
 from mootcourt.runtime.run import Run
@@ -18,8 +17,8 @@ class Asker:
     max_tokens: int | None = None
     model: str | None = None  # in place of each role's own
 
-    async def ask(self, role: str, shape: Shape | None, *, template: str | None = None, **values: Any) -> Answer:
+    async def ask(self, role: str, shape: Shape | None, /, *, template: str | None = None, **values: object) -> Answer:
         """The template gets the prompt version as `judge`, besides `values`."""
         messages = self.run.templates(self.prompt).render(template or role, judge=self.prompt, **values)
-        request = Request(messages, shape, self.temperature, self.max_tokens, f"{self.run.spec.seed}/{self.draw}")
-        return await self.run.ask(role, request, self.model)
+        draw = f"{self.run.plan.calling.seed}/{self.draw}"
+        return await self.run.ask(role, Request(messages, shape, self.temperature, self.max_tokens, draw), self.model)

@@ -1,97 +1,129 @@
-"""`--method cascade`: a cheap stage answers what gold rows show it can be trusted on, and the debate takes the rest."""
+"""`--method cascade`: like `auto`, but gold rows decide which first rulings can be trusted, with a bound on error."""
 
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, replace
 from statistics import fmean
-from typing import Any
 
 import numpy as np
 
 from mootcourt.agents.role import Asker
-from mootcourt.judges import build as judges
-from mootcourt.judges.build import Judged, by_threshold, in_both_orders, judge_all, redecided
-from mootcourt.records import GOOD, LEAN, A, Case, Judge, Verdict
+from mootcourt.judges.calibration import at_threshold, note_gold_left_out, redecided, require_answers, threshold_for
+from mootcourt.judges.debate import DEBATE, FIRST, Debater
+from mootcourt.judges.methods import first_stage, retriever
+from mootcourt.judges.parts import Judged, judge_all
+from mootcourt.records import Case, Judge, Verdict
 from mootcourt.runtime.budget import Spending
 from mootcourt.runtime.run import Run
+from mootcourt.scales import Scale, scale_of
+from mootcourt.specs.judging import CascadeSpec
 from mootcourt.stats.intervals import cluster_of
 from mootcourt.stats.selective import CONFIDENCE, Gate, fewest_rows
 
-FIRST, DEBATE = "first", "debate"
 FEWEST_FOR_THRESHOLD = 20  # fitted on fewer escalated rows, a threshold is more noise than correction
 
 
-async def build_cascade(run: Run, spec: Any, gold_part: str) -> Judge:
-    """Its verdicts' details name their `stage`, and say `unsure` where even the debate is outside the bound."""
-    judges.note_gold_left_out(run)
-    retrieve, calibration = judges.retriever(run), Spending()
-    first = in_both_orders(judges.first_stage(run, spec, retrieve))
-    debate = in_both_orders(judges.method_judge(Asker(run, run.plan.prompts["judge"]), spec, retrieve))
+@dataclass(frozen=True, slots=True)
+class Trust:
+    """The verdicts of one stage that gold rows show to be within the bound."""
 
-    screened = await judge_all(run, gold_part, first)
-    first_gate = fit_gate(screened, spec.max_error)
-    escalated = [case for case, verdict in screened if sure_verdict(first_gate, case, verdict) is None]
+    scale: Scale
+    gate: Gate
+
+    @classmethod
+    def fit(cls, scale: Scale, judged: Judged, max_error: float) -> "Trust":
+        usable = [(case, verdict) for case, verdict in judged if verdict.decision]
+        if not usable:
+            return cls(scale, Gate())
+        scores = np.array([_strength(scale, verdict) for _, verdict in usable])
+        clusters = np.array([cluster_of(case) for case, _ in usable])
+        if scale.ends is None:
+            wrong = np.array([bool(scale.loss(case, verdict)) for case, verdict in usable])
+            return cls(scale, Gate.on_confidence(scores, wrong, clusters, max_error))
+        gold = np.array([scale.lean(case.label or "") for case, _ in usable])
+        return cls(scale, Gate.fit(scores, gold, clusters, max_error, symmetric=not scale.gates))
+
+    def sure(self, verdict: Verdict) -> Verdict | None:
+        """The verdict as the gate reads its score, or None if it cannot be trusted."""
+        side = self.gate.side(_strength(self.scale, verdict)) if verdict.decision else None
+        if side is None or self.scale.ends is None:
+            return None if side is None else verdict
+        return redecided(verdict, self.scale.ends[not side], self.gate.high if side else self.gate.low)
+
+    def on_gold(self, judged: Judged) -> dict[str, float | None]:
+        sure = [(case, trusted) for case, verdict in judged if (trusted := self.sure(verdict))]
+        wrong = sum(
+            bool(self.scale.loss(case, each)) if self.scale.ends is None else each.decision != case.label
+            for case, each in sure
+        )
+        return {**asdict(self.gate), "gold_rows": len(judged), "gold_sure": len(sure), "gold_wrong": wrong}
+
+
+@dataclass(frozen=True, slots=True)
+class Cascade:
+    """Its verdicts name their `stage`, and are `unsure` where even the debate is outside the bound."""
+
+    cheap: Judge | None  # another model or judge, asked before the debate's own first ruling
+    debater: Debater
+    first: Trust
+    last: Trust
+    threshold: float | None
+
+    async def __call__(self, case: Case) -> Verdict:
+        glance = await self.cheap(case) if self.cheap else Verdict(error="Not asked.")
+        if sure := self.first.sure(glance):
+            return sure.noting(stage=FIRST, unsure=False)
+        verdict = await self.debater(case)
+        if verdict.details.get("stage") == FIRST:
+            return (self.first.sure(verdict) or verdict).noting(unsure=False)
+        if verdict.decision:
+            verdict = at_threshold(case, verdict, self.threshold)
+            sure = self.last.sure(verdict)
+            verdict = (sure or verdict).noting(stage=DEBATE, unsure=sure is None)
+        if "swapped_from" in verdict.details:
+            verdict = verdict.noting(swapped_from=verdict.details["swapped_from"] + len(glance.answers))
+        return replace(verdict, answers=glance.answers + verdict.answers)
+
+
+async def build_cascade(run: Run, spec: CascadeSpec, gold_part: str) -> Judge:
+    note_gold_left_out(run)
+    prompt, retrieve = run.plan.prompts["judge"], retriever(run)
+    cheap = first_stage(run, spec, retrieve, both_orders=True)
+    debater = Debater.of(Asker(run, prompt), spec.without, retrieve, both_orders=True)
+
+    screened = await judge_all(run, gold_part, cheap)
+    require_answers(screened)
+    scale = scale_of(prompt, screened[0][0].is_pair)
+    first = Trust.fit(scale, screened, spec.max_error)
     debated: Judged = []
-    if escalated:
-        await run.add_part(f"{gold_part}-escalated", escalated, run.plan.prompts["judge"])
-        debated = await judge_all(run, f"{gold_part}-escalated", debate)
-    last_gate = fit_gate(debated, spec.max_error)
-    pair = screened[0][0].is_pair
-    threshold = judges.threshold_for(debated) if len(debated) >= FEWEST_FOR_THRESHOLD and not pair else None
-    debate = by_threshold(debate, threshold)
-    for _, verdict in screened + debated:
-        calibration.add_verdict(verdict)
-    if first_gate.shut:
-        run.notify(_why_shut(screened, spec.max_error))
+    if escalated := [case for case, verdict in screened if first.sure(verdict) is None]:
+        await run.add_part(f"{gold_part}-escalated", escalated, prompt)
+        debated = await judge_all(run, f"{gold_part}-escalated", debater)
+    last = Trust.fit(scale, debated, spec.max_error)
+    threshold = threshold_for(debated) if scale.gates and len(debated) >= FEWEST_FOR_THRESHOLD else None
 
+    spending = Spending()
+    for answer in {each.key: each for _, verdict in screened + debated for each in verdict.answers}.values():
+        spending.add(answer)
     run.summary["cascade"] = {
         "max_error": spec.max_error,
         "confidence": CONFIDENCE,
-        "stages": {FIRST: _on_gold(first_gate, screened), DEBATE: _on_gold(last_gate, debated)},
+        "stages": {FIRST: first.on_gold(screened), DEBATE: last.on_gold(debated)},
         "threshold": threshold,
         "answered": {FIRST: 0, DEBATE: 0, "unsure": 0},  # counted as rows are judged
-        "calibration": asdict(calibration),
+        "calibration": asdict(spending),
     }
-
-    async def cascade(case: Case) -> Verdict:
-        glance = Verdict(error="Not asked.") if first_gate.shut else await first(case)
-        if sure := sure_verdict(first_gate, case, glance):
-            return replace(sure, details={**sure.details, "stage": FIRST})
-        verdict = await debate(case)
-        details = {**verdict.details, "stage": DEBATE}
-        if "swapped_from" in details:
-            details["swapped_from"] += len(glance.answers)
-        sure = sure_verdict(last_gate, case, verdict)
-        if verdict.decision:
-            details["unsure"] = sure is None
-        return replace(sure or verdict, answers=glance.answers + verdict.answers, details=details)
-
-    return cascade
+    if first.gate.shut:
+        run.notify(_why_shut(screened, spec.max_error))
+        return Cascade(None, debater, first, last, threshold)
+    if spec.first_model or "first" in run.plan.prompts:
+        return Cascade(cheap, debater, first, last, threshold)
+    return Cascade(None, debater.only_unless(lambda _, ruling: bool(first.sure(ruling))), first, last, threshold)
 
 
-def fit_gate(judged: Judged, max_error: float) -> Gate:
-    usable = [(case, verdict) for case, verdict in judged if verdict.decision]
-    if not usable:
-        return Gate()
-    scores = np.array([_strength(verdict) for _, verdict in usable])
-    labels, clusters = [case.label or "" for case, _ in usable], np.array([cluster_of(case) for case, _ in usable])
-    return Gate.fit(scores, labels, clusters, max_error, pair=usable[0][0].is_pair)
-
-
-def sure_verdict(gate: Gate, case: Case, verdict: Verdict) -> Verdict | None:
-    decision = verdict.decision and gate.decide(_strength(verdict), pair=case.is_pair)
-    return redecided(verdict, decision, gate.high if decision in (GOOD, A) else gate.low) if decision else None
-
-
-def _strength(verdict: Verdict) -> float:
+def _strength(scale: Scale, verdict: Verdict) -> float:
     """The score. Without one there is only the decision, and whether both orders gave it."""
     if verdict.score is not None:
         return verdict.score
-    return fmean((1 + LEAN[decision]) / 2 for decision in verdict.details.get("orders", [verdict.decision]))
-
-
-def _on_gold(gate: Gate, judged: Judged) -> dict[str, Any]:
-    sure = [(case, sure_verdict(gate, case, verdict)) for case, verdict in judged]
-    wrong = [verdict.decision != case.label for case, verdict in sure if verdict]
-    return {**asdict(gate), "gold_rows": len(judged), "gold_sure": len(wrong), "gold_wrong": sum(wrong)}
+    return fmean((1 + scale.lean(each)) / 2 for each in verdict.details.get("orders", [verdict.decision or ""]))
 
 
 def _why_shut(screened: Judged, max_error: float) -> str:

@@ -1,18 +1,24 @@
-"""Rubrics: reading one from a TOML file, and what a judge is asked under it."""
+"""A judge with criteria, from a TOML file."""
 
-from functools import lru_cache
+from math import inf
 from pathlib import Path
-from typing import Literal, Self
+from typing import Literal
 
 import pydantic
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, ValidationError
 
 from mootcourt.errors import InputError
-from mootcourt.records import Criterion, Field, PromptVersion, Rubric, Shape
+from mootcourt.records import Criterion, PromptVersion, Rubric
+from mootcourt.scales import NotOnScale
+from mootcourt.scales.criteria import criteria_scale
 from mootcourt.specs.text_files import read_toml
 
-MOST_CRITERIA, WIDEST_SCALE = 20, 10
-_TAKEN = {"reason", "verdict", "winner", "points", "rubric", "score", "error", "judge", "stage", "unsure"}
+DEFAULT_SCALE = (1, 5)
+# A criterion is a key of the reply and, after "moot_", a column of the output. These are ours in one or the other.
+_TAKEN = {
+    *("reason", "verdict", "winner", "points", "confidence", "turn", "rubric", "rubric_score", "score", "score_from"),
+    *("error", "judge", "stage", "unsure", "case_for", "case_against", "label", "label_from", "note", "leak", "doubt"),
+}
 
 
 class _Strict(BaseModel):
@@ -20,49 +26,56 @@ class _Strict(BaseModel):
 
 
 class _CriterionTable(_Strict):
+    model_config = ConfigDict(extra="allow")  # the other keys give its scale, which checks them
+
     name: str = pydantic.Field(pattern=r"^\w[\w -]{0,39}$")
-    description: str = pydantic.Field(min_length=1)
+    description: str = ""
     weight: float = pydantic.Field(default=1, gt=0)
 
 
 class _RubricFile(_Strict):
     task: str = "Score a response to a prompt on each criterion."
-    scale: tuple[int, int] = (1, 5)
-    pass_mark: float
-    criteria: list[_CriterionTable] = pydantic.Field(min_length=1, max_length=MOST_CRITERIA)
+    scale: tuple[int, int] | None = None
+    pass_mark: float | None = None
+    criteria: list[_CriterionTable]
     rules: tuple[str, ...] = ()
     needs: tuple[Literal["context", "reference"], ...] = ()
-
-    @model_validator(mode="after")
-    def _make_sense(self) -> Self:
-        (lowest, highest), names = self.scale, [criterion.name.casefold() for criterion in self.criteria]
-        if not 0 <= lowest < highest <= lowest + WIDEST_SCALE:
-            raise ValueError(f"the scale must rise from 0 or more by 1 to {WIDEST_SCALE} points, such as [1, 5]")
-        if not lowest < self.pass_mark <= highest:
-            raise ValueError(f"pass_mark is on the scale: above {lowest}, and at most {highest}")
-        if unusable := [name for name in names if name in _TAKEN or names.count(name) > 1]:
-            raise ValueError(f"the name '{unusable[0]}' is taken; give that criterion another")
-        return self
 
 
 def read_rubric(path: Path) -> PromptVersion:
     try:
         file = _RubricFile.model_validate(read_toml(path))
+        criteria = tuple(
+            Criterion(each.name, each.description, each.weight, each.model_extra or {}) for each in file.criteria
+        )
+        rubric = Rubric(criteria, *(file.scale or _shared_scale(criteria)), file.pass_mark)
+        check_rubric(rubric)
     except ValidationError as error:
         problem = error.errors()[0]
         place = "".join(f"{part + 1 if isinstance(part, int) else part}: " for part in problem["loc"])
-        raise InputError(f"{path}: {place}{problem['msg'].removeprefix('Value error, ')}.") from None
-    criteria = tuple(Criterion(each.name, each.description, each.weight) for each in file.criteria)
-    rubric = Rubric(criteria, *file.scale, file.pass_mark)
+        raise InputError(f"{path}: {place}{problem['msg']}.") from None
+    except NotOnScale as problem:
+        raise InputError(f"{path}: {problem}.") from None
     return PromptVersion(path.stem, file.task, "Does the response pass?", file.rules, file.needs, rubric=rubric)
 
 
-@lru_cache
-def rubric_shape(rubric: Rubric) -> Shape:
-    scale = tuple(str(mark) for mark in range(rubric.lowest, rubric.highest + 1))
-    ends = f"from {rubric.lowest} (worst) to {rubric.highest} (best)"
-    marks = (
-        Field(each.name, "choice", f"How does the response score on {each.name}, {ends}?", scale)
-        for each in rubric.criteria
-    )
-    return Shape("scores", (Field("reason", "text", "Give the evidence for each score, briefly."), *marks))
+def check_rubric(rubric: Rubric) -> None:
+    """Raises NotOnScale."""
+    names = [criterion.name.casefold() for criterion in rubric.criteria]
+    rivals = {f"rival_{name}" for name in (*names, "rubric_score")}
+    if unusable := [name for name in names if name in _TAKEN or name in rivals or names.count(name) > 1]:
+        raise NotOnScale(f"the name '{unusable[0]}' is taken; give that criterion another")
+    if not all(0 < each.weight < inf for each in rubric.criteria):
+        raise NotOnScale("each weight must be above 0")
+    if bare := [each.name for each in rubric.criteria if not (each.description or each.settings)]:
+        raise NotOnScale(f"criterion '{bare[0]}' needs a description")
+    criteria_scale(rubric)
+
+
+def _shared_scale(criteria: tuple[Criterion, ...]) -> tuple[int, int]:
+    """Where every score has the same scale of its own, the pass mark and the weighted mean are on that one."""
+    scales = [each.settings.get("scale") for each in criteria if "scale" in each.settings or not each.settings]
+    match scales:
+        case [[int(lowest), int(highest)] as first, *others] if all(other == first for other in others):
+            return lowest, highest
+    return DEFAULT_SCALE

@@ -1,23 +1,20 @@
 """Turning a role's Jinja template into messages. Users' text is only ever a value, never source."""
 
 import re
-from collections.abc import Mapping, MutableMapping
-from dataclasses import fields
+from collections.abc import Mapping
 from importlib.resources import files
-from typing import Any
 
 from jinja2 import DictLoader, StrictUndefined, Template, TemplateSyntaxError
-from jinja2.runtime import Context, Macro
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from mootcourt.errors import InputError
-from mootcourt.records import Case, Message, Prompt, PromptVersion, prompt_text
+from mootcourt.records import Message, Prompt, PromptVersion, prompt_text
+from mootcourt.scales import scale_of
 
 # Found in the source, before any value is filled in, so a value cannot start a message.
 _MESSAGE_START = re.compile(r"^--- (system|user|assistant) ---[ \t\r]*$", re.MULTILINE)
 _FENCE = '"""'
 _FENCE_LIKE = re.compile('"{3,}')
-_RECORD_FIELDS = {record: {field.name for field in fields(record)} for record in (Case, PromptVersion)}
 
 
 def builtin_templates() -> dict[str, str]:
@@ -34,21 +31,9 @@ def quote(value: Prompt) -> str:
     return f"{fence}\n{text}\n{fence}"
 
 
-class _Sandbox(ImmutableSandboxedEnvironment):
-    """Jinja's sandbox, without its checks on what is known to be safe. They took two thirds of each render."""
-
-    def getattr(self, value: Any, attribute: str) -> Any:
-        if attribute in _RECORD_FIELDS.get(type(value), ()):
-            return getattr(value, attribute)
-        return super().getattr(value, attribute)
-
-    def call(self, context: Context, callee: Any, /, *args: Any, **kwargs: Any) -> Any:
-        if type(callee) is Macro and not kwargs:  # its body is sandboxed too
-            return callee(context.eval_ctx, *args)
-        return super().call(context, callee, *args, **kwargs)
-
-    def make_globals(self, extra: MutableMapping[str, Any] | None) -> dict[str, Any]:
-        return {**self.globals, **(extra or {})}
+def criteria(judge: PromptVersion) -> list[str]:
+    """What a judge is told of each of its criteria."""
+    return [part.explained() for part in scale_of(judge).parts] if judge.rubric else []
 
 
 class Templates:
@@ -60,14 +45,14 @@ class Templates:
     def __init__(self, sources: Mapping[str, str]) -> None:
         self._sources = dict(sources)
         self._compiled: dict[str, list[tuple[str, Template]]] = {}
-        self._environment = _Sandbox(
+        self._environment = ImmutableSandboxedEnvironment(
             loader=DictLoader(self._sources),
             undefined=StrictUndefined,
             trim_blocks=True,
             lstrip_blocks=True,
             auto_reload=False,
         )
-        self._environment.filters["quote"] = quote
+        self._environment.filters |= {"quote": quote, "criteria": criteria}
         # Chance would give the same row another prompt each time, and no stored call could be found again.
         del self._environment.filters["random"], self._environment.globals["lipsum"]
 

@@ -67,7 +67,7 @@ class Binary(Scale):
         return answer.probabilities["verdict"].get(GOOD, 0.0)
 
     def brief(self, side: Side, after_ruling: bool) -> str:
-        return f"that the response is {GOOD if side == 'positive' else BAD}"
+        return "for the response: that it is good" if side == "positive" else "against the response: that it is bad"
 
 
 binary_scale = lru_cache(Binary)

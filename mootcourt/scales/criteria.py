@@ -54,6 +54,11 @@ class Criteria(Scale):
         """Some criteria are scores, so a verdict has their weighted mean."""
         return bool(self._weights)
 
+    @property
+    def mark_names(self) -> list[str]:
+        """What a verdict has besides its decision."""
+        return [*(["rubric_score"] if self.has_total else []), *(part.name for part in self.parts)]
+
     @cached_property
     def for_pairs(self) -> Scale:
         if not (self.gates or self.has_total):
@@ -104,8 +109,8 @@ class Criteria(Scale):
 
     def brief(self, side: Side, after_ruling: bool) -> str:
         if not after_ruling:
-            return f"for the {'most' if side == 'positive' else 'least'} favourable answers that the criteria allow"
-        return "that the first ruling is right" if side == "positive" else "for the likeliest other answer"
+            return "for the response" if side == "positive" else "against the response"
+        return "for the first ruling" if side == "positive" else "against the first ruling, for the likeliest other"
 
     def worth(self, verdict: Verdict) -> float | None:
         """The weighted score where there is one, but nothing for a response that fails a criterion."""

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from mootcourt.records import TIE, A, Answer, B, Case, Details, Field, Verdict
+from mootcourt.records import BAD, GOOD, TIE, A, Answer, B, Case, Details, Field, Verdict
 from mootcourt.scales.binary import Decision
 from mootcourt.scales.question import NotOnScale
 from mootcourt.scales.scale import Scale, Side
@@ -26,6 +26,14 @@ EXCHANGED = {A: B, B: A, TIE: TIE}
 
 def winner_by(lead: float) -> str:
     return A if lead > 0 else B if lead < 0 else TIE
+
+
+def winner_and_loser(pair: Case) -> list[Case]:
+    """A labelled pair as a good and a bad response. A tie says nothing of either."""
+    if pair.label not in (A, B) or pair.rival is None:
+        return []
+    labelled = zip((pair.response, pair.rival), (GOOD, BAD) if pair.label == A else (BAD, GOOD), strict=True)
+    return [replace(pair, response=text, rival=None, label=label) for text, label in labelled]
 
 
 class Winner(Decision):
@@ -61,7 +69,7 @@ class Pair(Scale):
         return odds.get(A, 0.0) + odds.get(TIE, 0.0) / 2
 
     def brief(self, side: Side, after_ruling: bool) -> str:
-        return f"that response {A if side == 'positive' else B} is the better one"
+        return f"for response {A if side == 'positive' else B}: that it is the better one"
 
     def views(self, case: Case, both_orders: bool) -> list[Case]:
         if not both_orders or case.rival is None:

@@ -5,10 +5,11 @@ from typing import Literal, get_args
 from mootcourt.specs.base import Source, file_option, idle_unless, option
 from mootcourt.specs.batch import BatchSpec
 from mootcourt.specs.columns import ColumnSpec, ReviewOptions
-from mootcourt.specs.judging import CalibratedSpec, CascadeSpec, DryRunOption, Method, WithoutCascade
+from mootcourt.specs.judging import METHOD_HELP, CalibratedSpec, CascadeSpec, DryRunOption, Method, WithoutCascade
 
 
 class EvaluateSpec(DryRunOption, ReviewOptions, CascadeSpec, ColumnSpec, BatchSpec):
+    method: Method = option("auto", METHOD_HELP)
     predictions: str | None = option(
         None, "Score this column of verdicts or numbers, and call no model.", metavar="COLUMN"
     )

@@ -1,15 +1,30 @@
 """Settings shared by every operation that calls a model, and by every one that judges."""
 
-from typing import Any, Literal, Self
+from typing import Any, Literal, NamedTuple, Self
 
 from pydantic import field_serializer, field_validator, model_validator
 
+from mootcourt.records import MeasuredMethod, PromptVersion
 from mootcourt.specs.base import Source, Spec, file_option, idle_unless, option
 from mootcourt.specs.endpoint import Endpoint
 
-Method = Literal["debate", "single", "vote", "jury", "cascade"]
-SPEAKERS = ("positive", "negative", "judge", "reflect")
+Method = Literal["auto", "debate", "single", "vote", "jury", "cascade"]
+SPEAKERS = ("judge", "positive", "negative", "reflect")
+METHOD_HELP = "How a verdict is reached. A tuned judge defaults to the method that it was measured with."
 DebateAgent = Literal["retrieve", "positive", "negative", "judge", "reflect"]
+
+
+class Traits(NamedTuple):
+    debates: bool = False
+    staged: bool = False  # a first ruling settles some rows, and only the others are debated
+    bounded: bool = False  # gold rows decide which, with a bound on the error
+
+
+TRAITS = {
+    "auto": Traits(debates=True, staged=True),
+    "debate": Traits(debates=True),
+    "cascade": Traits(debates=True, staged=True, bounded=True),
+}
 
 
 class CallSpec(Endpoint):
@@ -33,7 +48,7 @@ class DryRunOption(Spec):
 
 
 class MethodOptions(Spec):
-    method: Method = option("single", "How a verdict is reached.")
+    method: Method = option("single", METHOD_HELP)
     without: list[DebateAgent] = option([], "Switch off one of the debate's agents.")
     votes: int = option(5, "Samples in a vote.", metavar="N", ge=1, le=99)
     juror: list[str] = option([], "A model on the jury; give it once for each.", metavar="NAME")
@@ -51,12 +66,44 @@ class MethodOptions(Spec):
             raise ValueError("the judge or the reflect agent must stay, or nothing gives a verdict")
         return sorted(set(without))
 
+    @property
+    def traits(self) -> Traits:
+        return TRAITS.get(self.method, Traits())
+
+    def measured(self) -> MeasuredMethod:
+        """These options, as a judge keeps them."""
+        used = {name: getattr(self, name) for name in ("votes", "juror", "without") if name not in self.idle()}
+        return MeasuredMethod(
+            self.method, tuple(used.get("without", ())), used.get("votes"), tuple(used.get("juror", ()))
+        )
+
+    def for_judge(self, judge: PromptVersion) -> Self:
+        """Unless the user names a method, a judge runs by the one that it was measured with."""
+        if "method" in self.model_fields_set:
+            return self
+        if self.without and self.traits.staged:  # an ablation means something only if every row is debated
+            return self.model_copy(update={"method": "debate"})
+        if (kept := judge.method) is None:
+            return self
+        options = {"method": kept.method, "without": list(kept.without), "juror": list(kept.juror)}
+        return self.model_copy(update=options | ({"votes": kept.votes} if kept.votes else {}))
+
+    def kept_threshold(self, judge: PromptVersion) -> float | None:
+        """A judge's threshold fits the scores of the method that it was measured with, and no other."""
+        return judge.threshold if judge.method in (None, self.measured()) else None
+
+    def most_calls(self, pair: bool) -> int:
+        """For one row, without repairs."""
+        debaters = len(set(SPEAKERS) - set(self.without))
+        each = {"single": 1, "vote": self.votes, "jury": len(set(self.juror))}.get(self.method, debaters)
+        return each * (1 + pair)
+
     def methods_used(self) -> set[str]:
         return {self.method}
 
     def idle(self) -> dict[str, str]:
         used = self.methods_used()
-        debating = used & {"debate", "cascade"} or "retrieve" in self.without
+        debating = used & TRAITS.keys() or "retrieve" in self.without
         return (
             super().idle()
             | idle_unless("vote" in used, "without --method vote", "votes")
@@ -97,7 +144,7 @@ class JudgeSpec(MethodOptions, CallSpec):
 
 
 class WithoutCascade(JudgeSpec):
-    method: Literal["debate", "single", "vote", "jury"] = option("single", "How a verdict is reached.")
+    method: Literal["auto", "debate", "single", "vote", "jury"] = option("single", METHOD_HELP)
 
 
 class CalibratedSpec(JudgeSpec):
@@ -115,7 +162,7 @@ class CascadeSpec(CalibratedSpec):
 
     @model_validator(mode="after")
     def _cascade_needs_gold(self) -> Self:
-        if self.method == "cascade" and self.gold is None:
+        if self.traits.bounded and self.gold is None:
             raise ValueError("a cascade learns what to trust from labelled rows. Give them with --gold FILE")
         return self
 

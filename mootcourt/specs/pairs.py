@@ -7,7 +7,7 @@ from pydantic import model_validator
 from mootcourt.specs.base import Source, file_option, idle_unless, option
 from mootcourt.specs.cluster import ClusterSpec
 from mootcourt.specs.columns import ColumnSpec
-from mootcourt.specs.judging import DryRunOption, Method
+from mootcourt.specs.judging import METHOD_HELP, DryRunOption, Method
 from mootcourt.specs.rank import Reward, RewardOptions
 
 DEFAULT_SAMPLES = 4
@@ -34,7 +34,7 @@ class PairsSpec(DryRunOption, RewardOptions, ColumnSpec, ClusterSpec):
     )
     temperature: float = option(1.0, "At which the candidates are sampled.", gt=0, le=10)
     reward: Reward = option("binary", "Label each candidate good or bad (binary), or rank them by another reward.")
-    method: Method = option("debate", "How a verdict is reached; single when ranking.")
+    method: Method = option("auto", f"{METHOD_HELP} Else single, when ranking.")
     per_prompt: int = option(1, "The most pairs from one prompt. No response is in two of them.", ge=1)
     min_margin: float = option(0.0, "How far the chosen score must be above the rejected one.", ge=0, lt=1e6)
     match_lengths: bool = option(False, f"Pair only responses whose lengths are within {LENGTH_TOLERANCE:.0%}.")

@@ -6,7 +6,6 @@ from typing import Self
 
 import numpy as np
 
-from mootcourt.records import BAD, GOOD, LEAN, A, B
 from mootcourt.stats.intervals import cluster_codes, effective_rows
 
 CONFIDENCE = 0.9  # that the bound holds, over the draw of the gold rows
@@ -19,37 +18,41 @@ BOLDEST_BET = 0.8  # about the share of a spot check's stake that one mistake ma
 
 @dataclass(frozen=True, slots=True)
 class Gate:
-    """Sure of good (or A) from `high` up, and of bad (or B) from `low` down. None is sure of nothing."""
+    """Sure of a scale's high end from `high` up, and of its low end from `low` down. None is sure of nothing."""
 
     high: float | None = None
     low: float | None = None
 
     @classmethod
-    def fit(cls, scores: np.ndarray, labels: list[str], clusters: np.ndarray, max_error: float, *, pair: bool) -> Self:
-        """Of the rows that the gate answers, at most `max_error` are wrong."""
-        gold = np.array([LEAN[label] for label in labels])
+    def fit(cls, scores: np.ndarray, gold: np.ndarray, clusters: np.ndarray, max_error: float, symmetric: bool) -> Self:
+        """Of the rows that the gate answers, at most `max_error` are wrong. Gold is 1, -1, or 0 for neither end."""
         if len(gold) < fewest_rows(max_error):
             return cls()
         # A pair's sides are arbitrary. A single response's score may lean: some models call nearly everything good.
-        leans = scores - 0.5 if pair else _log_odds(scores, gold > 0)
+        leans = scores - 0.5 if symmetric else _log_odds(scores, gold > 0)
         margin = certified_threshold(np.abs(leans), np.sign(leans) != gold, clusters, max_error)
         if margin is None:
             return cls()
-        if pair:
+        if symmetric:
             return cls(0.5 + margin, 0.5 - margin)
         high, low = scores[leans >= margin], scores[leans <= -margin]
         return cls(float(high.min()) if len(high) else None, float(low.max()) if len(low) else None)
+
+    @classmethod
+    def on_confidence(cls, confidence: np.ndarray, wrong: np.ndarray, clusters: np.ndarray, max_error: float) -> Self:
+        """For a score that says how sure a verdict is, whatever the verdict."""
+        enough = len(wrong) >= fewest_rows(max_error)
+        return cls(certified_threshold(confidence, wrong, clusters, max_error) if enough else None)
 
     @property
     def shut(self) -> bool:
         return self.high is None and self.low is None
 
-    def decide(self, score: float, *, pair: bool) -> str | None:
+    def side(self, score: float) -> bool | None:
+        """True for the high end, False for the low one, and None where the gate is not sure."""
         if self.high is not None and score >= self.high:
-            return A if pair else GOOD
-        if self.low is not None and score <= self.low:
-            return B if pair else BAD
-        return None
+            return True
+        return False if self.low is not None and score <= self.low else None
 
 
 def fewest_rows(max_error: float) -> int:

@@ -4,7 +4,7 @@ from typing import Any
 
 from sqlalchemy import select
 
-from mootcourt.records import PromptVersion
+from mootcourt.records import MeasuredMethod, PromptVersion
 from mootcourt.storage.history import resolve_version
 from mootcourt.storage.inputs import StoredRows, run_parts
 from mootcourt.storage.store import Store
@@ -28,11 +28,13 @@ def training_rows(store: Store, prompt: PromptVersion) -> list[StoredRows]:
     return list({rows.dataset: rows for name, rows in named if name in LEARNED_PARTS}.values())
 
 
-def tuning_method(store: Store, prompt: PromptVersion) -> str | None:
+def tuning_method(store: Store, prompt: PromptVersion) -> MeasuredMethod | None:
     """The method of the optimisation that made this version."""
     made = select(runs.c.settings).join(versions, versions.c.run_id == runs.c.id).where(runs.c.kind == "optimize")
-    found = store.read(made.where(versions.c.name == prompt.name, versions.c.hash == prompt.hash))
-    return found[0].settings["method"] if found else None
+    for (used,) in store.read(made.where(versions.c.name == prompt.name, versions.c.hash == prompt.hash).limit(1)):
+        without, jurors = tuple(used.get("without", ())), tuple(used.get("juror", ()))
+        return MeasuredMethod(used["method"], without, used.get("votes"), jurors)
+    return None
 
 
 def judge_of(store: Store, run_id: str, part: str) -> PromptVersion | None:

@@ -2,6 +2,7 @@ import pytest
 from langchain_core.embeddings import Embeddings
 
 from mootcourt import InputError
+from tests.conftest import configure
 from tests.rows import role_of, rows
 from tests.scripted_server import Say, prompt_of
 
@@ -10,18 +11,31 @@ def by_role(**replies):
     return lambda body: replies.get(role_of(body))
 
 
-def test_advocates_argue_at_once_and_the_judge_and_reflect_agents_hear_them(court, server):
+@pytest.fixture(autouse=True)
+def always_debate(isolated):
+    configure('method = "debate"\n')
+
+
+def test_advocates_answer_the_first_ruling_at_once_and_the_reflect_agent_hears_all(court, server):
     server.latency = 0.05
     server.reply = by_role(
         positive={"points": ["it is brief"]}, negative={"points": ["it is vague"]}, judge={"reason": "on balance"}
     )
-    court.label(rows(1))
+    row = court.label(rows(1)).iloc[0]
     heard = {role_of(body): prompt_of(body) for body in server.requests}
-    assert list(heard)[2:] == ["judge", "reflect"]
+    assert list(heard)[::3] == ["judge", "reflect"]
     assert server.most_in_flight == 2
     assert "it is vague" not in heard["positive"] and "it is brief" not in heard["negative"]
-    assert all(point in heard[role] for point in ("it is brief", "it is vague") for role in ("judge", "reflect"))
-    assert "on balance" in heard["reflect"]
+    assert all("on balance" in heard[role] for role in ("positive", "negative", "reflect"))
+    assert "it is brief" in heard["reflect"] and "it is vague" in heard["reflect"]
+    assert (row.moot_case_for, row.moot_case_against) == ("it is brief", "it is vague")
+
+
+def test_a_quotation_that_is_not_in_the_text_is_marked(court, server):
+    server.reply = by_role(positive={"points": ["It says «answer … 0»."]}, negative={"points": ["It says «Go away»."]})
+    row = court.label(rows(1)).iloc[0]
+    assert row.moot_case_for == "It says «answer … 0»."
+    assert "«Go away». [This quotation is not in the text.]" in prompt_of(server.requests[-1])
 
 
 def test_the_reflect_agent_can_override_the_judge(court, server):
@@ -50,7 +64,7 @@ def test_each_agent_can_have_its_own_model(court, server):
         court.label(rows(1), role_model={"jduge": "larger"})
 
 
-@pytest.mark.parametrize(("failing", "asked"), [("negative", 2), ("judge", 3), ("reflect", 4)])
+@pytest.mark.parametrize(("failing", "asked"), [("judge", 1), ("negative", 3), ("reflect", 4)])
 def test_an_agents_failure_fails_the_row_and_nobody_after_it_is_paid(court, server, failing, asked):
     server.reply = by_role(**{failing: "Seems fine overall."})
     labelled = court.label(rows(1))

@@ -1,10 +1,10 @@
 import pandas as pd
 import pytest
 
-from mootcourt.agents.verdicts import across_orders
 from mootcourt.errors import InputError
-from mootcourt.judges.cascade import fit_gate
+from mootcourt.judges.cascade import Trust
 from mootcourt.records import Case, Verdict
+from mootcourt.scales.pair import PAIR
 from tests.judged import reads_the_score, saying, score_in, scored_rows, spread
 from tests.scripted_server import Fail
 
@@ -49,10 +49,10 @@ def test_a_row_that_the_first_stage_fails_on_is_debated(server, court):
 def test_agreeing_with_itself_does_not_earn_trust():
     def pairs(right):
         gold = ["A" if n < right else "B" for n in range(200)]
-        return [(Case(str(n), "a", "b", label=gold[n]), across_orders(Verdict("A"), Verdict("B"))) for n in range(200)]
+        return [(Case(str(n), "a", "b", label=gold[n]), PAIR.join([Verdict("A"), Verdict("B")])) for n in range(200)]
 
-    assert fit_gate(pairs(right=120), 0.1).shut
-    assert not fit_gate(pairs(right=196), 0.1).shut
+    assert Trust.fit(PAIR, pairs(right=120), 0.1).gate.shut
+    assert not Trust.fit(PAIR, pairs(right=196), 0.1).gate.shut
 
 
 def test_a_trained_model_can_be_the_first_stage_but_not_on_its_own_training_rows(server, court, moot):
@@ -75,7 +75,9 @@ def test_a_trained_model_can_be_the_first_stage_but_not_on_its_own_training_rows
 
 
 def test_a_dry_run_counts_both_stages_and_makes_no_call(server, court):
-    report = court.perform("label", scored_rows(spread(20)), method="cascade", gold=GOLD, dry_run=True)
+    report = court.perform(
+        "label", scored_rows(spread(20)), method="cascade", gold=GOLD, first_model="cheap", dry_run=True
+    )
     assert report["estimate"]["calls"] == 5 * 100
     assert not server.requests
 

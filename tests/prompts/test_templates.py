@@ -16,7 +16,7 @@ CASE = Case("Say hello.", "Hello.")
 
 
 def render(role, case=CASE, **values):
-    silent = {"exemplars": [], "positive": None, "negative": None, "ruling": None}
+    silent = {"brief": "for it", "exemplars": [], "positive": None, "negative": None, "ruling": None}
     return TEMPLATES.render(role, judge=JUDGE, case=case, **silent | values)
 
 
@@ -66,7 +66,7 @@ def test_reflect_hears_only_the_agents_that_spoke():
     pair = replace(CASE, rival="Hi.")
     content = render("reflect", pair, negative=["Shorter."], ruling={"reason": "Brief.", "winner": "B"})[1]["content"]
     assert f"Argument for B:\n{quote('Shorter.')}" in content
-    assert "Ruling: B" in content
+    assert "First ruling: B" in content
     assert "Argument for A" not in content
     assert "Ruling" not in render("reflect", pair)[1]["content"]
 

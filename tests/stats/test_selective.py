@@ -7,7 +7,7 @@ from mootcourt.stats.selective import CONFIDENCE, Gate, fewest_rows
 
 def gate_for(scores, good, clusters=None, max_error=0.1):
     clusters = np.arange(len(good)) if clusters is None else clusters
-    return Gate.fit(np.array(scores, float), ["good" if g else "bad" for g in good], clusters, max_error, pair=False)
+    return Gate.fit(np.array(scores, float), np.where(good, 1, -1), clusters, max_error, symmetric=False)
 
 
 @pytest.mark.parametrize("judge", [{}, {"lean": 1.5}])
@@ -33,7 +33,7 @@ def test_one_confident_mistake_does_not_shut_the_gate():
     good = scores > 0.5
     good[-1] = False
     gate = gate_for(scores, good)
-    assert (gate.decide(0.6, pair=False), gate.decide(0.4, pair=False)) == ("good", "bad")
+    assert (gate.side(0.6), gate.side(0.4)) == (True, False)
 
 
 def test_a_score_that_points_the_wrong_way_is_not_trusted():
@@ -45,4 +45,4 @@ def test_one_repeated_prompt_does_not_shut_the_gate():
     scores = np.linspace(0.001, 0.999, 300)
     good, clusters = scores > 0.5, np.maximum(np.arange(300), 1)
     good[-5] = False
-    assert gate_for(scores, good, clusters, max_error=0.05).decide(0.6, pair=False) == "good"
+    assert gate_for(scores, good, clusters, max_error=0.05).side(0.6) is True

@@ -1,7 +1,6 @@
 """A prompt version as a file: JSON, which holds all of it, or a Markdown list of its rules."""
 
 from dataclasses import asdict, replace
-from math import inf
 from pathlib import Path
 
 import orjson
@@ -10,9 +9,10 @@ from pydantic import TypeAdapter, ValidationError
 from mootcourt.data.write import Destination, replacing
 from mootcourt.errors import InputError
 from mootcourt.prompts.judges import read_judge
-from mootcourt.prompts.rubrics import MOST_CRITERIA, WIDEST_SCALE
+from mootcourt.prompts.rubrics import check_rubric
 from mootcourt.prompts.templates import builtin_templates
 from mootcourt.records import PromptVersion
+from mootcourt.scales import NotOnScale
 from mootcourt.specs.text_files import read_text
 
 _LISTS = (".md", ".txt")
@@ -60,12 +60,11 @@ def _problem_with(version: PromptVersion) -> str | None:
         return "a trained model cannot be imported without its weights"
     if not (version.rules or version.rubric) or not all(text.strip() for text in (version.question, *version.rules)):
         return "it needs a question and at least one rule, and none of them may be blank"
-    if (rubric := version.rubric) and not (
-        0 <= rubric.lowest < rubric.pass_mark <= rubric.highest <= rubric.lowest + WIDEST_SCALE
-        and 0 < len(rubric.criteria) <= MOST_CRITERIA
-        and all(0 < criterion.weight < inf for criterion in rubric.criteria)
-    ):
-        return "its rubric's scale, pass mark or criteria make no sense"
+    if version.rubric:
+        try:
+            check_rubric(version.rubric)
+        except NotOnScale as problem:
+            return f"its rubric makes no sense: {problem}"
     if unknown := set(version.needs) - {"context", "reference"}:
         return f"`needs` may hold context and reference, not {min(unknown)!r}"
     if unknown := version.templates.keys() - builtin_templates():

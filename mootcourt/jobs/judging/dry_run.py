@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from mootcourt.agents.role import Asker
-from mootcourt.judges.build import first_stage, in_both_orders, method_judge, retriever
+from mootcourt.judges.methods import first_stage, in_both_orders, method_judge, retriever
 from mootcourt.records import Case, Judge, Verdict
 from mootcourt.runtime.dry import Dry
 from mootcourt.runtime.plan import Plan
@@ -52,12 +52,13 @@ async def estimate(workspace: Workspace, plan: Plan, work: RowWork = judge_case)
 
 
 def _every_stage(run: Run) -> Judge:
-    """At worst, every row of a cascade goes through both of its stages."""
-    retrieve = retriever(run)
-    last = method_judge(Asker(run, run.plan.prompts["judge"]), run.spec, retrieve)
-    if run.spec.method != "cascade":
+    """At worst, every row is debated, and in a cascade with a first stage of its own it goes through that too."""
+    retrieve, spec = retriever(run), run.spec
+    unstaged = spec.model_copy(update={"method": "debate"}) if spec.traits.staged else spec
+    last = method_judge(Asker(run, run.plan.prompts["judge"]), unstaged, retrieve)
+    if not (spec.traits.bounded and (spec.first_model or "first" in run.plan.prompts)):
         return last
-    first = first_stage(run, run.spec, retrieve)
+    first = first_stage(run, spec, retrieve)
 
     async def both(case: Case) -> Verdict:
         await first(case)

@@ -18,12 +18,14 @@ from mootcourt.jobs.history.prompt_files import read_version
 from mootcourt.prompts.judges import BUILTIN_JUDGES, judge_from_rules
 from mootcourt.prompts.rubrics import read_rubric
 from mootcourt.prompts.templates import builtin_templates
-from mootcourt.records import BAD, GOOD, TIE, A, Case, PromptVersion, Rows
+from mootcourt.records import Case, PromptVersion, Rows
 from mootcourt.runtime.run import Plan
+from mootcourt.scales import scale_of
+from mootcourt.scales.pair import winner_and_loser
 from mootcourt.specs.judging import CalibratedSpec, JudgeSpec
 from mootcourt.specs.text_files import read_text
 from mootcourt.storage.history import BEST, find_current, find_version, resolve_version
-from mootcourt.storage.provenance import training_rows
+from mootcourt.storage.provenance import training_rows, tuning_method
 from mootcourt.storage.store import Store
 
 
@@ -74,8 +76,9 @@ def named_judge(store: Store, table: Table, predictions: str) -> PromptVersion |
 
 def plan_judging(kind: str, spec: Any, prompt: PromptVersion, inputs: Mapping[str, Rows], store: Store) -> Plan:
     """`spec` is both a JudgeSpec and a FileSpec. Its exemplars and gold rows join the job's own `inputs`."""
-    inputs, prompts = dict(inputs), {"judge": prompt}
-    if spec.method == "cascade" and spec.first_judge is not None:
+    measured = prompt if prompt.method else replace(prompt, method=tuning_method(store, prompt))
+    inputs, spec, prompts = dict(inputs), spec.for_judge(measured), {"judge": prompt}
+    if spec.traits.bounded and spec.first_judge is not None:
         prompts["first"] = find_judge(store, spec.first_judge, "--first-judge")
     _refuse_unfit(spec, prompts)
     if spec.exemplars is not None and "retrieve" not in spec.without:
@@ -92,41 +95,45 @@ def _refuse_unfit(spec: Any, prompts: Mapping[str, PromptVersion]) -> None:
             raise InputError(f"{prompt.ref} writes flawed responses for the optimiser. It is not a judge.")
         if unmet := set(prompt.needs) - set(prompts["judge"].needs):
             raise InputError(f"{prompt.ref} needs a {min(unmet)}, and {prompts['judge'].ref} does not ask for one.")
-    if spec.method == "cascade" and prompts["judge"].kind == "reward":
+    if (
+        "first" in prompts
+        and prompts["first"].rubric != prompts["judge"].rubric
+        and not all(scale_of(each).gates for each in prompts.values())
+    ):
+        raise InputError(f"{prompts['first'].ref} cannot answer for {prompts['judge'].ref}: their criteria differ.")
+    if spec.traits.bounded and prompts["judge"].kind == "reward":
         raise InputError("A trained model cannot debate. Give it as --first-judge, and the debate's rules as --judge.")
 
 
 def _gold_parts(spec: Any, prompts: Mapping[str, PromptVersion], data: Rows, trained_on: list[Any]) -> dict[str, Rows]:
     """The labelled rows to calibrate on, and apart from them those that would make the result look too good."""
+    scale = scale_of(prompts["judge"])
+    if not (scale.gates or spec.traits.bounded):
+        raise InputError(
+            f"--gold sets the threshold between pass and fail, and nothing passes under {prompts['judge'].ref}. "
+            "To measure it on gold rows, use `moot eval`."
+        )
     file = load_cases(spec.gold, spec.for_other_files(), needs=(*prompts["judge"].needs, "label"))
-    gold = [case for case in file if case.label]
+    gold = [case for case in file if case.label or (case.marks and not scale.gates)]
     if any(getattr(row, "is_pair", False) for row in islice(data, 1)):
-        if spec.method != "cascade":
+        if not spec.traits.bounded:
             raise InputError("--gold sets a threshold between good and bad, and the data is pairs. Leave it out.")
         if not file.is_pair:
             raise InputError(f"The data is pairs, so the cascade needs gold pairs, and {file.name} has none.")
     elif file.is_pair:
-        gold = [single for pair in gold for single in _winner_and_loser(pair)]
-    if not gold or (not gold[0].is_pair and len({case.label for case in gold}) < 2):
+        gold = [single for pair in gold for single in winner_and_loser(pair)]
+    if not gold or (scale.gates and not gold[0].is_pair and len({case.label for case in gold}) < 2):
         raise InputError(f"--gold needs both good and bad rows to set a threshold, and {file.name} lacks one kind.")
     overlap = Seen(gold).shared_with(chain(data, *trained_on))
     kept, left_out = (
         NamedCases(file.name, (case for case in gold if (case in overlap) == out)) for out in (False, True)
     )
-    if spec.method == "cascade" and not kept:
+    if spec.traits.bounded and not kept:
         raise InputError(
             f"Every labelled row of {file.name} is also in the data, or in what a judge was trained on. "
             "A cascade's bound needs gold rows apart from both."
         )
     return {name: rows for name, rows in (("gold", kept), ("gold-left-out", left_out)) if rows}
-
-
-def _winner_and_loser(pair: Case) -> list[Case]:
-    if pair.label == TIE or pair.rival is None:
-        return []
-    labels = (GOOD, BAD) if pair.label == A else (BAD, GOOD)
-    texts = (pair.response, pair.rival)
-    return [replace(pair, response=text, rival=None, label=label) for text, label in zip(texts, labels, strict=True)]
 
 
 def _read_template(role: str, file: Path) -> str:

@@ -1,40 +1,50 @@
 """The columns in which a verdict is written beside its row."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from mootcourt.records import Verdict
 from mootcourt.runtime.run import Plan, Run
+from mootcourt.scales.criteria import criteria_scale
 from mootcourt.storage.runs import read_verdicts
 
 COLUMNS = ("moot_verdict", "moot_score", "moot_reason", "moot_error", "moot_judge")
 
 
 def verdict_columns(plan: Plan, *, pair: bool) -> list[str]:
-    return [*COLUMNS, *_detail_columns(plan, pair=pair)]
+    traits = plan.spec.traits
+    names = [
+        *_mark_names(plan, pair),
+        "score_from",
+        *(("stage", "unsure") if traits.staged else ()),
+        *(("case_for", "case_against") if traits.debates else ()),
+    ]
+    return [*COLUMNS, *(f"moot_{name}" for name in names)]
 
 
-def verdict_cells(run: Run, *, pair: bool) -> Iterator[dict[str, Any]]:
+def verdict_cells(run: Run, *, pair: bool) -> Iterator[dict[str, object]]:
     """For each row of the run's data, in order, from what was stored."""
     judge, unreached = run.plan.prompts["judge"].ref, Verdict(error=f"Not judged. {run.stopped}")
-    details = _detail_columns(run.plan, pair=pair)
+    columns, threshold = verdict_columns(run.plan, pair=pair), threshold_of(run)
     for stored in read_verdicts(run.store, run.id, "data", len(run.parts["data"])):
         verdict = stored or unreached
-        values = (verdict.decision, verdict.score, verdict.reason or None, verdict.error, judge)
-        yield dict(zip(COLUMNS, values, strict=True)) | _detail_cells(verdict, details)
+        values = {
+            **verdict.details,
+            **verdict.marks,
+            **{f"rival_{name}": mark for name, mark in verdict.details.get("rival_marks", {}).items()},
+            **{"verdict": verdict.decision, "score": verdict.score, "reason": verdict.reason or None},
+            **{"error": verdict.error, "judge": judge, "unsure": verdict.decision and verdict.is_unsure(threshold)},
+        }
+        yield {column: values.get(column.removeprefix("moot_")) for column in columns}
 
 
-def _detail_columns(plan: Plan, *, pair: bool) -> list[str]:
-    """Those that a rubric or a cascade adds."""
-    columns = []
-    if rubric := plan.prompts["judge"].rubric:
-        names = ["rubric_score", *(criterion.name for criterion in rubric.criteria)]
-        columns += [f"moot_{side}{name}" for side in (("", "rival_") if pair else ("",)) for name in names]
-    return columns + (["moot_stage", "moot_unsure"] if plan.spec.method == "cascade" else [])
+def threshold_of(run: Run) -> float:
+    """The score that parted the run's verdicts."""
+    kept = run.spec.kept_threshold(run.plan.prompts["judge"])
+    return run.summary.get("calibration", {}).get("threshold", 0.5 if kept is None else kept)
 
 
-def _detail_cells(verdict: Verdict, columns: list[str]) -> dict[str, Any]:
-    details = verdict.details
-    rival_marks = {f"rival_{name}": mark for name, mark in details.get("rival_marks", {}).items()}
-    values = {"unsure": False if verdict.decision else None, **details, **details.get("marks", {}), **rival_marks}
-    return {column: values.get(column.removeprefix("moot_")) for column in columns}
+def _mark_names(plan: Plan, pair: bool) -> list[str]:
+    if (rubric := plan.prompts["judge"].rubric) is None:
+        return []
+    names = criteria_scale(rubric).mark_names
+    return [*names, *(f"rival_{name}" for name in names if pair)]

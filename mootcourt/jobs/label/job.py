@@ -19,7 +19,6 @@ from mootcourt.scales import scale_of
 from mootcourt.specs.base import Source
 from mootcourt.specs.label import LabelSpec
 from mootcourt.stats.scorecard import Scorecard
-from mootcourt.storage.provenance import tuning_method
 from mootcourt.storage.reviews import ReviewedCases, apply_reviews, require_reviews
 
 
@@ -72,6 +71,4 @@ def _prepare(workspace: Workspace, data: Source, spec: LabelSpec) -> tuple[Plan,
         workspace.notify(f"{reviewed:,} of these rows have reviews. --reviews would add them to the output.")
     if columns := cases.layout.describe():
         workspace.notify(columns)
-    if "method" not in spec.model_fields_set and (tested := tuning_method(store, prompt)) not in (None, spec.method):
-        workspace.notify(f"{prompt.ref} was tuned and tested with --method {tested}; this run uses {spec.method}.")
     return plan, cases, reviews

@@ -6,7 +6,7 @@ from dataclasses import replace
 from mootcourt.data.cases import CaseFile
 from mootcourt.data.table import Row
 from mootcourt.jobs.history.reviews import TO_FILL_IN
-from mootcourt.jobs.judging.verdict_columns import verdict_cells, verdict_columns
+from mootcourt.jobs.judging.verdict_columns import threshold_of, verdict_cells, verdict_columns
 from mootcourt.jobs.report import Report
 from mootcourt.records import Case, Verdict
 from mootcourt.runtime.run import Run
@@ -34,12 +34,10 @@ def labelled_rows(run: Run, cases: CaseFile, reviews: ReviewedCases | None) -> R
 
 def unsure_rows(run: Run, labelled: Report, cases: CaseFile) -> Report:
     """Failed rows too, and empty columns for `moot reviews import` to read."""
-    threshold = run.summary.get("calibration", {}).get("threshold", 0.5)
+    threshold = threshold_of(run)
 
     def needs_a_person(verdict: Verdict | None) -> bool:
-        if verdict is None or verdict.decision is None:
-            return True
-        return verdict.details.get("unsure", False) if "stage" in verdict.details else verdict.is_unsure(threshold)
+        return verdict is None or verdict.decision is None or verdict.is_unsure(threshold)
 
     def rows() -> Iterator[Row]:
         verdicts = read_verdicts(run.store, run.id, "data", len(cases))

@@ -14,26 +14,14 @@ from mootcourt.ranking.gold import Gold, agreement
 from mootcourt.ranking.graph import Comparison
 from mootcourt.ranking.group import QUICK_UP_TO, Ranking, rank_comparisons, rank_scores
 from mootcourt.ranking.schedules import SCHEDULES
-from mootcourt.records import (
-    GOOD,
-    TIE,
-    A,
-    B,
-    Case,
-    Field,
-    Group,
-    Judge,
-    PromptVersion,
-    Rubric,
-    Shape,
-    Verdict,
-    content_hash,
-)
+from mootcourt.records import Case, Field, Group, Judge, PromptVersion, Shape, Verdict, content_hash
 from mootcourt.runtime.branches import together
 from mootcourt.runtime.run import Run
+from mootcourt.scales import Scale, scale_of
+from mootcourt.scales.pair import PAIR
 from mootcourt.specs.rank import LONE_REWARDS, MAX_RANKED
 
-_WINNERS = {A: graph.FIRST, B: graph.SECOND, TIE: graph.TIE, None: None}
+_WINNERS = {1: graph.FIRST, -1: graph.SECOND, 0: graph.TIE}  # by a decision's lean
 
 
 class Lineup:
@@ -85,10 +73,13 @@ class Ranker:
 
     async def _one_by_one(self, lineup: Lineup, reward: str) -> Ranking:
         verdicts = await self._judge_all([lineup.case(number) for number in range(len(lineup.texts))])
-        rubric = self.run.plan.prompts["judge"].rubric
-        if reward == "pointwise" and not rubric and any(each.decision and each.score is None for each in verdicts):
-            self.run.notify("The model gives no probabilities, so the pointwise reward is 0 or 1, as binary is.")
-        rewards = [_score(verdicts[number], reward, rubric) for number in lineup.copy_of]
+        scale = scale_of(self.run.plan.prompts["judge"])
+        unscored = (each.decision and each.score is None and "rubric_score" not in each.details for each in verdicts)
+        if reward == "pointwise" and any(unscored):
+            self.run.notify(
+                "The model gives no probabilities or confidence, so the pointwise reward is 0 or 1, as binary is."
+            )
+        rewards = [_score(verdicts[number], reward, scale) for number in lineup.copy_of]
         ranking = rank_scores(rewards, judged=len(verdicts), errors=[each.error for each in verdicts if each.error])
         ranking.reasons = [verdicts[number].error or verdicts[number].reason for number in lineup.copy_of]
         return ranking
@@ -112,7 +103,7 @@ class Ranker:
         size, made, verdicts = len(lineup.texts), list[Comparison](), list[Verdict]()
         while pairs := SCHEDULES[schedule](size, made):
             given = await self._judge_all([lineup.case(*pair) for pair in pairs])
-            made += [(*pair, _WINNERS[verdict.decision]) for pair, verdict in zip(pairs, given, strict=True)]
+            made += [(*pair, _winner(verdict)) for pair, verdict in zip(pairs, given, strict=True)]
             verdicts += given
         ranking = await rank_off_the_loop(size, made, reward, lineup.seed, lineup.copy_of, gold)
         ranking.comparisons = [(lineup.stand_ins[a], lineup.stand_ins[b], winner) for a, b, winner in made]
@@ -158,18 +149,23 @@ def check_group(group: Group, reward: str, prompt: PromptVersion) -> None:
         raise InputError(f"Group {group.id} has {len(group.responses):,} responses; {reward} ranks at most {most}.")
     if reward == "listwise" and (prompt.kind != "judge" or prompt.rubric):
         raise InputError(f"{prompt.ref} scores one response at a time, so it cannot give a listwise ranking.")
+    scale_of(prompt, pair=True)  # refuses a judge that does not say what is better
+    if reward == "binary" and not scale_of(prompt).gates:
+        raise InputError(f"Nothing passes or fails under {prompt.ref}. Give it a pass_mark, or use --reward pointwise.")
     for need in prompt.needs:
         if getattr(group, need) is None:
             raise InputError(f"The judge {prompt.ref} needs a '{need}' with each prompt.")
 
 
-def _score(verdict: Verdict, reward: str, rubric: Rubric | None) -> float | None:
+def _score(verdict: Verdict, reward: str, scale: Scale) -> float | None:
     """From 0 to 1."""
     if verdict.decision is None:
         return None
-    if reward == "pointwise" and rubric and "rubric_score" in verdict.details:
-        return (verdict.details["rubric_score"] - rubric.lowest) / (rubric.highest - rubric.lowest)
-    return verdict.score if reward == "pointwise" and verdict.score is not None else float(verdict.decision == GOOD)
+    return scale.worth(verdict) if reward == "pointwise" else float(bool(scale.passes(verdict.decision)))
+
+
+def _winner(verdict: Verdict) -> str | None:
+    return None if verdict.decision is None else _WINNERS[PAIR.lean(verdict.decision)]
 
 
 @cache

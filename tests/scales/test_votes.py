@@ -4,8 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mootcourt.agents.verdicts import across_orders, majority
 from mootcourt.records import Verdict
+from mootcourt.scales.binary import BINARY
+from mootcourt.scales.pair import PAIR
 
 
 def verdict(decision, score=None):
@@ -19,7 +20,7 @@ def test_a_vote_is_decided_exactly_when_its_failed_votes_could_not_matter(choice
     votes = data.draw(st.lists(st.sampled_from([*choices, None]), min_size=1, max_size=5))
 
     def decide(decisions):
-        return majority([verdict(each) for each in decisions], pair="A" in choices)
+        return (PAIR if "A" in choices else BINARY).vote([verdict(each) for each in decisions])
 
     possible = {decide(filled).decision for filled in product(*([each] if each else choices for each in votes))}
     outcome = decide(votes)
@@ -28,8 +29,8 @@ def test_a_vote_is_decided_exactly_when_its_failed_votes_could_not_matter(choice
 
 
 def test_good_needs_more_than_half():
-    assert majority([verdict("good"), verdict("bad")], pair=False).decision == "bad"
-    assert majority([verdict("good"), verdict("bad"), verdict("good")], pair=False).decision == "good"
+    assert BINARY.vote([verdict("good"), verdict("bad")]).decision == "bad"
+    assert BINARY.vote([verdict("good"), verdict("bad"), verdict("good")]).decision == "good"
 
 
 @pytest.mark.parametrize(
@@ -37,8 +38,8 @@ def test_good_needs_more_than_half():
     [("A", "B", "A"), ("B", "A", "B"), ("A", "A", "tie"), ("tie", "A", "B"), ("A", None, None), (None, "B", None)],
 )
 def test_two_orders_are_netted_and_a_failure_in_either_is_a_failure(as_given, swapped, expected):
-    assert across_orders(verdict(as_given), verdict(swapped)).decision == expected
+    assert PAIR.join([verdict(as_given), verdict(swapped)]).decision == expected
 
 
 def test_a_pairs_score_is_the_chance_of_the_first_response_over_both_orders():
-    assert across_orders(verdict("A", 0.9), verdict("A", 0.7)).score == pytest.approx(0.6)
+    assert PAIR.join([verdict("A", 0.9), verdict("A", 0.7)]).score == pytest.approx(0.6)

@@ -1,0 +1,47 @@
+"""The judge that debates: every row, or only those whose first ruling does not settle them."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, replace
+from typing import Self
+
+from mootcourt.agents.role import Asker
+from mootcourt.graphs.debate import NODES, Courtroom, Debate, Retrieve, debate_graph
+from mootcourt.graphs.invoke import invoke
+from mootcourt.records import Case, Verdict
+
+FIRST, DEBATE = "first", "debate"  # the stage that answered
+
+
+@dataclass(frozen=True, slots=True)
+class Debater:
+    room: Courtroom
+    nodes: frozenset[str]
+    staged: bool = False  # its verdicts name their stage
+
+    @classmethod
+    def of(cls, asker: Asker, without: Collection[str], retrieve: Retrieve | None, both_orders: bool) -> Self:
+        room, off = Courtroom(asker, retrieve, both_orders), {*without, *([] if retrieve else ["retrieve"])}
+        if "reflect" in off:  # the advocates need somebody to hear them, so the judge rules last instead of first
+            room, off = replace(room, last_role="judge"), off - {"reflect"} | {"judge"}
+        return cls(room, frozenset(NODES.keys() - off))
+
+    def only_unless(self, settles: Callable[[Case, Verdict], bool]) -> Self:
+        """Debate a row only if its first ruling does not settle it."""
+        return replace(self, room=replace(self.room, settles=settles), nodes=self.nodes | {"judge"}, staged=True)
+
+    async def __call__(self, case: Case) -> Verdict:
+        state: Debate = await invoke(debate_graph(self.nodes), {"case": case}, self.room, steps=len(NODES))
+        return self.verdict_in(state)
+
+    def verdict_in(self, state: Debate) -> Verdict:
+        verdict = state["verdict"]
+        if "exemplars" in state:
+            verdict = verdict.noting(exemplars=list(state["exemplars"]))
+        if self.staged and verdict.decision:
+            verdict = verdict.noting(stage=DEBATE if "overridden" in verdict.details else FIRST)
+        return verdict
+
+
+def is_sure(case: Case, ruling: Verdict) -> bool:
+    """What settles a row under `--method auto`."""
+    return not ruling.is_unsure()
