@@ -3,24 +3,33 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple, Protocol
 
 import torch
-from transformers import AutoTokenizer
+from transformers import AutoTokenizer, PreTrainedModel, PreTrainedTokenizerBase
 from transformers.utils import logging
 
 
-def best_device() -> Any:
+class Architecture(Protocol):
+    """Such as AutoModelForCausalLM. It returns the network, and a report on its weights."""
+
+    def from_pretrained(self, source: str, **options: object) -> tuple[PreTrainedModel, dict[str, list[str]]]: ...
+
+
+class Pretrained(NamedTuple):
+    network: PreTrainedModel  # on the CPU
+    tokenizer: PreTrainedTokenizerBase
+    missing: set[str]  # the weights that its files lack, which are now random
+
+
+def best_device() -> torch.device:
     return torch.accelerator.current_accelerator() if torch.accelerator.is_available() else torch.device("cpu")
 
 
 def load_pretrained(
-    source: str, kind: Any, announce_download: Callable[[], object] = lambda: None, **options: Any
-) -> tuple[Any, Any, set[str]]:
-    """The network, on the CPU; its tokenizer; and the weights that its files lack, which are now random.
-
-    `kind` has a `from_pretrained`. A model that is on disk loads without the network.
-    """
+    source: str, kind: Architecture, announce_download: Callable[[], object] = lambda: None, **options: object
+) -> Pretrained:
+    """A model that is on disk loads without a connection."""
     if (folder := Path(source).expanduser()).is_dir():
         return _load(str(folder), kind, options, download=False)
     if source.startswith((".", "/", "~")):
@@ -47,11 +56,11 @@ def quietly(*, bars: bool = False) -> Iterator[None]:
             logging.enable_progress_bar()
 
 
-def _load(source: str, kind: Any, options: dict[str, Any], *, download: bool) -> tuple[Any, Any, set[str]]:
+def _load(source: str, kind: Architecture, options: dict[str, object], *, download: bool) -> Pretrained:
     files = {"local_files_only": not download, "trust_remote_code": False}
     dtype = torch.float32 if best_device().type == "cpu" else "auto"  # most CPUs emulate half precision, slowly
     with quietly(bars=download):
         # The weights come last, so that having them on disk shows that a download finished.
         tokenizer = AutoTokenizer.from_pretrained(source, **files)
         network, report = kind.from_pretrained(source, output_loading_info=True, **files, **{"dtype": dtype, **options})
-        return network, tokenizer, set(report["missing_keys"])
+        return Pretrained(network, tokenizer, set(report["missing_keys"]))

@@ -4,12 +4,15 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 from mootcourt.data.training_rows import policy_turns
 from mootcourt.errors import CallFailed, Stopped, require_extra
 from mootcourt.models.embedded.model import folder_hash
 from mootcourt.records import Case, prompt_text
+
+if TYPE_CHECKING:
+    from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 BATCH_TOKENS = 4096
 
@@ -36,7 +39,7 @@ class NeuralReward:
             outcomes.update(zip(batch, self._score([encoded[at] for at in batch]), strict=True))
         return [outcomes[at] for at in range(len(cases))]
 
-    def arrays(self) -> dict[str, Any]:
+    def arrays(self) -> dict[str, str | float]:
         return asdict(self)
 
     def _score(self, encoded: list[list[int]]) -> list[float]:
@@ -48,7 +51,7 @@ class NeuralReward:
             return (network(**inputs).logits[:, 0].float() - self.zero).tolist()
 
     @cached_property
-    def _loaded(self) -> tuple[Any, Any]:
+    def _loaded(self) -> tuple["PreTrainedModel", "PreTrainedTokenizerBase"]:
         require_extra("local", "torch", "transformers")
         from transformers import AutoModelForSequenceClassification
 
@@ -62,7 +65,7 @@ class NeuralReward:
         return network.to(best_device()).eval(), tokenizer
 
 
-def encode(tokenizer: Any, case: Case) -> list[int]:
+def encode(tokenizer: "PreTrainedTokenizerBase", case: Case) -> list[int]:
     """Training and judging both read a case through this, so they cannot drift apart."""
     turns = policy_turns(case)
     if case.reference is not None:

@@ -3,19 +3,20 @@
 import copy
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Self
 
 import torch
 from torch.nn.functional import pad
 from torch.nn.utils.rnn import pad_sequence
-from transformers import Cache, DynamicLayer
+from transformers import Cache, DynamicLayer, PreTrainedModel
+from transformers.utils import ModelOutput
 
 Tokens = tuple[int, ...]
 
 
 class Batch(ABC):
     logits: torch.Tensor  # of each row's next token
-    cache: Any
+    cache: Cache
 
     @abstractmethod
     def feed(self, tokens: Sequence[Tokens]) -> None:
@@ -42,7 +43,7 @@ class Batch(ABC):
 class CausalBatch(Batch):
     """The prompts' shared start is read once, and each remainder by itself, so no work goes on padding."""
 
-    def __init__(self, network: Any, prompts: Sequence[Tokens]) -> None:
+    def __init__(self, network: PreTrainedModel, prompts: Sequence[Tokens]) -> None:
         self._network = network
         distinct = list(dict.fromkeys(prompts))
         shared = _shared_start(distinct) if len(distinct) > 1 else ()
@@ -57,7 +58,7 @@ class CausalBatch(Batch):
         if len(distinct) < len(prompts):
             self.keep([distinct.index(prompt) for prompt in prompts])
 
-    def _read(self, tokens: Sequence[int], cache: Any) -> Any:
+    def _read(self, tokens: Sequence[int], cache: Cache | None) -> ModelOutput:
         ids = torch.tensor([tokens], device=self._network.device)
         return self._network(input_ids=ids, cache=cache, use_cache=True, logits_to_keep=1)
 
@@ -89,7 +90,7 @@ def _shared_start(prompts: Sequence[Tokens]) -> Tokens:
     return first[: next((at for at in range(most) if first[at] != last[at]), most)]
 
 
-def _stack(caches: list[Any]) -> Any:
+def _stack(caches: list[Cache]) -> Cache:
     if len(caches) == 1:
         return caches[0]
     return Cache(layers=[_StackedLayer(rows) for rows in zip(*(cache.layers for cache in caches), strict=True)])
@@ -100,7 +101,7 @@ class _StackedLayer(DynamicLayer):
 
     _ROOM = 64
 
-    def __init__(self, rows: Sequence[Any]) -> None:
+    def __init__(self, rows: Sequence[DynamicLayer]) -> None:
         super().__init__()
         self.lazy_initialization(rows[0].keys, rows[0].values)
         self._length = max(row.keys.shape[2] for row in rows)
@@ -120,7 +121,9 @@ class _StackedLayer(DynamicLayer):
     def _expose(self) -> None:
         self.keys, self.values = (store[:, :, : self._length] for store in self._stores)
 
-    def update(self, keys: torch.Tensor, values: torch.Tensor, *_: Any, **__: Any) -> tuple[torch.Tensor, torch.Tensor]:
+    def update(
+        self, keys: torch.Tensor, values: torch.Tensor, *_: object, **__: object
+    ) -> tuple[torch.Tensor, torch.Tensor]:
         start, self._length = self._length, self._length + keys.shape[2]
         if (lack := self._length - self._stores[0].shape[2]) > 0:
             self._stores = [pad(store, (0, 0, 0, lack + self._ROOM)) for store in self._stores]
@@ -137,7 +140,7 @@ class _StackedLayer(DynamicLayer):
 class Seq2SeqBatch(Batch):
     """Each distinct prompt is encoded once and by itself; only the decoder sees padding."""
 
-    def __init__(self, network: Any, prompts: Sequence[Tokens]) -> None:
+    def __init__(self, network: PreTrainedModel, prompts: Sequence[Tokens]) -> None:
         self._network = network
         encoder, device = network.get_encoder(), network.device
         distinct = list(dict.fromkeys(prompts))
