@@ -46,6 +46,15 @@ def tiny_seq2seq(folder, seed=0):
     return save_tiny(folder, T5ForConditionalGeneration, T5Config, seed, decoder_start_token_id=0, **sizes)
 
 
+def tiny_entailment(folder, labels=("contradiction", "neutral", "entailment")):
+    """Save a one-layer BERT classifier and its tokenizer in `folder`, and return the folder."""
+    from transformers import BertConfig, BertForSequenceClassification
+
+    sizes = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
+    named = {"id2label": dict(enumerate(labels)), "initializer_range": 0.5}
+    return save_tiny(folder, BertForSequenceClassification, BertConfig, **sizes, **named)
+
+
 def save_tiny(folder, architecture, config, seed=0, **settings):
     import torch
 

@@ -21,7 +21,9 @@ from transformers import (
 from mootcourt.errors import CallFailed, Stopped
 from mootcourt.models.embedded.model import DEFAULT_MODEL, EmbeddedModel
 from mootcourt.models.embedded.wording import Vocabulary, list_items
+from mootcourt.models.parse import parse_reply
 from mootcourt.records import Field, Request, Shape
+from mootcourt.scales.scale import CONFIDENCE
 from tests.tiny_models import save_tiny, tiny_causal, tiny_seq2seq, tiny_tokenizer
 
 VERDICT = Field("verdict", "choice", "Is it good?", ("good", "bad"), ("yes", "no"))
@@ -72,6 +74,56 @@ async def test_every_kind_of_field_gets_a_valid_value(model):
         assert fields[name] == max(chances, key=chances.get)
     assert [list(chances) for chances in reply.probabilities.values()] == [["good", "bad"], ["1", "2", "10"]]
     assert reply.problem is None
+
+
+async def test_numbers_and_lists_of_objects_are_answered_and_confidence_is_left_to_the_probabilities(model):
+    turn, parts = Field("turn", "number", "Which turn?"), (Field("flaw", "text", "What is wrong?"), SCORE)
+    shape = Shape("notes", (Field("notes", "objects", "Flaws?", fields=parts, most=2), turn, VERDICT, CONFIDENCE))
+    replies = await together(model, [asking("Hello", shape, temperature=50, draw=str(n)) for n in range(12)])
+    answers = [parse_reply(reply.text, shape) for reply in replies]
+    assert {len(answer["notes"]) for answer in answers} == {0, 1, 2}
+    assert all(list(note) == ["flaw", "score"] for answer in answers for note in answer["notes"])
+    assert {type(answer["turn"]) for answer in answers} == {int, type(None)}
+    assert {answer["confidence"] for answer in answers} == {None}
+    assert all(list(reply.probabilities) == ["verdict"] and not reply.problem for reply in replies)
+
+
+async def test_a_small_model_decides_first_and_its_reason_follows_from_that(model):
+    fields = json.loads((await model.complete(asking("Hello"))).text)
+    assert fields["reason"].startswith("Yes, because" if fields["verdict"] == "good" else "No, because")
+
+
+async def test_a_lean_towards_yes_is_taken_out_and_one_towards_no_is_left(tmp_path):
+    models = [opened(tiny_causal(tmp_path / str(seed), seed)) for seed in range(4)]
+    blank = [(await model.complete(asking("N/A"))).probabilities["verdict"]["good"] for model in models]
+    assert max(blank) == pytest.approx(0.5)
+    assert min(blank) < 0.499
+
+
+@pytest.mark.parametrize(("published", "used"), [(torch.bfloat16, torch.bfloat16), (torch.float32, torch.float32)])
+async def test_a_cpu_with_half_precision_uses_it_for_weights_published_in_it(tmp_path, monkeypatch, published, used):
+    folder = tiny_causal(tmp_path / "model")
+    AutoModelForCausalLM.from_pretrained(folder).to(published).save_pretrained(folder)
+    seen, chances = set(), []
+    for native in (False, True):
+        monkeypatch.setattr(torch.cpu, "get_capabilities", {"avx512_bf16": native}.copy)
+        with torch.nn.modules.module.register_module_forward_hook(
+            lambda module, _, output, native=native: (
+                (isinstance(module, torch.nn.Linear) and seen.add((native, output.dtype))) or None
+            )
+        ):
+            chances.append((await opened(folder).complete(asking("Hello"))).probabilities["verdict"]["good"])
+    assert seen == {(False, torch.float32), (True, used)}
+    assert chances[0] == pytest.approx(chances[1], abs=0.01)
+
+
+async def test_a_job_that_will_take_hours_is_announced_after_its_first_call(folders):
+    notices = []
+    model = EmbeddedModel(str(folders["causal"]), notices.append)
+    for rows in (5, 10**9):
+        model.expect(rows)
+        assert all(reply.text for reply in await together(model, [asking("a"), asking("b")]))
+    assert ["hours for one call on each of 1,000,000,000 rows" in notice for notice in notices] == [True]
 
 
 @pytest.mark.parametrize("kind", ["causal", "seq2seq", "absolute positions", "sliding window"])

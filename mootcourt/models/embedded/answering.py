@@ -3,17 +3,19 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from inspect import signature
 from random import Random
-from typing import Any, TypedDict
+from typing import TypedDict
 
 import orjson
 import torch
-from transformers import DynamicCache, DynamicLayer
+from transformers import DynamicCache, DynamicLayer, PreTrainedModel, PreTrainedTokenizerBase
 
 from mootcourt.errors import CallFailed
 from mootcourt.models.embedded.batch import Batch, CausalBatch, Seq2SeqBatch, Tokens
 from mootcourt.models.embedded.decoding import Draft, Sampler, weigh, write
+from mootcourt.models.embedded.steps import Place, Step, assembled, is_kept, steps_for, whole_number
 from mootcourt.models.embedded.wording import (
     FREE_TEXT,
     SENTENCE_END,
@@ -22,15 +24,18 @@ from mootcourt.models.embedded.wording import (
     question,
     with_question,
 )
-from mootcourt.records import Field, Reply, Request
+from mootcourt.records import Field, FieldValue, Message, Reply, Request
 
 _BATCH_ROWS = 32
 _BATCH_TOKENS = 12_000
 _LAPTOP_BATCH_TOKENS = 4_000  # the default model keeps a quarter of a megabyte for each token
 _DEFAULT_CAP = 512
+_NUMBER_CAP = 8
 _LEAST_ROOM = 16  # tokens of context that each field needs for its answer
 _UNSTATED_CONTEXT = 2048  # T5's relative positions have no hard limit, but it was tuned on no more than this
 _TINY_PARAMETERS = 500_000_000
+_SMALL_PARAMETERS = 3_000_000_000  # below this, a model decides before it explains, and its lean to yes is corrected
+_MOST_LEAN = 10.0  # odds: a model that is surer than this about a blank case may be right, as in "Is it harmless?"
 # These fields only comment, so they may be shortened: to the first cap for a tiny model, and the second for any other.
 # Any other field that reaches its cap makes the reply unusable.
 _COMMENTARY_CAPS = {"reason": (24, 160), "flaw": (24, 160), "points": (40, 256), "diagnoses": (40, 256)}
@@ -55,7 +60,7 @@ class _Row:
     sampler: Sampler
     prompt: Tokens = ()
     room: int = 0  # for each text field, in tokens
-    values: dict[str, Any] = field(default_factory=dict)
+    values: dict[Place, FieldValue] = field(default_factory=dict)
     probabilities: dict[str, dict[str, float]] = field(default_factory=dict)
     input_tokens: int = 0
     output_tokens: int = 0
@@ -63,59 +68,75 @@ class _Row:
     problem: _Problem | None = None
 
     def reply(self) -> Reply:
-        shape = self.request.shape
-        if shape is None:
-            text = self.values[FREE_TEXT.name]
+        if self.request.shape is None:
+            text = str(self.values[FREE_TEXT.name,])
         else:
-            text = orjson.dumps({part.name: self.values[part.name] for part in shape.fields}).decode()
+            text = orjson.dumps(assembled(self.request.shape.fields, self.values)).decode()
         usage = (self.input_tokens, self.output_tokens, self.cached_tokens)
         return Reply(text, self.probabilities, *usage, **(self.problem or {}))
 
 
 class Answerer(ABC):
-    def __init__(self, network: Any, tokenizer: Any) -> None:
+    def __init__(self, network: PreTrainedModel, tokenizer: PreTrainedTokenizerBase) -> None:
         self._network = network
         self._vocabulary = Vocabulary(tokenizer)
         self._context = getattr(network.config.get_text_config(), "max_position_embeddings", _UNSTATED_CONTEXT)
         self._tiny = network.num_parameters() < _TINY_PARAMETERS
+        self._small = network.num_parameters() < _SMALL_PARAMETERS
+        # An encoder would have to read the text twice to decide after it has explained.
+        self._deciding_first = self._small or network.config.is_encoder_decoder
+        self._lean = lru_cache(256)(self._measure_lean)
         self._batch_rows = _BATCH_ROWS
         self._batch_tokens = _BATCH_TOKENS if self._tiny or network.device.type == "cuda" else _LAPTOP_BATCH_TOKENS
         stated = network.generation_config.eos_token_id
         self._ends = list({*(stated if isinstance(stated, list) else [stated]), tokenizer.eos_token_id} - {None})
 
     @abstractmethod
-    def _prepare(self, row: _Row, fields: Sequence[Field]) -> None:
-        """Set the row's first prompt and its room, or raise CallFailed."""
+    def _encode(self, messages: Sequence[Message]) -> Tokens:
+        """A conversation, as the network takes it."""
 
     @abstractmethod
-    def _fill(self, rows: list[_Row], fields: Sequence[Field]) -> None:
-        """Set every field's value in every row."""
+    def _read(self, prompts: Sequence[Tokens]) -> Batch: ...
+
+    @abstractmethod
+    def _make_room(self, row: _Row, steps: Sequence[Step]) -> None:
+        """Set the row's room, or raise CallFailed."""
+
+    @abstractmethod
+    def _fill(self, rows: list[_Row], steps: Sequence[Step]) -> None:
+        """Take every step in every row."""
 
     def answer(self, requests: Sequence[Request]) -> Iterator[dict[int, Reply | CallFailed]]:
         """Outcomes by position, a batch at a time. The requests have one shape."""
         fields = requests[0].shape.fields if requests[0].shape else (FREE_TEXT,)
-        rows = []
+        steps, rows = steps_for(fields, deciding_first=self._deciding_first), []
         for position, request in enumerate(requests):
             row = _Row(position, request, Sampler(request.temperature, Random(request.key(""))))
             try:
-                self._prepare(row, fields)
+                self._prepare(row, steps)
                 rows.append(row)
             except CallFailed as failure:
                 yield {position: failure}
         batch: list[_Row] = []
         for row in sorted(rows, key=lambda row: (len(row.prompt), row.prompt)):
-            longest = len(row.prompt) + sum(self._cap(row, part) for part in fields if part.kind != "choice")
+            longest = len(row.prompt) + sum(self._cap(row, step) for step in steps)
             if batch and (len(batch) == self._batch_rows or (len(batch) + 1) * longest > self._batch_tokens):
-                yield self._answer_batch(batch, fields)
+                yield self._answer_batch(batch, steps)
                 batch = []
             batch.append(row)
         if batch:
-            yield self._answer_batch(batch, fields)
+            yield self._answer_batch(batch, steps)
 
-    def _answer_batch(self, rows: list[_Row], fields: Sequence[Field]) -> dict[int, Reply | CallFailed]:
+    def _prepare(self, row: _Row, steps: Sequence[Step]) -> None:
+        messages = with_question(row.request.messages, question(steps[0].field))
+        row.prompt = self._encode(messages)
+        self._make_room(row, steps)
+        self._vocabulary.check_readable("".join(turn["content"] for turn in messages), row.prompt)
+
+    def _answer_batch(self, rows: list[_Row], steps: Sequence[Step]) -> dict[int, Reply | CallFailed]:
         try:
             with torch.inference_mode():
-                self._fill(rows, fields)
+                self._fill(rows, steps)
             return {row.position: row.reply() for row in rows}
         except torch.OutOfMemoryError:
             cause = "The device ran out of memory. Lower --concurrency, or use a smaller model."
@@ -123,8 +144,13 @@ class Answerer(ABC):
             cause = str(failure)
         return {row.position: CallFailed(cause) for row in rows}
 
-    def _cap(self, row: _Row, part: Field) -> int:
-        if caps := _COMMENTARY_CAPS.get(part.name):
+    def _cap(self, row: _Row, step: Step) -> int:
+        """The most tokens that the model may write at this step."""
+        if step.field.kind == "choice":
+            return min(_COMMENTARY_CAPS["reason"][0], row.room) if step.reason else 0
+        if step.field.kind == "number":
+            return _NUMBER_CAP
+        if caps := _COMMENTARY_CAPS.get(step.field.name):
             return min(caps[0 if self._tiny else 1], row.room)
         return min(row.request.max_tokens or _DEFAULT_CAP, row.room)
 
@@ -132,22 +158,39 @@ class Answerer(ABC):
         if needed > self._context:
             raise CallFailed(f"This row needs {needed:,} tokens, and the model's context holds {self._context:,}.")
 
-    def _choose(self, batch: Batch, rows: list[_Row], part: Field) -> list[str]:
+    def _choose(self, batch: Batch, rows: list[_Row], step: Step) -> list[str]:
         """Returns each row's choice as the model says it."""
-        said = []
+        part, said = step.field, []
+        words, whole_reply = part.spoken or part.choices, len(step.place) == 1
         for row, weights in zip(rows, weigh(batch, self._vocabulary.spellings(part)), strict=True):
+            if self._small and whole_reply and words == ("yes", "no"):
+                told = "\n".join(turn["content"] for turn in row.request.messages if turn["role"] == "system")
+                yes, no = weights[0] / self._lean(told, part), weights[1]
+                weights = [yes / (yes + no), no / (yes + no)]
             picked = row.sampler.pick(torch.tensor(weights).log())
-            row.values[part.name] = part.choices[picked]
-            row.probabilities[part.name] = dict(zip(part.choices, weights, strict=True))
+            row.values[step.place] = part.choices[picked]
+            if whole_reply:
+                row.probabilities[part.name] = dict(zip(part.choices, weights, strict=True))
             row.output_tokens += 1
-            said.append((part.spoken or part.choices)[picked])
+            said.append(words[picked])
         return said
 
-    def _write(self, batch: Batch, rows: list[_Row], part: Field, openings: list[str], last: bool) -> None:
-        """Write a text or list field. Each row's text goes on from its opening words."""
-        one_sentence = self._tiny and part.name in _ONE_SENTENCE
+    def _measure_lean(self, instructions: str, part: Field) -> float:
+        """The odds on yes when the model is shown no case (Zhao et al., arXiv:2102.09690), or 1 if it says no."""
+        blank: list[Message] = [{"role": "system", "content": instructions}, {"role": "user", "content": "N/A"}]
+        batch = self._read([self._encode(with_question(blank if instructions else blank[1:], question(part)))])
+        [[yes, no]] = weigh(batch, self._vocabulary.spellings(part))
+        return max(1.0, yes / max(no, yes / _MOST_LEAN))
+
+    def _explain(self, batch: Batch, rows: list[_Row], step: Step, said: list[str], last: bool) -> None:
+        self._write(batch, rows, step, [f"{word[:1].upper()}{word[1:]}, because" for word in said], last)
+
+    def _write(self, batch: Batch, rows: list[_Row], step: Step, openings: list[str], last: bool) -> None:
+        """Write a text, a list, a number or a choice's reason. Each row's text goes on from its opening words."""
+        place, part = (step.reason or step).place, (step.reason or step).field
+        one_sentence = step.reason is not None or (self._tiny and part.name in _ONE_SENTENCE)
         drafts = [
-            Draft(row.sampler, self._cap(row, part), self._vocabulary.encode(opening))
+            Draft(row.sampler, self._cap(row, step), self._vocabulary.encode(opening))
             for row, opening in zip(rows, openings, strict=True)
         ]
 
@@ -158,88 +201,95 @@ class Answerer(ABC):
         for row, draft in zip(rows, drafts, strict=True):
             text = self._vocabulary.decode([*draft.opening, *draft.tokens]).strip()
             row.output_tokens += len(draft.tokens)
+            if part.kind == "number":
+                row.values[place] = whole_number(text)
+                continue
             if not draft.finished and part.name in _COMMENTARY_CAPS:
                 whole_lines = text.rpartition("\n")[0] if part.kind == "list" else ""
                 text = whole_lines or text.rstrip("\ufffd") + "…"
-            elif not draft.finished:
+            elif not draft.finished and is_kept(place, row.values):
                 row.problem = _why_unfinished(draft, row.room)
-            row.values[part.name] = list_items(text) if part.kind == "list" else text
+            row.values[place] = list_items(text)[: part.most] if part.kind == "list" else text
 
 
 class CausalAnswerer(Answerer):
     """Asks for each field in a turn of its own, and keeps what the model has read from one turn to the next."""
 
-    def __init__(self, network: Any, tokenizer: Any) -> None:
+    def __init__(self, network: PreTrainedModel, tokenizer: PreTrainedTokenizerBase) -> None:
         super().__init__(network, tokenizer)
         # A batch's rows have masked gaps, which a sliding window or a recurrent state would count as text.
         plain = all(type(layer) is DynamicLayer for layer in DynamicCache(config=network.config).layers)
         if not plain or "position_ids" not in signature(network.forward).parameters:
             self._batch_rows = 1
 
-    def _prepare(self, row: _Row, fields: Sequence[Field]) -> None:
-        messages = with_question(row.request.messages, question(fields[0]))
-        row.prompt = self._vocabulary.chat(messages)
-        row.input_tokens = len(row.prompt) + sum(len(self._vocabulary.next_turn(question(part))) for part in fields[1:])
-        self._check_fits(row.input_tokens + _LEAST_ROOM * len(fields))
-        self._vocabulary.check_readable("".join(turn["content"] for turn in messages), row.prompt)
-        row.room = (self._context - row.input_tokens) // len(fields) - _LEAST_ROOM // 2
+    def _encode(self, messages: Sequence[Message]) -> Tokens:
+        return self._vocabulary.chat(messages)
 
-    def _fill(self, rows: list[_Row], fields: Sequence[Field]) -> None:
-        batch = CausalBatch(self._network, [row.prompt for row in rows])
+    def _read(self, prompts: Sequence[Tokens]) -> CausalBatch:
+        return CausalBatch(self._network, prompts)
+
+    def _make_room(self, row: _Row, steps: Sequence[Step]) -> None:
+        later_turns = (self._vocabulary.next_turn(question(step.field)) for step in steps[1:])
+        row.input_tokens = len(row.prompt) + sum(map(len, later_turns))
+        self._check_fits(row.input_tokens + _LEAST_ROOM * len(steps))
+        row.room = (self._context - row.input_tokens) // len(steps) - _LEAST_ROOM // 2
+
+    def _fill(self, rows: list[_Row], steps: Sequence[Step]) -> None:
+        batch = self._read([row.prompt for row in rows])
         for row in rows[1:]:
             row.cached_tokens = batch.shared_tokens
-        for part in fields:
-            last = part is fields[-1]
-            if part is not fields[0]:
-                batch.feed([self._vocabulary.next_turn(question(part))] * len(rows))
-            if part.kind != "choice":
-                self._write(batch, rows, part, ["1." if part.kind == "list" else ""] * len(rows), last)
+        for step in steps:
+            last = step is steps[-1]
+            if step is not steps[0]:
+                batch.feed([self._vocabulary.next_turn(question(step.field))] * len(rows))
+            if step.field.kind != "choice":
+                self._write(batch, rows, step, ["1." if step.field.kind == "list" else ""] * len(rows), last)
                 continue
-            said = [self._vocabulary.encode(word) for word in self._choose(batch, rows, part)]
-            for step in range(0 if last else max(map(len, said))):
-                batch.feed([tokens[step : step + 1] for tokens in said])
+            said = self._choose(batch, rows, step)
+            if step.reason:
+                self._explain(batch, rows, step, said, last)
+            elif not last:
+                spelt = [self._vocabulary.encode(word) for word in said]
+                for at in range(max(map(len, spelt))):
+                    batch.feed([tokens[at : at + 1] for tokens in spelt])
 
 
 class Seq2SeqAnswerer(Answerer):
-    """Asks each question afresh, because an encoder's reading of the text depends on the question.
+    """Asks each question afresh, because an encoder's reading of the text depends on the question."""
 
-    A `reason` just before a choice is written after it, from the same reading.
-    """
+    def _encode(self, messages: Sequence[Message]) -> Tokens:
+        return self._vocabulary.encode("\n".join(turn["content"] for turn in messages), whole=True)
 
-    def _prepare(self, row: _Row, fields: Sequence[Field]) -> None:
-        text = self._text(row, _asked(fields)[0][0])
-        row.prompt = self._vocabulary.encode(text, whole=True)
+    def _read(self, prompts: Sequence[Tokens]) -> Seq2SeqBatch:
+        return Seq2SeqBatch(self._network, prompts)
+
+    def _make_room(self, row: _Row, steps: Sequence[Step]) -> None:
         self._check_fits(len(row.prompt))
-        self._vocabulary.check_readable(text, row.prompt)
         row.room = self._context - _LEAST_ROOM
 
-    def _fill(self, rows: list[_Row], fields: Sequence[Field]) -> None:
-        earlier: list[Field] = []
-        for number, (part, reason) in enumerate(_asked(fields)):
+    def _fill(self, rows: list[_Row], steps: Sequence[Step]) -> None:
+        written: list[Step] = []
+        for step in steps:
             for row in rows:
-                if number:
-                    row.prompt = self._vocabulary.encode(self._text(row, part, earlier), whole=True)
+                if step is not steps[0]:
+                    asked = [*(_as_history(done, row.values[done.place]) for done in written), question(step.field)]
+                    row.prompt = self._encode(with_question(row.request.messages, "\n".join(asked)))
                 row.input_tokens += len(row.prompt)
                 if len(row.prompt) > self._context:
                     row.problem = _OUTGROWN
                     row.prompt = row.prompt[-1:]  # it keeps its place in the batch, at no cost
-            batch = Seq2SeqBatch(self._network, [row.prompt for row in rows])
-            if part.kind != "choice":
-                self._write(batch, rows, part, [""] * len(rows), last=True)
-                earlier.append(part)
+            batch = self._read([row.prompt for row in rows])
+            if step.field.kind != "choice":
+                self._write(batch, rows, step, [""] * len(rows), last=True)
+                written.append(step)
                 continue
-            said = self._choose(batch, rows, part)
-            if reason is not None:
-                self._write(batch, rows, reason, [f"{word[:1].upper()}{word[1:]}, because" for word in said], last=True)
+            said = self._choose(batch, rows, step)
+            if step.reason:
+                self._explain(batch, rows, step, said, last=True)
 
-    def _text(self, row: _Row, part: Field, earlier: Sequence[Field] = ()) -> str:
-        answers = [row.values[done.name] for done in earlier]
-        history = [
-            f"{done.ask} {answer if isinstance(answer, str) else ' '.join(answer)}"
-            for done, answer in zip(earlier, answers, strict=True)
-        ]
-        messages = with_question(row.request.messages, "\n".join([*history, question(part)]))
-        return "\n".join(turn["content"] for turn in messages)
+
+def _as_history(step: Step, value: FieldValue) -> str:
+    return f"{step.field.ask} {' '.join(map(str, value)) if isinstance(value, list) else value or ''}"
 
 
 def _why_unfinished(draft: Draft, room: int) -> _Problem:
@@ -248,12 +298,3 @@ def _why_unfinished(draft: Draft, room: int) -> _Problem:
     if draft.cap < room:
         return {"problem": f"The reply was cut off at {draft.cap:,} tokens.", "cut_off": True}
     return _OUTGROWN
-
-
-def _asked(fields: Sequence[Field]) -> list[tuple[Field, Field | None]]:
-    """The fields that need a reading of their own, each with its reason if it has one."""
-    asked: list[tuple[Field, Field | None]] = []
-    for part in fields:
-        explained = part.kind == "choice" and asked and asked[-1][0].kind == "text" and asked[-1][0].name == "reason"
-        asked.append((part, asked.pop()[0] if explained else None))
-    return asked

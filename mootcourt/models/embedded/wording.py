@@ -3,9 +3,9 @@
 import re
 from collections.abc import Sequence
 from functools import cache
-from typing import Any
 
 from jinja2 import TemplateError
+from transformers import PreTrainedTokenizerBase
 
 from mootcourt.errors import CallFailed
 from mootcourt.models.embedded.batch import Tokens
@@ -22,6 +22,8 @@ _PLAIN_CHAT = (
 
 
 def question(field: Field) -> str:
+    if field.kind == "number":
+        return f"{field.ask} Answer with a whole number."
     if field.kind != "choice":
         return field.ask
     *most, final = field.spoken or field.choices
@@ -46,7 +48,7 @@ def list_items(text: str) -> list[str]:
 class Vocabulary:
     """Text to tokens and back. Text that spells a control token, such as the end of a turn, stays plain text."""
 
-    def __init__(self, tokenizer: Any) -> None:
+    def __init__(self, tokenizer: PreTrainedTokenizerBase) -> None:
         self._tokenizer = tokenizer
         self._frame = cache(self._render_frame)
         self.spellings = cache(self._spell)
