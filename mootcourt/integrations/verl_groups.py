@@ -18,6 +18,7 @@ from mootcourt.specs.columns import FileSpec
 from mootcourt.specs.rank import OUTAGE_WAIT
 from mootcourt.specs.serve import DEFAULT_PORT, TOKEN_VARIABLE
 
+GROUP_SIZE = "__rollout_n__"  # verl's name for the number of rollouts of one row
 WAITING_PER_WORKER = 900  # a Ray actor runs 1,000 calls at once, and rollouts are dealt unevenly
 
 
@@ -34,15 +35,20 @@ class GroupRewardManager(NaiveRewardManager):
         """Our parent passes on only `extra_info`, so the group and the prompt are put in a copy of it."""
         data = data[-1:]
         known = data.non_tensor_batch
-        extra = {**known.get("extra_info", [{}])[0], "moot_rollout": (str(known["uid"][0]), known["raw_prompt"][0])}
+        extra = dict(known.get("extra_info", [{}])[0])
+        size = int(known[GROUP_SIZE][0] if GROUP_SIZE in known else extra.get(GROUP_SIZE) or self._size)
+        # verl does not say when it is validating. It draws no groups then, and their mean reward would say nothing.
+        if extra.get("split", "train") != "train":
+            size = 1
+        elif int(known.get("session_id", [0])[0]) >= size:
+            raise InputError(f"A row has more than {size} rollouts. Repeat its {GROUP_SIZE} in its extra_info.")
+        extra["moot_rollout"] = (str(known["uid"][0]), known["raw_prompt"][0], size)
         known["extra_info"] = np.array([extra], dtype=object)
         return await super().run_single(data)
 
     async def _ask_service(self, solution_str: str, ground_truth: Any, extra_info: Any, **_: Any) -> dict[str, float]:
-        uid, prompt = extra_info["moot_rollout"]
+        uid, prompt, size = extra_info["moot_rollout"]
         rollout = group_of(uid, prompt, [], column_for("context", extra_info, FileSpec()), ground_truth)
-        # verl does not say when it is validating. It draws no groups then, and their mean reward would say nothing.
-        size = self._size if extra_info.get("split", "train") == "train" else 1
         asked = {"prompt": rollout.prompt, "context": rollout.context, "reference": rollout.reference}
         body = {**asked, "response": solution_str, "group": rollout.id, "size": size}
         headers = {"Authorization": f"Bearer {token}"} if (token := os.environ.get(TOKEN_VARIABLE)) else {}

@@ -1,11 +1,14 @@
 """All that differs between SQLite and PostgreSQL."""
 
+import os
+import shutil
 import sqlite3
 from collections.abc import Collection
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
-from sqlalchemy import URL, Connection, Engine, Table, create_engine, event, make_url
+from sqlalchemy import URL, Connection, Engine, NullPool, Table, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError
 from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_random
 
@@ -21,6 +24,30 @@ class Sqlite:
     def __init__(self, location: str | Path) -> None:
         self.name = str(location)
         self.path: Path = Path(location).expanduser().absolute()
+        self._copy: TemporaryDirectory[str] | None = None
+
+    @property
+    def is_read_only(self) -> bool:
+        """SQLite also writes its log beside the file."""
+        real = self.path.resolve()
+        return real.is_file() and not (os.access(real, os.W_OK) and os.access(real.parent, os.W_OK))
+
+    def private_copy(self) -> "Sqlite":
+        """One that may be written to. It lasts as long as this object."""
+        self._copy, real = TemporaryDirectory(prefix="moot-"), self.path.resolve()
+        for file in (real, Path(f"{real}-wal")):
+            if file.exists():
+                shutil.copyfile(file, Path(self._copy.name, file.name))
+        return Sqlite(Path(self._copy.name, real.name))
+
+    def create_reading_engine(self) -> Engine:
+        def connect() -> sqlite3.Connection:
+            # With no log nobody is writing, and `immutable` spares SQLite the files that it could not create.
+            real = self.path.resolve()
+            address = f"{real.as_uri()}?mode=ro{'' if Path(f'{real}-wal').exists() else '&immutable=1'}"
+            return sqlite3.connect(address, timeout=LOCK_WAIT_SECONDS, uri=True)
+
+        return create_engine("sqlite://", creator=connect, poolclass=NullPool, hide_parameters=True)
 
     def create_engine(self) -> Engine:
         url = URL.create("sqlite", database=str(self.path))

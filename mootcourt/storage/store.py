@@ -1,7 +1,7 @@
 """Opening the database, and the ways to touch it: `read`, `upsert`, and `write` for anything else."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from threading import Lock
@@ -12,7 +12,7 @@ from sqlalchemy.exc import DatabaseError, OperationalError
 from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_random
 
 from mootcourt.errors import InputError, Stopped
-from mootcourt.storage.databases import database_at
+from mootcourt.storage.databases import Sqlite, database_at
 
 FORMATS = ("0002", "0003")  # every migration, oldest first; listed so that an up-to-date database opens without Alembic
 VERSION_TABLE = "moot_format"
@@ -104,15 +104,31 @@ class Store:
         return statement.on_conflict_do_update(index_elements=list(table.primary_key), set_=values)
 
     def _open(self) -> Engine:
-        engine = self.database.create_engine()
         try:
-            with engine.connect() as connection:
-                if self._format(connection) != FORMATS[-1]:
-                    self._migrate(connection)
+            if isinstance(self.database, Sqlite) and self.database.is_read_only:
+                return self._open_to_read(self.database)
+            return self._upgraded(self.database.create_engine())
         except DatabaseError as error:
             if self._in_use and isinstance(error, OperationalError):
                 raise
             raise InputError(f"Cannot open {self.name} as a database: {_cause(error)}. Check --db.") from None
+        except OSError as error:
+            raise InputError(f"Cannot open {self.name}: {error.strerror}.") from None
+
+    def _open_to_read(self, database: Sqlite) -> Engine:
+        """An earlier format, or a log that a killed job left, can only be brought up to date in a copy."""
+        engine = database.create_reading_engine()
+        with suppress(OperationalError), engine.connect() as connection:
+            if self._format(connection) == FORMATS[-1]:
+                return engine
+        copy = database.private_copy()
+        self._upgraded(copy.create_engine()).dispose()
+        return copy.create_reading_engine()
+
+    def _upgraded(self, engine: Engine) -> Engine:
+        with engine.connect() as connection:
+            if self._format(connection) != FORMATS[-1]:
+                self._migrate(connection)
         return engine
 
     def _format(self, connection: Connection) -> str | None:

@@ -11,7 +11,9 @@ from typing import Any
 import huggingface_hub.constants
 import torch
 from peft import LoraConfig
-from transformers import PrinterCallback, TrainerCallback, set_seed
+from transformers import PrinterCallback, Trainer, TrainerCallback, set_seed
+from transformers.trainer import OPTIMIZER_NAME, SCHEDULER_NAME, TRAINER_STATE_NAME
+from transformers.trainer_utils import PREFIX_CHECKPOINT_DIR
 
 from mootcourt.errors import InputError, MootError, Stopped
 from mootcourt.models.pretrained import best_device, load_pretrained, quietly
@@ -113,7 +115,7 @@ async def fit(run: Run, folder: Path, build: Callable[[], Any]) -> tuple[Any, li
             raise
         except MootError:  # from the judge, before this step had changed a weight
             if trainer.state.global_step > last_step(folder, run.id):
-                trainer._save_checkpoint(trainer.model, trial=None)
+                _save_checkpoint(trainer)
             raise
         if run.interrupted:
             return None
@@ -135,6 +137,16 @@ async def fit(run: Run, folder: Path, build: Callable[[], Any]) -> tuple[Any, li
     curves = await run.journal.after_writes(lambda: [point for _, point in read_entries(run.store, run.id, "step")])
     run.summary |= {"steps": len(curves), "folder": str(folder), "device": best_device().type}
     return network, curves
+
+
+def _save_checkpoint(trainer: Trainer) -> None:
+    """A callback can ask for one only at the end of a step, and this step has none."""
+    assert trainer.optimizer and trainer.lr_scheduler
+    place = Path(str(trainer.args.output_dir), f"{PREFIX_CHECKPOINT_DIR}-{trainer.state.global_step}")
+    trainer.save_model(str(place))
+    torch.save(trainer.optimizer.state_dict(), place / OPTIMIZER_NAME)
+    torch.save(trainer.lr_scheduler.state_dict(), place / SCHEDULER_NAME)
+    trainer.state.save_to_json(str(place / TRAINER_STATE_NAME))  # last, since it marks the checkpoint as whole
 
 
 class _Diverged(Stopped):

@@ -66,10 +66,15 @@ def verl_worker():
         policy = {"model": {"path": "tokenizer"}, "rollout": {"n": 4}}
         return RewardLoopWorker(OmegaConf.merge(defaults, {"actor_rollout_ref": policy, "reward": reward}))
 
-    def rollout(uid, response, **extra_info):
+    def rollout(uid, response, known=(), **extra_info):
         tokens = torch.tensor([tokenizer.encode(response + "<end>")])
         chat = [{"role": "user", "content": "Say something."}]
-        known = {"uid": uid, "raw_prompt": chat, "data_source": "any", "reward_model": {"ground_truth": ""}}
+        known = dict(known) | {
+            "uid": uid,
+            "raw_prompt": chat,
+            "data_source": "any",
+            "reward_model": {"ground_truth": ""},
+        }
         columns = {name: np.array([value]) for name, value in {**known, "extra_info": extra_info}.items()}
         return verl.DataProto.from_dict({"responses": tokens, "attention_mask": torch.ones_like(tokens)}, columns)
 
@@ -100,6 +105,17 @@ async def test_rollouts_dealt_to_several_workers_get_their_groups_rewards(verl_w
     assert {tuple(result["reward_extra_info"]) for result in results} == {("score", "failed", "cyclic")}
     with pytest.raises(InputError, match="num_workers=5"):
         worker(reward_manager=OUR_MANAGER, num_workers=1)
+
+
+@pytest.mark.parametrize("given", [{"__rollout_n__": 2}, {"known": {"__rollout_n__": 2}}])
+async def test_a_row_may_have_its_own_number_of_rollouts(verl_worker, given):
+    worker, rollout = verl_worker
+    async with serving() as url:
+        scorer = worker(reward_manager=OUR_MANAGER, moot_url=url)
+        step = asyncio.gather(*(scorer.compute_score(rollout("a", text, **given)) for text in replies(4, 5)))
+        assert [result["reward_score"] for result in await asyncio.wait_for(step, 60)] == [-1, 1]
+        with pytest.raises(InputError, match="__rollout_n__"):
+            await scorer.compute_score(rollout("b", "reply 4", {"session_id": 4}))
 
 
 @pytest.mark.parametrize("comes_back", [True, False])
