@@ -20,6 +20,7 @@ from mootcourt.specs.columns import FileSpec
 from mootcourt.specs.config import DEFAULT_DB, read_config
 from mootcourt.specs.text_files import reading_for_job
 from mootcourt.storage.store import Store
+from mootcourt.storage.threads import LastingThreads
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -134,6 +135,7 @@ class Court:
         self.aio = AsyncCourt(db, **settings)
         self.runs, self.reviews = self.aio.runs, self.aio.reviews
         self._loop = asyncio.new_event_loop()
+        self._loop.set_default_executor(LastingThreads())
         thread = Thread(target=_serve, args=(self._loop, self.aio), name="moot-court", daemon=True)
         thread.start()
         self.close = weakref.finalize(self, _shut_down, self._loop, thread)

@@ -43,4 +43,7 @@ def present(summary: "ReplaySummary") -> None:
         places = ", ".join(summary["read_differently_at"])
         say(f"This version would read {count:,} of the replies differently, which is no failure: {places}.")
     if count := summary["unconfirmed_calls"]:
-        say(f"Only partly checked: {counted(count, 'call')} of the first release whose answers no verdict holds.")
+        say(
+            f"The first release kept no second copy of the answers of {counted(count, 'call')}, so some changes made "
+            "to them before this database was upgraded would not show."
+        )

@@ -3,17 +3,20 @@
 import asyncio
 import secrets
 from collections import defaultdict
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from itertools import count
 from typing import Any, NamedTuple, TypeVar
 
 from sqlalchemy import Table, and_, bindparam, select
 
+from mootcourt.errors import Stopped
 from mootcourt.records import Shape
 from mootcourt.storage.seals import logic_version, note_row_counts, sealed
 from mootcourt.storage.store import Store
 from mootcourt.storage.tables import calls, reuses, run_logic, shapes
+from mootcourt.storage.threads import LastingThreads
+from mootcourt.storage.unsaved import keep_unsaved, store_unsaved
 
 FLUSH_SECONDS = 0.02  # the most that kill -9 can take from replies already received
 USABLE, RETRIED, FAILED = "usable", "retried", "failed"
@@ -41,7 +44,7 @@ class Journal:
     def __init__(self, store: Store, run_id: str) -> None:
         self.store, self.run_id = store, run_id
         self._loop = asyncio.get_running_loop()
-        self._thread = ThreadPoolExecutor(1, "moot-journal")  # one, so that a read follows the writes before it
+        self._thread = LastingThreads(1, "moot-journal")  # one, so that a read follows the writes before it
         self._writer, self._serial = secrets.token_hex(5), count()
         self._wanted: dict[str, asyncio.Future[list[StoredCall]]] = {}
         self._reading = False
@@ -50,6 +53,7 @@ class Journal:
         self._write_error: BaseException | None = None
         self._shapes: set[tuple[str, str]] = set()
         self._has_written = False
+        self._thread.submit(store_unsaved, store)  # if this fails, they wait for the next job
 
     async def look_up(self, key: str) -> list[StoredCall]:
         """Every call stored under `key`, oldest first. Ask for one key at most once at a time."""
@@ -107,14 +111,20 @@ class Journal:
             self._pending, self._unwritten = defaultdict(list), {}
 
     def _write(self, batches: dict[Table, list[dict[str, Any]]]) -> None:
+        rows: dict[Table, list[Mapping[str, object]]] = {}
         try:
             rows = {table: [sealed(table, row) for row in batch] for table, batch in batches.items()}
             if not self._has_written:
                 rows[run_logic] = [{"run_id": self.run_id, "version": logic_version()}]
-            self.store.upsert(rows)
+            self.store.upsert(rows, patiently=self._write_error is None)
             self._has_written = True
         except Exception as error:
-            self._write_error = error
+            self._write_error = self._write_error or error
+            with suppress(OSError):  # the local disk may be the one that is full
+                if paid := rows.get(calls):
+                    folder = keep_unsaved(self.store, paid)
+                    if isinstance(error, Stopped):
+                        self._write_error = Stopped(f"{error} The last replies wait in {folder} for the next job.")
 
     def _read_wanted(self) -> None:
         wanted, self._wanted = self._wanted, {}

@@ -1,6 +1,7 @@
 """What lets a later release vouch for a run: a checksum on each row, and the version of the logic that wrote it."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
@@ -17,6 +18,7 @@ SEALED = {
     "results": ("part", "position", "decision", "score", "gold", "overridden", "contested", "verdict"),
     "entries": ("kind", "step", "body"),
 }
+LATE = "~"  # begins the seal of a row of the first release, which got it when its database was upgraded
 _JSON_COLUMNS = frozenset({"reply", "messages", "verdict", "body"})
 _DECIDE_NO_RESULT = frozenset({"cli", "web", "training", "integrations"})
 
@@ -31,8 +33,8 @@ def logic_version() -> str:
     return digest.hexdigest()[:16]
 
 
-def seal_of(table: Table, row: Mapping[str, object]) -> str:
-    values = [_as_stored(name, row[name]) for name in SEALED[table.name]]
+def seal_of(table: str, row: Mapping[str, object]) -> str:
+    values = [_as_stored(name, row[name]) for name in SEALED[table]]
     return sha256(orjson.dumps(values, option=orjson.OPT_SERIALIZE_NUMPY)).hexdigest()[:16]
 
 
@@ -44,7 +46,25 @@ def sealed(table: Table, row: Mapping[str, object]) -> Mapping[str, object]:
     for name in _JSON_COLUMNS.intersection(row):
         if row[name] is not None:
             encoded[name] = orjson.Fragment(orjson.dumps(row[name], option=orjson.OPT_SERIALIZE_NUMPY))
-    return {**encoded, "seal": seal_of(table, encoded)}
+    return {**encoded, "seal": seal_of(table.name, encoded)}
+
+
+def late_seal(table: str, columns: Mapping[str, object]) -> str:
+    """`columns` have their JSON as text."""
+    row = dict(columns)
+    for name, text in columns.items():
+        if isinstance(text, str) and (name in _JSON_COLUMNS or name == "error"):
+            with suppress(orjson.JSONDecodeError):  # one damaged row must not keep the database from opening
+                row[name] = orjson.loads(text)
+    return LATE + seal_of(table, row)
+
+
+def is_late(seal: str | None) -> bool:
+    return seal is None or seal.startswith(LATE)
+
+
+def is_intact(table: Table, row: Mapping[str, object]) -> bool:
+    return str(row["seal"]).removeprefix(LATE) == seal_of(table.name, row)
 
 
 def stored_logic(store: Store, run_id: str) -> str | None:

@@ -57,7 +57,7 @@ class Store:
 
         return self._through_outage(attempt) if self.exists else []
 
-    def upsert(self, batches: Mapping[Table, Sequence[Mapping[str, Any]]]) -> None:
+    def upsert(self, batches: Mapping[Table, Sequence[Mapping[str, Any]]], *, patiently: bool = True) -> None:
         """Write whole rows in one transaction, replacing any with the same primary key."""
 
         def attempt() -> None:
@@ -66,7 +66,7 @@ class Store:
                     if rows:
                         connection.execute(self._upsert_into(table), rows)
 
-        self._through_outage(attempt)
+        self._through_outage(attempt, patiently=patiently)
 
     @contextmanager
     def write(self) -> Iterator[Connection]:
@@ -82,11 +82,11 @@ class Store:
         if self._engine is not None:
             self._engine.dispose()
 
-    def _through_outage(self, attempt: Callable[[], T]) -> T:
+    def _through_outage(self, attempt: Callable[[], T], *, patiently: bool = True) -> T:
         try:
             return attempt()  # nearly always, and without the cost of setting up retries
         except OperationalError:
-            patience = stop_after_delay(self.database.outage_seconds)
+            patience = stop_after_delay(self.database.outage_seconds if patiently else 0)
         retrying = Retrying(retry=retry_if_exception_type(OperationalError), stop=patience, reraise=True)
         try:
             return retrying.copy(wait=wait_random(0.1, 1))(attempt)

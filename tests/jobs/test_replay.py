@@ -1,11 +1,26 @@
+import gzip
+import json
+import os
+import shutil
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 from pathlib import Path
 
 import pytest
 
+import mootcourt
+from mootcourt.models.parse import Unparsable
 from tests.rows import rows
 from tests.scripted_server import prompt_of
+
+FIXTURE = Path(__file__).parents[1] / "fixtures/format-0002.db.gz"
+LABEL, OPTIMIZE = "6fb341b8", "eef1084c"  # its runs
+
+
+def released_database():
+    Path("moot.db").write_bytes(gzip.decompress(FIXTURE.read_bytes()))
 
 
 def tamper(statement):
@@ -57,3 +72,88 @@ def test_the_first_difference_is_named(court, server, moot, statement, named):
     court.label(rows(3))
     tamper(statement)
     assert named in moot("replay", "latest", status=1)
+
+
+def test_a_reworded_reply_shape_turns_executing_into_verifying(court):
+    court.label(rows(2))
+    assert court.replay("latest")["mode"] == "executed"
+    later = shutil.copytree(Path(mootcourt.__file__).parent, Path("later/mootcourt"))
+    for path in later.rglob("*.py"):
+        path.write_text(path.read_text().replace("Give the deciding reason", "State the main reason"))
+    command = [sys.executable, "-m", "mootcourt", "replay", "latest", "--json"]
+    printed = subprocess.check_output(command, env={**os.environ, "PYTHONPATH": "later"})
+    assert (json.loads(printed)["mode"], json.loads(printed)["results"]) == ("verified", 2)
+
+
+def one(table, condition="1"):
+    return f"rowid = (SELECT min(rowid) FROM {table} WHERE {condition})"
+
+
+def of_call(run, role, change):
+    return f"UPDATE calls SET reply = {change} WHERE " + one("calls", f"run_id = '{run}' AND role = '{role}'")
+
+
+SWAP_VERDICT = """replace(replace(replace(reply, '"good\\', '"x\\'), '"bad\\', '"good\\'), '"x\\', '"bad\\')"""
+EVEN_ODDS = "json_set(reply, '$.probabilities.verdict.good', 0.5, '$.probabilities.verdict.bad', 0.5)"
+FLIP_RESULT = "UPDATE results SET decision = 'good', verdict = json_set(verdict, '$.decision', 'good') WHERE "
+
+
+@pytest.mark.parametrize(
+    ("run", "statement"),
+    [
+        (LABEL, of_call(LABEL, "positive", "replace(reply, 'Direct', 'Blunt')")),
+        (LABEL, of_call(LABEL, "reflect", SWAP_VERDICT)),
+        (LABEL, of_call(LABEL, "judge", EVEN_ODDS)),
+        (LABEL, FLIP_RESULT + one("results", "decision = 'bad'")),
+        (LABEL, "UPDATE results SET score = 0.5 WHERE " + one("results", f"run_id = '{LABEL}'")),
+        (LABEL, "UPDATE results SET gold = NULL WHERE " + one("results", f"run_id = '{LABEL}'")),
+        (LABEL, "DELETE FROM results WHERE " + one("results", f"run_id = '{LABEL}'")),
+        (LABEL, "UPDATE inputs SET body = replace(body, 'bike', 'boat')"),
+        (OPTIMIZE, of_call(OPTIMIZE, "judge", SWAP_VERDICT)),
+        (OPTIMIZE, "UPDATE calls SET reply = replace(reply, 'two sentences', 'ten sentences') WHERE role = 'editor'"),
+        (OPTIMIZE, "DELETE FROM calls WHERE " + one("calls", "role = 'generator'")),
+        (OPTIMIZE, "UPDATE versions SET body = replace(body, 'polite', 'rude') WHERE number = 3"),
+        (OPTIMIZE, "UPDATE versions SET parent = 'helpdesk@1' WHERE number = 5"),
+        (OPTIMIZE, "UPDATE entries SET body = json_set(body, '$.accuracy', 0.9) WHERE kind = 'round' AND step = 1"),
+    ],
+)
+def test_a_run_of_the_first_release_does_not_replay_once_it_is_altered(moot, run, statement):
+    released_database()
+    tamper(statement)
+    assert "does not replay (verified" in moot("replay", run, status=1)
+
+
+def test_any_change_to_a_released_run_after_its_upgrade_shows(moot):
+    released_database()
+    moot("replay", OPTIMIZE)
+    tamper("UPDATE calls SET reply = replace(reply, 'support', 'back') WHERE role = 'checker'")
+    assert "was altered" in moot("replay", OPTIMIZE, status=1)
+
+
+@pytest.mark.parametrize("same_logic", [True, False])
+@pytest.mark.parametrize(
+    ("job", "statement"),
+    [
+        ("label", "UPDATE results SET score = 0.123 WHERE position = 1"),
+        ("label", "DELETE FROM results WHERE position = 1"),
+        ("rank", "UPDATE calls SET reply = json_set(reply, '$.probabilities', json('{}'))"),
+        ("rank", "UPDATE entries SET body = json_set(body, '$.ranking.rewards[0]', 7)"),
+    ],
+)
+def test_a_run_of_this_release_does_not_replay_once_it_is_altered(court, job, statement, same_logic):
+    court.perform(job, [{"prompt": "Say something.", "response": text} for text in "abc"], method="single")
+    if not same_logic:
+        tamper("UPDATE run_logic SET version = 'another'")
+    assert court.replay("latest")["difference"] is None
+    tamper(statement)
+    assert court.replay("latest")["difference"]
+
+
+def test_a_reply_that_a_later_parser_reads_differently_is_reported_and_is_no_failure(moot, monkeypatch):
+    def stricter(*_):
+        raise Unparsable
+
+    released_database()
+    assert moot("replay", LABEL, "--json")["read_differently"] == 0
+    monkeypatch.setattr("mootcourt.jobs.replay.replies.parse_reply", stricter)
+    assert "would read 28 of the replies differently" in moot("replay", LABEL)

@@ -35,8 +35,8 @@ def test_a_database_in_a_read_only_folder_is_listed_replayed_and_copied(court, m
         court.label(rows(2))
         if written_by == "this release":
             court.close()
-        for name in {"moot.db", "moot.db-wal"}.intersection(os.listdir()):
-            shutil.copy(name, shelf)
+        for path in filter(Path.exists, [Path("moot.db"), Path("moot.db-wal")]):
+            shutil.copy(path, shelf)
     before = {path: path.read_bytes() for path in shelf.iterdir()}
     shelf.chmod(0o555)
     # Root may write anywhere, unless it gives that right up.

@@ -27,6 +27,7 @@ def test_a_released_database_opens_whole_and_replays(released, moot):
     Path("moot.db").write_bytes(gzip.decompress((ROOT / f"tests/fixtures/format-{released}.db.gz").read_bytes()))
     runs = {run["kind"]: run["run"] for run in moot("runs", "list", "--json")}
     replayed = {kind: moot("replay", run, "--json") for kind, run in runs.items()}
+    assert {each["mode"] for each in replayed.values()} == {"verified"}
     assert replayed["label"]["results"] == 8 and replayed["optimize"]["entries"] > 3
     assert "Exemplar" in moot("runs", "show", runs["label"], "--row", "1")
     log = moot("prompts", "log", "helpdesk", "--json")

@@ -7,6 +7,7 @@ from mootcourt.errors import InputError
 from mootcourt.storage.browse import EntryFilter, judged_parts, page_of_entries, read_entry
 from mootcourt.storage.groups import GROUP, group_places, read_groups, texts_of
 from mootcourt.storage.inputs import run_parts
+from mootcourt.storage.ownership import claim
 from mootcourt.storage.paid import total_paid
 from mootcourt.storage.runs import (
     delete_run,
@@ -74,5 +75,11 @@ class RunHistory:
 
     def delete(self, run: str) -> str:
         """Returns its id. Prompt versions and reviews stay, as do the calls that another run uses."""
-        delete_run(self._store, run_id := find_run(self._store, run).id)
+        run_id = find_run(self._store, run).id
+        if (owned := claim(self._store, run_id)) is None:  # held to the end, so that nobody resumes it meanwhile
+            raise InputError(f"Run {run_id} is still running. Stop it, or wait for it to end, before you delete it.")
+        try:
+            delete_run(self._store, run_id)
+        finally:
+            owned.release()
         return run_id

@@ -12,7 +12,7 @@ from mootcourt.jobs.replay.lineage import intact_version
 from mootcourt.jobs.replay.replies import Replies, objects_in
 from mootcourt.jobs.replay.results import Tally
 from mootcourt.jobs.replay.stored import Json, StoredRun, require, texts_in
-from mootcourt.storage.seals import seal_of
+from mootcourt.storage.seals import is_intact
 from mootcourt.storage.store import Store, pages
 from mootcourt.storage.tables import entries, versions
 
@@ -30,7 +30,7 @@ def check_seals(store: Store, run: StoredRun) -> Counter[str]:
             store, select(entries).where(entries.c.run_id == run.id, entries.c.kind == kind), entries.c.step
         ):
             for row in page:
-                intact = row.seal in (None, seal_of(entries, row._asdict()))
+                intact = is_intact(entries, row._asdict())
                 require(intact, f"{kind.capitalize()} {row.step} was altered after it was stored.")
             counts[kind] += len(page)
     return counts
@@ -96,7 +96,7 @@ def _check_origins(store: Store, run: StoredRun, replies: Replies, bodies: Mappi
     """Each rule that the run added is a model's words, and each version has the recorded parent."""
     written = {
         _words(text)
-        for role, key, reply in replies.unsealed()
+        for role, key, reply in replies.of_first_release()
         if key not in replies.quoted
         for found in objects_in(reply["text"])
         for text in texts_in(found)

@@ -70,7 +70,7 @@ def _said(run: StoredRun, replies: Replies) -> Counter[Judgment]:
     reflects = run.settings.get("method") == "debate" and isinstance(without, list) and "reflect" not in without
     deciding = ("reflect",) if reflects and run.settings.get("reward") != "listwise" else RULING_ROLES
     said = Counter[Judgment]()
-    for role, _, reply in replies.unsealed():
+    for role, _, reply in replies.of_first_release():
         odds, borne_out = reply["probabilities"].get("verdict"), set[Judgment]()
         for found in objects_in(reply["text"]) if role in deciding else ():
             sent, choice = found.get("reason"), found.get("winner", found.get("verdict"))

@@ -36,7 +36,7 @@ class ReplaySummary(TypedDict):
     entries: int
     read_differently: int  # replies in which today's parser does not find the answer that the run found
     read_differently_at: list[str]
-    unconfirmed_calls: int  # of the first release, with no seal and no result that holds their answer
+    unconfirmed_calls: int  # of the first release, whose answers no result holds
 
 
 async def replay(workspace: Workspace, ref: str) -> Report:

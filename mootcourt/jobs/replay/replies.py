@@ -14,7 +14,7 @@ from mootcourt.jobs.replay.verdicts import RULING_ROLES
 from mootcourt.models.parse import Unparsable, parse_reply
 from mootcourt.records import Field, Message, Shape
 from mootcourt.storage.journal import USABLE
-from mootcourt.storage.seals import seal_of, stored_logic
+from mootcourt.storage.seals import LATE, is_intact, is_late, stored_logic
 from mootcourt.storage.store import Store, pages
 from mootcourt.storage.tables import calls, reuses, shapes
 
@@ -39,8 +39,8 @@ class Replies:
         for page in pages(self._store, select(calls).where(self._of_run()), calls.c.id):
             for call in page:
                 name = f"The {call.role} call {call.key[:12]}"
-                require(call.seal in (None, seal_of(calls, call._asdict())), f"{name} was altered after it was stored.")
-                if call.seal is None and call.model and call.reply:
+                require(is_intact(calls, call._asdict()), f"{name} was altered after it was stored.")
+                if is_late(call.seal) and call.model and call.reply:
                     _check_sums(name, call.reply, call.tokens)
                 self.count += call.outcome == USABLE
                 paid += call.run_id == self._run.id and call.reply is not None
@@ -52,7 +52,7 @@ class Replies:
             require(paid >= expected, f"The run paid for {expected:,} calls, and only {paid:,} are stored.")
 
     def check_answers(self, answers: Sequence[tuple[str, StoredAnswer, bool]]) -> None:
-        """Each comes with its place in the run, and with whether its result has a seal."""
+        """Each comes with its place in the run, and with whether its result was sealed when it was written."""
         usable = [each for each in answers if not each[1]["error"]]
         wanted = calls.c.key.in_({answer["key"] for _, answer, _ in usable})
         found = defaultdict(list)
@@ -64,7 +64,7 @@ class Replies:
             agreeing = [
                 call
                 for call in found[answer["key"]]
-                if (is_sealed and call.seal) or _agrees(call.reply, answer, may_derive=is_sealed)
+                if (is_sealed and not is_late(call.seal)) or _agrees(call.reply, answer, may_derive=is_sealed)
             ]
             require(agreeing, f"{name} has another reply than the one that the result was made from.")
             if not self._reads_alike(agreeing[0].reply["text"], agreeing[0].messages or [], answer):
@@ -72,20 +72,20 @@ class Replies:
             self.quoted.add(answer["key"])
 
     def check_unquoted(self) -> int:
-        """Check what can be checked of the unsealed replies that no result holds, and count them."""
+        """Check what can be checked of the first release's replies that no result holds, and count them."""
         run, count = self._run, 0
         samples = run.settings.get("method") == "vote" or run.kind in ("audit", "methods")
         unsampled = not samples and not run.settings.get("extra_body") and stored_logic(self._store, run.id) is None
-        for role, key, reply in self.unsealed():
+        for role, key, reply in self.of_first_release():
             if key not in self.quoted:
                 count += 1
                 if unsampled and role in RULING_ROLES:
                     require(is_likeliest(reply), f"The {role} call {key[:12]} disagrees with its probabilities.")
         return count
 
-    def unsealed(self) -> Iterator[tuple[str, str, StoredReply]]:
-        """The role, key and reply of each model's usable call that has no seal."""
-        wanted = (self._of_run(), calls.c.seal.is_(None), calls.c.outcome == USABLE, calls.c.model != "")
+    def of_first_release(self) -> Iterator[tuple[str, str, StoredReply]]:
+        """The role, key and reply of each model's usable call that the first release made."""
+        wanted = (self._of_run(), calls.c.seal.startswith(LATE), calls.c.outcome == USABLE, calls.c.model != "")
         listed = select(calls.c.id, calls.c.role, calls.c.key, calls.c.reply).where(*wanted)
         for page in pages(self._store, listed, calls.c.id):
             yield from ((call.role, call.key, call.reply) for call in page)

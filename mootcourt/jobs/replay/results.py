@@ -12,7 +12,7 @@ from mootcourt.jobs.replay.replies import Replies
 from mootcourt.jobs.replay.stored import StoredRun, StoredVerdict, require, same_score
 from mootcourt.jobs.replay.verdicts import disagreement
 from mootcourt.storage.inputs import StoredRows, run_parts
-from mootcourt.storage.seals import seal_of
+from mootcourt.storage.seals import is_intact, is_late
 from mootcourt.storage.store import Store, pages
 from mootcourt.storage.tables import inputs, results
 
@@ -53,17 +53,16 @@ def _check_part(store: Store, run: StoredRun, part: str, parts: dict[str, Stored
         answers = []
         for row in page:
             place, columns = f"Row {row.position + 1} of {part}", row._asdict()
-            if row.seal:
-                require(row.seal == seal_of(results, columns), f"{place} was altered after it was stored.")
-                has_seals = True
-            else:
+            if is_late(row.seal):
                 require(row.case, f"{place} is stored, but the part has no such row.")
                 for name, value in _columns_of(row.verdict, row.case["label"]).items():
                     alike = same_score(row.score, row.verdict["score"]) if name == "score" else columns[name] == value
                     require(alike, f"{place} differs in {name}: its column has {columns[name]!r}, not {value!r}.")
                 wrong = "decision" if given and given[row.position] != row.decision else disagreement(row.verdict)
                 require(not wrong, f"{place} differs in {wrong} from what it was made from.")
-            answers += [(place, answer, bool(row.seal)) for answer in row.verdict["answers"]]
+            require(is_intact(results, columns), f"{place} was altered after it was stored.")
+            has_seals |= not is_late(row.seal)
+            answers += [(place, answer, not is_late(row.seal)) for answer in row.verdict["answers"]]
             tally.decisions[row.decision] += 1
             tally.labelled += bool(row.decision and row.gold)
             tally.right += bool(row.decision and row.decision == row.gold)

@@ -1,4 +1,4 @@
-"""Whether a verdict of the first release, which has no seal, agrees with the answers that it holds."""
+"""Whether a verdict of the first release, which was written without a seal, agrees with the answers that it holds."""
 
 import re
 from collections.abc import Sequence

@@ -6,6 +6,8 @@ import orjson
 import sqlalchemy as sa
 from alembic import op
 
+from mootcourt.storage.seals import SEALED, late_seal
+
 revision = "0003"
 down_revision = "0002"
 
@@ -65,9 +67,20 @@ def _hash_cases() -> None:
 
 
 def _seal_rows() -> None:
-    """Earlier rows stay without a seal: one made now would vouch for whatever has happened to them since."""
-    for table in ("calls", "results", "entries"):
-        op.add_column(table, sa.Column("seal", sa.String))
+    """A seal that is made this late vouches for the row only from now on, and is marked so."""
+    connection = op.get_bind()
+    for name, covered in SEALED.items():
+        op.add_column(name, sa.Column("seal", sa.String))
+        table = sa.Table(name, sa.MetaData(), autoload_with=connection)
+        key = list(table.primary_key)
+        write = table.update().where(*(column == sa.bindparam(f"its_{column.name}") for column in key))
+        page = connection.execute(first := sa.select(table).order_by(*key).limit(1000)).mappings().all()
+        while page:
+            seals = [late_seal(name, {column: row[column] for column in covered}) for row in page]
+            places = [{f"its_{column.name}": row[column] for column in key} for row in page]
+            connection.execute(write, [{**place, "seal": seal} for place, seal in zip(places, seals, strict=True)])
+            after = sa.tuple_(*key) > tuple(page[-1][column] for column in key)
+            page = connection.execute(first.where(after)).mappings().all()
     op.create_table(
         "run_logic",
         sa.Column("run_id", sa.String, primary_key=True),
