@@ -5,28 +5,30 @@ from itertools import islice, product
 from typing import Any
 
 from mootcourt.data.cells import from_text, id_of
-from mootcourt.data.labels import LabelParser
+from mootcourt.data.gold import GoldReader
+from mootcourt.data.labeller_rows import one_row_a_case
 from mootcourt.data.layout import Kind, Layout
-from mootcourt.data.limits import RowProblem, check_group_size
+from mootcourt.data.limits import check_group_size
 from mootcourt.data.row_reader import RowReader
 from mootcourt.data.table import Column, Row, Table, cell, each_row, open_table
 from mootcourt.data.turns import passages_of
 from mootcourt.errors import InputError
 from mootcourt.records import Case
+from mootcourt.scales import Scale
+from mootcourt.scales.binary import BINARY
 from mootcourt.specs.base import Source
 from mootcourt.specs.columns import ColumnSpec
 
 
 class CaseFile:
-    """Cases that line up one to one with the rows of `table`."""
+    """Cases that line up one to one with the rows of `table`. `labelled` counts those that have any gold."""
 
-    def __init__(self, table: Table, layout: Layout, reader: RowReader, spec: ColumnSpec) -> None:
-        self.table, self.name = table, table.name
-        self.is_pair = layout.kind in (Kind.PAIR, Kind.PREFERENCE)
-        self.layout, self._columns, self._read = layout, layout.columns, reader
-        written = () if self.is_pair else (entry.gold[0] for entry in each_row(table, reader))
-        self._label = LabelParser(spec, written, pair=self.is_pair)
-        self.labelled = sum(case.label is not None for case in self)
+    def __init__(self, layout: Layout, reader: RowReader, spec: ColumnSpec, scale: Scale) -> None:
+        self.table, self.name, self.is_pair = layout.table, layout.table.name, layout.is_pair
+        self.layout, self._read = layout, reader
+        inside = layout.kind in (Kind.LIST, Kind.PREFERENCE)  # the label comes with the responses
+        self._gold = GoldReader(layout, spec, scale, pair=self.is_pair, label_cell=self._label_cell if inside else None)
+        self.labelled = sum(bool(case.label or case.marks) for case in self)
 
     def __len__(self) -> int:
         return len(self.table)
@@ -34,39 +36,45 @@ class CaseFile:
     def __iter__(self) -> Iterator[Case]:
         return each_row(self.table, self._case)
 
+    def _label_cell(self, row: Row) -> object:
+        return self._read(row).gold[0]
+
     def _case(self, row: Row) -> Case:
-        entry = self._read(row)
-        try:
-            label = self._label(entry.gold if self.is_pair else entry.gold[0])
-        except RowProblem as problem:
-            role = "score" if "score" in self._columns else "label"
-            raise RowProblem(f"{problem}; to ignore the column, pass --column {role}=") from None
-        rival = entry.responses[1] if self.is_pair else None
-        note = passages_of(cell(row, self._columns.get("note")))
-        own_id, group = (id_of(cell(row, self._columns.get(role))) or None for role in ("id", "group"))
-        texts = (entry.prompt, entry.responses[0], rival, entry.context, entry.reference)
-        return Case(*texts, label, note, own_id, group, extra=entry.extra, tools=entry.tools, whole=entry.whole)
+        entry, gold, columns = self._read(row), self._gold(row), self.layout.columns
+        own_id, group = (id_of(cell(row, columns.get(role))) or None for role in ("id", "group"))
+        return entry.case(gold, passages_of(cell(row, columns.get("note"))), own_id, group)
 
 
-def load_cases(source: Source, spec: ColumnSpec, *, needs: Sequence[str] = (), group_by: str | None = None) -> CaseFile:
-    """`needs` names what every row must have (context, reference), or `label` for what at least one must.
+def load_cases(
+    source: Source,
+    spec: ColumnSpec,
+    *,
+    needs: Sequence[str] = (),
+    scale: Scale = BINARY,
+    group_by: str | None = None,
+    keep_rows: bool = False,
+) -> CaseFile:
+    """Gold is read through `scale`, which is the judge's for single responses.
 
+    `needs` names what every row must have (context, reference), or `label` for gold on at least one.
     `group_by` names any column from which to fill each case's `group`.
+    Rows that repeat a case for each labeller become one, unless `keep_rows` is set.
     """
-    table = open_table(source, spec)
-    layout = Layout(table, spec, needs)
+    layout = Layout(open_table(source, spec), spec, needs, scale=scale)
     if group_by is not None:
-        layout.columns["group"] = table.require(group_by)
+        layout.columns["group"] = layout.table.require(group_by)
     if layout.kind in (Kind.PROMPT, Kind.NUMBERED):
         raise layout.lacks("response")
     reader = RowReader(layout, needs)
     if layout.kind in (Kind.LIST, Kind.PREFERENCE):
-        table = _one_case_a_row(table, layout, reader, spec.limit)
-    cases = CaseFile(table, layout, reader, spec)
+        layout.table = _one_case_a_row(layout.table, layout, reader, spec.limit)
+    elif not keep_rows:
+        layout.table = one_row_a_case(layout, lambda row: reader(row).case().identity())
+    cases = CaseFile(layout, reader, spec, scale)
     if "label" in needs and not cases.labelled:
-        if not layout.columns.keys() & {"label", "score"}:
+        if not layout.gold_columns():
             raise layout.lacks("label")
-        raise InputError(f"{table.name} has no labelled row, and this needs gold labels.")
+        raise InputError(f"{cases.name} has no labelled row, and this needs gold labels.")
     return cases
 
 
@@ -121,4 +129,4 @@ def case_row(case: Case) -> Row:
     if case.tools:
         given["tools"] = case.tools
     ours = given | texts | {"label": case.label, "note": case.note, "group": case.group}
-    return ours | {name: text for name, text in case.extra.items() if ours.get(name) is None}
+    return ours | {name: text for name, text in (case.extra | case.marks).items() if ours.get(name) is None}

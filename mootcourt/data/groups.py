@@ -3,9 +3,11 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import islice
+from statistics import fmean
 
 from mootcourt.data.cells import id_of, is_blank
-from mootcourt.data.labels import LabelParser, score_of
+from mootcourt.data.gold import labellers_in
+from mootcourt.data.labels import is_missing
 from mootcourt.data.layout import Kind, Layout
 from mootcourt.data.limits import RowProblem, check_group_size
 from mootcourt.data.names import quoted
@@ -14,16 +16,11 @@ from mootcourt.data.spool import Spool
 from mootcourt.data.table import Row, Table, cell, each_row, open_table
 from mootcourt.data.turns import as_turns, reply_text, simplest
 from mootcourt.errors import InputError
-from mootcourt.records import TIE, A, B, Group, content_hash
+from mootcourt.records import Group, content_hash
+from mootcourt.scales.gold import worth_of, worths_in_pair
 from mootcourt.specs.base import Source
 from mootcourt.specs.columns import ColumnSpec
 
-_PAIR_SCORES: dict[str | None, tuple[float | None, float | None]] = {
-    A: (1.0, 0.0),
-    B: (0.0, 1.0),
-    TIE: (0.5, 0.5),
-    None: (None, None),
-}
 _ONE_RESPONSE = (Kind.SINGLE, Kind.CONVERSATION)
 # In a row that holds several responses, these roles hold one value for each.
 _PER_RESPONSE = ("responses", "rival", "chosen", "rejected", "label", "score", "name", "score_chosen", "score_rejected")
@@ -82,18 +79,17 @@ def load_groups(source: Source, spec: ColumnSpec, *, needs: Sequence[str] = (), 
     reader = RowReader(layout, needs, allow_empty=allow_empty)
     one_response_a_row = layout.kind in _ONE_RESPONSE
     id_column = layout.columns.get("group") or (None if one_response_a_row else table.find("id"))
-    winner = LabelParser(spec, pair=True)
 
     def row_group(row: Row) -> Group:
         entry = reader(row)
         if entry.whole:
             _cut_after_opening(entry, grouped=id_column is not None)
-        if layout.kind in (Kind.PAIR, Kind.PREFERENCE):
-            first, second = _PAIR_SCORES[winner(entry.gold)]
+        if layout.is_pair:
+            first, second = (None, None) if is_missing(entry.gold[0]) else worths_in_pair(entry.gold[0])
             chosen = len(reader.alternatives(row, "chosen")) if layout.kind is Kind.PREFERENCE else 1
             scores = [first] * chosen + [second] * (len(entry.responses) - chosen)
         else:
-            scores = [score_of(value) for value in entry.gold]
+            scores = [_worth(value) for value in entry.gold]
         given = cell(row, id_column)
         if one_response_a_row and id_column and is_blank(given):
             raise RowProblem(f"the group (column {quoted(id_column[0])}) is empty")
@@ -116,6 +112,12 @@ def load_groups(source: Source, spec: ColumnSpec, *, needs: Sequence[str] = (), 
     if "label" in needs and not file.labelled:
         raise layout.lacks("label")
     return file
+
+
+def _worth(value: object) -> float | None:
+    """Several labellers' mean, where the cell has several."""
+    given = [worth_of(each) for each in (labellers_in(value) or {"": value}).values() if not is_missing(each)]
+    return fmean(given) if given else None
 
 
 def _cut_after_opening(entry: Entry, *, grouped: bool) -> None:

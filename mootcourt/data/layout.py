@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
+from difflib import get_close_matches
 from enum import Enum, auto
 from itertools import islice
 from shlex import quote
@@ -12,13 +13,21 @@ from mootcourt.data.messages import spelled_turns_of
 from mootcourt.data.names import RANKS, TURN_RANKS, likeliest, listing, name_key, quoted
 from mootcourt.data.table import Column, Table, cell
 from mootcourt.errors import InputError
+from mootcourt.scales import Scale
+from mootcourt.scales.binary import BINARY
+from mootcourt.scales.gold import criteria_of
 from mootcourt.specs.columns import ColumnSpec
 
 ROLES = [role for role in RANKS if role not in ("first", "second", "task", "trajectory")]
+LABEL = "label"
 _SIDES = {"responsea": "response", "responseb": "rival"}
 _ROWS_SEEN = 20
 _ANY = "NAME"
 _NUMBERED = re.compile(r"(response|output|answer|completion)(\d+|[a-h])")
+
+
+def is_role(name: str) -> bool:
+    return name in TURN_RANKS or _SIDES.get(name_key(name), name_key(name)) in ROLES
 
 
 class Kind(Enum):
@@ -32,10 +41,17 @@ class Kind(Enum):
 
 
 class Layout:
-    """`kind` is the table's shape, and `columns` holds the roles that were found."""
+    """`kind` is the table's shape, and `columns` holds the roles that were found.
 
-    def __init__(self, table: Table, spec: ColumnSpec, needs: Sequence[str] = (), *, grouped: bool = False) -> None:
-        self._table = table
+    `criteria` holds each criterion's gold column, and `labellers` each labeller's, by criterion or under "label".
+    """
+
+    def __init__(
+        self, table: Table, spec: ColumnSpec, needs: Sequence[str] = (), *, grouped: bool = False, scale: Scale = BINARY
+    ) -> None:
+        self.table = table
+        self._criteria = [part.name for part in criteria_of(scale)]
+        self.criteria: dict[str, Column] = {}
         self._keys = {column: name_key(column) for column in table.columns}
         self.mapped = self._resolve(spec)
         self.columns: dict[str, Column] = {role: column for role, column in self.mapped.items() if column}
@@ -46,31 +62,61 @@ class Layout:
         self.whole = spec.scope == "conversation" or ("conversation" in needs and not spec.was_given("scope"))
         if self.whole and self.kind is Kind.PROMPT and self._holds_turns(self.columns.get("prompt")):
             self.kind, self.columns["messages"] = Kind.CONVERSATION, self.columns.pop("prompt")
+        self._find_criteria(spec)
         for role in ("context", "reference", "note", "name" if grouped else "id"):
             self._find(role)
         self._find_group(strict=grouped)
         self._find_nested("reference", "reward_model.ground_truth")  # verl
-        self._find_gold(scores_wanted=grouped or "label" in needs or spec.label_threshold is not None)
+        asked = grouped or (LABEL in needs and not self.criteria) or spec.label_threshold is not None
+        self._find_gold(scores_wanted=asked)
+        self.labellers = self._find_labellers(spec)
+        if not (scale.gates or self.is_pair or grouped or (len(self._criteria) == 1 and not self.criteria)):
+            for role in ("label", "score"):  # this judge has no use for them
+                self.columns.pop(role, None)
+        if self.gold_columns():
+            self._find("labeller")
         self.shown = self._find_shown(spec)
         for role in needs:
             if role not in ("label", "conversation") and role not in self.columns:
                 raise self.lacks(role)
 
+    @property
+    def is_pair(self) -> bool:
+        return self.kind in (Kind.PAIR, Kind.PREFERENCE)
+
+    def gold_columns(self) -> list[Column]:
+        own = [self.columns[role] for role in ("label", "score") if role in self.columns]
+        others = [column for columns in self.labellers.values() for column in columns.values()]
+        return [*own, *self.criteria.values(), *others]
+
+    def has_gold_for(self, criterion: str) -> bool:
+        return criterion in self.criteria or criterion in self.labellers
+
+    def gold_name(self, name: str) -> str:
+        """The column of a criterion's gold, or of the label."""
+        return ".".join(self.criteria.get(name) or self.columns.get("label") or self.columns.get("score") or [name])
+
     def lacks(self, role: str) -> InputError:
         """It names the prompt too if that is missing, so that one more try is enough."""
+        if role == LABEL and len(self._criteria) > 1:
+            return InputError(
+                f"{self.table.name} has no gold for {listing(self._criteria)}. Its columns are "
+                f"{listing(self.table.columns)}. Say which to use with --column CRITERION=NAME"
+            )
         no_prompt = role == "response" and not self.columns.keys() & {"prompt", "messages", "context"}
         roles = ["prompt", role] if no_prompt else [role]
         options = (f"--column {quote(f'{each}={likeliest(each, self.unused()) or _ANY}')}" for each in roles)
         pairs = " (for pairs, also --column rival=NAME)" if role == "response" else ""
         return InputError(
-            f"{self._table.name} has no {' or '.join(roles)} column. Its columns are {listing(self._table.columns)}. "
+            f"{self.table.name} has no {' or '.join(roles)} column. Its columns are {listing(self.table.columns)}. "
             f"Say which to use, as in {' '.join(options)}{pairs}"
         )
 
     def unused(self) -> list[str]:
         """The user's columns that have no role."""
-        used = {*(column[0] for column in (*self.columns.values(), *self.shown.values())), *self.numbered}
-        return [column for column in self._table.columns if column not in used and not column.startswith("moot_")]
+        read = (*self.columns.values(), *self.shown.values(), *self.gold_columns())
+        used = {*(column[0] for column in read), *self.numbered}
+        return [column for column in self.table.columns if column not in used and not column.startswith("moot_")]
 
     def describe(self, besides: Collection[str] = ()) -> str | None:
         """A notice of the columns that are ignored, since the judge may need one of them."""
@@ -80,23 +126,25 @@ class Layout:
             notice = f"Ignoring the column {listing(unused)}. To show it to the judge, add --show {quote(unused[0])}."
         else:
             notice = f"Ignoring the columns {listing(unused, 12)}. To show one to the judge, add --show COLUMN."
-        if "label" not in self.columns and (gold := likeliest("label", unused) or likeliest("score", unused)):
+        if not self.gold_columns() and (gold := likeliest("label", unused) or likeliest("score", unused)):
             notice += f" If {quoted(gold)} holds gold labels, add --column {quote(f'label={gold}')} instead."
         return notice
 
     def _resolve(self, spec: ColumnSpec) -> dict[str, Column | None]:
         mapped: dict[str, Column | None] = {}
         for written, name in spec.column.items():
-            if written in TURN_RANKS:  # used when the table was opened
+            if written in TURN_RANKS or written in self._criteria:  # these are looked for elsewhere
                 continue
             if (role := _SIDES.get(name_key(written), name_key(written))) not in ROLES:
-                roles = ", ".join([*ROLES, *TURN_RANKS])
+                if not (spec.insists_on(written) or get_close_matches(written, ROLES, cutoff=0.8)):
+                    continue  # a default, for a criterion of another judge
+                roles = ", ".join([*self._criteria, *ROLES, *TURN_RANKS])
                 raise InputError(f"--column: {quoted(written)} is not a role. The roles are {roles}.")
             if not name:
                 if spec.for_main_file:
                     mapped[role] = None
-            elif spec.insists_on(written) or self._table.find(name):
-                mapped[role] = self._table.require(name)
+            elif spec.insists_on(written) or self.table.find(name):
+                mapped[role] = self.table.require(name)
         return mapped
 
     def _candidates(self, role: str) -> list[str]:
@@ -104,6 +152,7 @@ class Layout:
             return []
         # Rows may be grouped by a column that also has another role.
         taken = {column[0] for other, column in self.columns.items() if len(column) == 1 and other != "group"}
+        taken |= {column[0] for column in self.criteria.values() if len(column) == 1}
         for rank in RANKS[role]:
             if found := [column for column, name in self._keys.items() if name in rank and column not in taken]:
                 return [role] if role in found else found
@@ -111,7 +160,7 @@ class Layout:
 
     def _find(self, role: str, *, named_like: str | None = None) -> bool:
         if role not in self.columns and (found := self._candidates(named_like or role)):
-            if len(found) > 1 and role not in ("note", "name", "id"):
+            if len(found) > 1 and role not in ("note", "name", "id", "labeller"):
                 raise self._ambiguous(role, found, f"--column {role}={found[0]}")
             self.columns[role] = (found[0],)
         return role in self.columns
@@ -137,32 +186,59 @@ class Layout:
 
     def _holds_turns(self, column: Column | None) -> bool:
         """Judged by the first rows that have the column."""
-        cells = (cell(row, column) for row in islice(self._table.rows(), _ROWS_SEEN if column else 0))
+        cells = (cell(row, column) for row in islice(self.table.rows(), _ROWS_SEEN if column else 0))
         try:
             return any(spelled_turns_of(value) for value in cells if not is_blank(value))
         except RowProblem:  # reported with its place when the row is read
             return True
 
+    def _find_criteria(self, spec: ColumnSpec) -> None:
+        for name in self._criteria:
+            given = spec.column.get(name)
+            if given and (spec.insists_on(name) or self.table.find(given)):
+                self.criteria[name] = self.table.require(given)
+            elif given != "" or not spec.for_main_file:
+                column = self.table.find(name)
+                # A criterion such as "context" or "answer" may share its name with a column of text.
+                is_text = any(name_key(name) in rank for role in ("context", "reference") for rank in RANKS[role])
+                if column and column not in self.columns.values() and not is_text:
+                    self.criteria[name] = column
+
+    def _find_labellers(self, spec: ColumnSpec) -> dict[str, dict[str, Column]]:
+        """The labeller `ann` has the column of that name or, for a criterion, `ann.tone`, `ann_tone` or `tone_ann`."""
+        found: dict[str, dict[str, Column]] = {}
+        for labeller in spec.labeller:
+            own = {
+                name: column
+                for name in self._criteria
+                if (column := self.table.find(f"{labeller}.{name}") or self.table.find(f"{name}.{labeller}"))
+            }
+            if not own and (spec.insists_on("labeller") or self.table.find(labeller)):
+                is_for = self._criteria[0] if len(self._criteria) == 1 and self.criteria else LABEL
+                own = {is_for: self.table.require(labeller)}
+            for name, column in own.items():
+                found.setdefault(name, {})[labeller] = column
+        return found
+
     def _find_shown(self, spec: ColumnSpec) -> dict[str, Column]:
-        wanted = (name for name in spec.show if spec.insists_on("show") or self._table.find(name))
-        shown = {".".join(column): column for column in map(self._table.require, wanted)}
+        wanted = (name for name in spec.show if spec.insists_on("show") or self.table.find(name))
+        shown = {".".join(column): column for column in map(self.table.require, wanted)}
         for name, column in shown.items():
-            for role in ("label", "score"):
-                if self.columns.get(role, ())[: len(column)] == column:
-                    raise InputError(
-                        f"--show: {quoted(name)} holds the gold, which would give the judge the answer. "
-                        f"If it is not gold, add --column {role}="
-                    )
+            if any(gold[: len(column)] == column for gold in self.gold_columns()):
+                raise InputError(
+                    f"--show: {quoted(name)} holds the gold, which would give the judge the answer. "
+                    "If it is not gold, turn its role off, as in --column label="
+                )
         return shown
 
     def _find_nested(self, role: str, name: str) -> None:
-        if role not in self.columns and role not in self.mapped and (column := self._table.find(name)):
+        if role not in self.columns and role not in self.mapped and (column := self.table.find(name)):
             self.columns[role] = column
 
     def _ambiguous(self, role: str, found: list[str], option: str) -> InputError:
         return InputError(
-            f"{self._table.name}: the {role} could be in any of {listing(found)}. Its columns are "
-            f"{listing(self._table.columns)}. Choose with an option such as {option!r}."
+            f"{self.table.name}: the {role} could be in any of {listing(found)}. Its columns are "
+            f"{listing(self.table.columns)}. Choose with an option such as {option!r}."
         )
 
     def _find_responses(self) -> Kind:
@@ -193,7 +269,7 @@ class Layout:
 
     def _is_one_output(self) -> bool:
         """LangSmith's `outputs` is an object that holds messages, not a list of responses."""
-        cells = (from_text(cell(row, self.columns["responses"])) for row in islice(self._table.rows(), _ROWS_SEEN))
+        cells = (from_text(cell(row, self.columns["responses"])) for row in islice(self.table.rows(), _ROWS_SEEN))
         return any(isinstance(value, dict) for value in cells) and self._holds_turns(self.columns["responses"])
 
     def _find_compared(self) -> Kind | None:
@@ -226,7 +302,7 @@ class Layout:
         if self.kind is not Kind.CONVERSATION and not self._find("prompt"):
             self._find_messages()
         alpaca = name_key(self.columns.get("prompt", ("",))[0]) == "instruction"
-        if alpaca and (column := self._table.find("input")) and column not in self.columns.values():
+        if alpaca and (column := self.table.find("input")) and column not in self.columns.values():
             self.columns["input"] = column
         self._find("history")
         # Elsewhere a `system` column tends to name the system that wrote the response.

@@ -51,6 +51,7 @@ _RANKS = {
     ],
     "label": ["label", "labels gold_label human_label kto_tag gold 标签", "winner preference"],
     "score": ["score scores", "overall_score human_score gold_score rating ratings 评分 分数", "reward rewards"],
+    "labeller": ["labeller labeler annotator rater", "labeller_id labeler_id annotator_id rater_id worker_id reviewer"],
     "note": ["note", "notes 备注", "comment", "comments"],
     "id": ["id", "row_id example_id sample_id case_id item_id ticket_id uid uuid", "ticket"],
     "group": ["group", "group_id", "prompt_id question_id query_id"],

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from mootcourt.data.cells import from_text, is_blank, text_of
-from mootcourt.data.labels import number_of
+from mootcourt.data.gold import Gold
 from mootcourt.data.layout import Kind, Layout
 from mootcourt.data.limits import RowProblem, check_group_size
 from mootcourt.data.messages import content_text, is_reply, is_turn, spelled_turns_of, tools_of, turns_of
@@ -22,24 +22,36 @@ from mootcourt.data.turns import (
     split_shared,
     transcript_turns,
 )
-from mootcourt.records import TIE, A, Message, Prompt, Tool, turn_text
+from mootcourt.records import Case, Message, Prompt, Tool, turn_text
+from mootcourt.scales.gold import preferred
+from mootcourt.scales.words import number_of
 
+_NO_GOLD = Gold(None, {}, {})
 _PARTS = ('[{"', "[{'")  # how a list of text blocks begins in a CSV cell
 
 
 @dataclass(slots=True)
 class Entry:
-    """What a row says. `gold` is as written: a winner for a pair, otherwise one label or score for each response."""
+    """What a row says. `gold` is as written: one winner for a pair, or a label or score for each response."""
 
     prompt: Prompt
     responses: list[str]
-    gold: Any = None
+    gold: list[object]
     names: list[str] | None = None
     context: str | None = None
     reference: str | None = None
     extra: dict[str, str] = field(default_factory=dict)
     tools: list[Tool] = field(default_factory=list)
     whole: bool = False  # `prompt` is all of a conversation, and its one response is empty
+
+    def case(
+        self, gold: Gold = _NO_GOLD, note: str | None = None, own_id: str | None = None, group: str | None = None
+    ) -> Case:
+        rival = self.responses[1] if len(self.responses) > 1 else None
+        texts = (self.prompt, self.responses[0], rival, self.context, self.reference)
+        return Case(
+            *texts, gold.label, note, own_id, group, gold.marks, gold.labellers, self.extra, self.tools, self.whole
+        )
 
 
 class RowReader:
@@ -153,7 +165,7 @@ class RowReader:
             *turns,
         ]
 
-    def _entry(self, row: Row, values: list[Any], gold: Any, *, spelled: bool = False) -> Entry:
+    def _entry(self, row: Row, values: list[object], gold: list[object], *, spelled: bool = False) -> Entry:
         """Responses are text, or conversations that may begin with the prompt."""
         prompt = self._prompt(row)
         values = [from_text(value) if is_reply(value) else value for value in values]
@@ -205,7 +217,7 @@ class RowReader:
 
     def _pair(self, row: Row) -> Entry:
         values = [self._present(row, "response"), self._present(row, "rival")]
-        return self._entry(row, values, cell(row, self._gold), spelled="prompt" not in self._columns)
+        return self._entry(row, values, [cell(row, self._gold)], spelled="prompt" not in self._columns)
 
     def alternatives(self, row: Row, role: str) -> list[Any]:
         """The chosen, or the rejected, responses of a row. RewardBench 2 has a list of each."""
@@ -224,9 +236,8 @@ class RowReader:
         if self._gold:
             winner = cell(row, self._gold)
         else:
-            score = number_of(self._cell(row, "score_chosen"))
-            winner = TIE if score is not None and score == number_of(self._cell(row, "score_rejected")) else A
-        entry = self._entry(row, chosen + rejected, winner, spelled=True)
+            winner = preferred(*(number_of(self._cell(row, role)) for role in ("score_chosen", "score_rejected")))
+        entry = self._entry(row, chosen + rejected, [winner], spelled=True)
         if not entry.prompt and not self._columns.keys() & {"prompt", "messages", "context"}:
             entry.prompt, entry.responses = split_common_start(entry.responses)
         return entry
@@ -287,7 +298,7 @@ class RowReader:
         return entry
 
 
-def _whole(prompt: Prompt, sides: list[list[Message]], gold: object) -> Entry:
+def _whole(prompt: Prompt, sides: list[list[Message]], gold: list[object]) -> Entry:
     """Each side continues the prompt, unless it begins at the beginning itself."""
     opening = as_turns(prompt) if prompt else []
     if len(sides) == 1 and len(sides[0]) == 1 and _ends_with(opening, turn_text(sides[0][0])):

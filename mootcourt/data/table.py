@@ -13,6 +13,7 @@ from mootcourt.data.limits import MAX_COLUMNS, MAX_ROW_BYTES, TOO_LARGE, RowProb
 from mootcourt.data.names import listing, name_key, quoted
 from mootcourt.data.spool import Spool
 from mootcourt.errors import InputError
+from mootcourt.scales import NotOnScale
 from mootcourt.specs.base import Source
 from mootcourt.specs.columns import ColumnSpec
 
@@ -51,7 +52,7 @@ def each_row(table: "Table", read: Callable[[Row], T]) -> Iterator[T]:
     for index, row in enumerate(table.rows()):
         try:
             yield read(row)
-        except RowProblem as problem:
+        except (RowProblem, NotOnScale) as problem:
             raise InputError(f"{table.where(index)}: {problem}.") from None
 
 

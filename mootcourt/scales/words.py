@@ -24,8 +24,13 @@ def plain(cell: object) -> str:
 
 
 def number_of(value: object) -> float | None:
-    """A finite number, written with a decimal point or a decimal comma, or else None."""
+    """A finite number, written with a decimal point or a decimal comma or as a percentage, or else None."""
+    if isinstance(value, float):
+        return float(value) if math.isfinite(value) else None
     text = unicodedata.normalize("NFKC", str(value)).strip()
+    if text.endswith("%") and text.count("%") == 1:
+        percent = number_of(text[:-1])
+        return percent and percent / 100
     if isinstance(value, str) and _THOUSANDS_OR_DECIMAL.fullmatch(text):
         return None
     try:

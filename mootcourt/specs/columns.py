@@ -15,6 +15,7 @@ class FileSpec(Spec):
     label_threshold: float | None = option(
         None, "For labels on a scale: the lowest value that counts as good.", metavar="X", allow_inf_nan=False
     )
+    labeller: list[str] = option([], "One labeller's column; give it once for each.", metavar="COLUMN")
     show: list[str] = option([], "Also show this column to the judge, under its own name.", metavar="COLUMN")
     scope: Literal["reply", "conversation"] = option("reply", "Judge a conversation's last reply, or all of it.")
     sheet: str | None = option(None, "The sheet to read, where a workbook has several tables.", metavar="NAME")
@@ -41,7 +42,9 @@ class FileSpec(Spec):
         own = spec.column if "column" in options else {}
         if own and isinstance(usual := (defaults or {}).get("column"), dict):
             spec = spec.model_copy(update={"column": usual | own})
-        spec._by_default = (spec.column.keys() - own.keys()) | ({"sheet", "show", "encoding"} - options.keys())
+        spec._by_default = (spec.column.keys() - own.keys()) | (
+            {"sheet", "show", "encoding", "labeller"} - options.keys()
+        )
         return spec
 
     def insists_on(self, role: str) -> bool:

@@ -93,7 +93,7 @@ def test_groups_are_read_up_to_the_stated_size():
         (
             long_form("group prompt response", (1, "p", "a"), (1, "q", "b")),
             [],
-            "position 1: group '1' has another prompt",
+            "position 1: group '1' differs in more than its response",
         ),
         (long_form("group prompt response", (1, "p", "a"), ("", "p", "b")), [], "position 1: the group .* is empty"),
         (long_form("prompt response score", ("p", "a", "high")), [], "'high' is neither a plain number"),
