@@ -340,6 +340,7 @@ class Details(TypedDict, total=False):
     orders: list[str]  # a pair's winner as given, and with the responses exchanged
     swapped_from: int  # the first answer that belongs to the exchanged order
     stage: str  # who answered, where a method has several stages
+    answered_by: Literal["judge", "student"]  # under --agreement
     unsure: bool
     overridden: bool  # the debate changed the first ruling
     case_for: str  # each advocate's strongest point

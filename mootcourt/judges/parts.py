@@ -1,6 +1,7 @@
 """Putting one of a run's sets of rows through a judge."""
 
-from collections.abc import Callable
+import asyncio
+from collections.abc import Callable, Sequence
 
 from mootcourt.records import Case, Judge, Verdict
 from mootcourt.runtime.run import Run
@@ -9,20 +10,31 @@ Judged = list[tuple[Case, Verdict]]
 
 
 async def judge_part(
-    run: Run, part: str, judge: Judge, collect: Callable[[int, Case, Verdict], None], *, spread: bool = False
+    run: Run,
+    part: str,
+    judge: Judge,
+    collect: Callable[[int, Case, Verdict], None],
+    *,
+    spread: bool = False,
+    positions: Sequence[int] | None = None,
 ) -> None:
-    """Judge and save each of a part's cases; with `spread`, on the run's cluster. `collect` gets each as it ends."""
+    """Judge and save a part's cases, or only those at `positions`. `collect` gets each as it ends.
 
-    async def judge_row(position: int, case: Case) -> Verdict:
+    With `spread`, they are judged on the run's cluster.
+    """
+
+    async def judge_row(number: int, case: Case) -> Verdict:
         verdict = await judge(case)
-        run.save(part, position, case, verdict)
+        run.save(part, positions[number] if positions else number, case, verdict)
         return verdict
 
-    def count_and_collect(position: int, case: Case, verdict: Verdict) -> None:
+    def count_and_collect(number: int, case: Case, verdict: Verdict) -> None:
         _count_stage(run, verdict)
-        collect(position, case, verdict)
+        collect(positions[number] if positions else number, case, verdict)
 
     rows = run.plan.inputs.get(part) or run.parts[part]
+    if positions is not None:
+        rows = await asyncio.to_thread(lambda: [run.parts[part].between(at, at + 1)[0] for at in positions])
     await (run.spread if spread else run.gather)(part, rows, judge_row, count_and_collect)
 
 

@@ -65,9 +65,7 @@ class EmbeddedModel:
 
     @cached_property
     def _entails(self) -> bool:
-        if self._source in _DOWNLOADS:
-            return self._source == DEFAULT_ENTAILMENT_MODEL
-        return entailment_label(_labels(self._source)) is not None
+        return is_entailment_model(self._source)
 
     def expect(self, rows: int) -> None:
         """A job is about to start. If its first call shows that it will take hours, the user is told then."""
@@ -173,8 +171,10 @@ def _settle(reply: asyncio.Future[Reply], outcome: Reply | Exception) -> None:
         reply.set_exception(outcome)
 
 
-def _labels(source: str) -> dict[int, str]:
-    """A classifier's, from its small file of settings. None for any other model, or one that cannot be had."""
+def is_entailment_model(source: str) -> bool:
+    """By the labels in its small file of settings, which is downloaded if need be."""
+    if source in _DOWNLOADS:
+        return source == DEFAULT_ENTAILMENT_MODEL
     try:
         if (folder := Path(source).expanduser()).is_dir():
             path = folder / "config.json"
@@ -183,9 +183,9 @@ def _labels(source: str) -> dict[int, str]:
 
             cached = try_to_load_from_cache(source, "config.json")
             path = Path(cached if isinstance(cached, str) else hf_hub_download(source, "config.json"))
-        return dict(orjson.loads(path.read_bytes())["id2label"])
+        return entailment_label(orjson.loads(path.read_bytes()).get("id2label") or {}) is not None
     except Exception:  # loading meets the same fault, and explains it
-        return {}
+        return False
 
 
 def folder_hash(folder: Path) -> str:

@@ -26,7 +26,7 @@ def describe(cases: Iterable[Case]) -> sparse.csr_matrix:
     measures: list[np.ndarray] = []
 
     def read(case: Case) -> Vector:
-        (columns, values), measured = _read(case, case.response)
+        (columns, values), measured = _read(case, case.judged_text)
         if case.rival is not None:
             (rival_columns, rival_values), rival_measured = _read(case, case.rival)
             columns, values = np.concatenate([columns, rival_columns]), np.concatenate([values, -rival_values])
@@ -44,16 +44,17 @@ def describe(cases: Iterable[Case]) -> sparse.csr_matrix:
 
 def _read(case: Case, response: str) -> tuple[Vector, np.ndarray]:
     """The response's n-grams and the words that it adds to its sources; and its length and overlap with each text."""
-    prompt, said, words = prompt_text(case.prompt), ngrams(response), _stems(response)
+    prompt, said, words = "" if case.whole else prompt_text(case.prompt), ngrams(response), _stems(response)
     measures = [log1p(len(response)), sqrt(len(response)), log1p(len(words))]
     unsourced = set(words)
-    for source, is_evidence in ((prompt, False), (case.context or "", True), (case.reference or "", True)):
+    context = "\n".join(filter(None, [case.context, *case.extra.values()]))
+    for source, is_evidence in ((prompt, False), (context, True), (case.reference or "", True)):
         given = _stems(source)
         measures += [log1p(len(source)), *overlap(said, source), *_word_overlap(words, given)]
         if is_evidence:
             unsourced -= set(given)
     columns, values = _at_most(counted(said))
-    if (case.context or case.reference) and unsourced:
+    if (context or case.reference) and unsourced:
         new = np.unique([crc32(word.encode()) % COLUMNS for word in unsourced])[:_MOST_COLUMNS].astype(np.int32)
         columns = np.concatenate([columns, COLUMNS + new])
         values = np.concatenate([values, np.full(len(new), _NEW_WORD_WEIGHT / sqrt(len(new)))])
