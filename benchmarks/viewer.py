@@ -23,9 +23,10 @@ from benchmarks.harness import MOOT, cost_of, made_up_rows
 from mootcourt import Court
 from mootcourt.records import Case
 from mootcourt.storage import tables
+from mootcourt.storage.browse import RowQuery
 from mootcourt.storage.history import add_version, resolve_version
 from mootcourt.storage.inputs import store_rows
-from mootcourt.storage.reviews import save_review
+from mootcourt.storage.reviews import Review, save_reviews
 from mootcourt.storage.store import Store
 from mootcourt.web.run_view import RunView
 from tests.scripted_server import ScriptedServer
@@ -49,7 +50,11 @@ PAGES = (
     "/runs/{large}/rows?search=e&sort=score",
     "/runs/{large}/row?row={rows}",
     "/runs/{large}/review",
+    "/runs/{large}/review?queue=random",
+    "/runs/{large}/rows?show=conflicts",
+    "/runs/{large}/rows?among=half&said=bad&gold=good",
     "/reviews",
+    "/reviews?run={large}&show=conflicts",
     "/judges",
     "/judge?name=helpdesk",
     "/version?ref=helpdesk",
@@ -83,8 +88,12 @@ def build(db, size):
         accepted = number % 5 == 0
         added = add_version(store, changed, {"reason": "added", "edit": edit}, parent=version.ref, accepted=accepted)
         version = added if accepted else version
-    for position in RunView(store, large).rows("data").positions("all", "", "unsure", 0, REVIEWS):
-        save_review(store, large, cases[position], "good")
+    for position in RunView(store, large).rows("data").positions(RowQuery(sort="unsure"), 0, REVIEWS):
+        for reviewer in ("ann", "bo")[: 1 + (position % 5 == 0)]:
+            labelled = replace(cases[position], label=chance.choice(["good", "bad"]))
+            save_reviews(store, [Review(labelled, reviewer, "helpfulness", chance.choice(["random", "unsure"]), large)])
+    half = {"name": "half", "part": "data", "positions": list(range(0, size, 2))}
+    store.upsert({tables.entries: [{"run_id": large, "kind": "row list", "step": 0, "body": half}]})
     store.close()
     return {**runs, "large": large, "rows": size, "last_page": size // 50}
 

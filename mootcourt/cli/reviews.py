@@ -12,7 +12,7 @@ from mootcourt.specs.columns import ColumnSpec
 from mootcourt.specs.config import read_config
 
 if TYPE_CHECKING:
-    from mootcourt.jobs.history.reviews import Reviews
+    from mootcourt.jobs.history.reviews import Kind, Reviews
 
 
 @click.group()
@@ -28,15 +28,16 @@ def command() -> None:
 @command.command()
 @click.option("--out", required=True, metavar="FILE", help="Where to write them; the extension picks the format.")
 @click.option("--run", metavar="RUN", help="Only those of this run's rows.")
+@click.option("--kind", type=click.Choice(["singles", "pairs"]), help="A file holds only one of the two.")
 @db_option
-def export(out: str, run: str | None, db: str | None) -> None:
+def export(out: str, run: str | None, kind: "Kind | None", db: str | None) -> None:
     """Write the reviewed rows, with their labels and notes.
 
     \b
     Example:
       moot reviews export --out reviewed.jsonl
     """
-    click.echo(printable(f"Wrote {counted(_reviews(db).export(out, run), 'reviewed row')} to {out}."), err=True)
+    click.echo(printable(f"Wrote {counted(_reviews(db).export(out, run, kind), 'reviewed row')} to {out}."), err=True)
 
 
 @command.command("import", cls=SpecCommand)

@@ -17,6 +17,7 @@ JOBS = {
     "audit": ("audit.job", "evaluate:AuditSpec"),
     "rank": ("rank.job", "rank:RankSpec"),
     "pairs": ("pairs.job", "pairs:PairsSpec"),
+    "review": ("review", "review:ReviewSpec"),
     "check": ("check", "endpoint:Endpoint"),
 }
 # These run above the court, and take its defaults too.

@@ -1,36 +1,77 @@
 """Searching, filtering and sorting a run's judged rows. Only a page's worth of verdicts is ever read."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, get_args
+from functools import cached_property
+from typing import Any, Literal, TypeVar, get_args
 
-from sqlalchemy import ColumnElement, Select, Text, case, exists, func, select, true, type_coerce
+from sqlalchemy import (
+    ColumnElement,
+    Select,
+    Text,
+    and_,
+    case,
+    exists,
+    false,
+    func,
+    literal_column,
+    select,
+    true,
+    type_coerce,
+)
 
+from mootcourt.errors import InputError
 from mootcourt.records import Case, Verdict, unsure_scores
-from mootcourt.storage.inputs import StoredRows
-from mootcourt.storage.reviews import find_reviews
+from mootcourt.scales import Scale, scale_of
+from mootcourt.scales.binary import BINARY
+from mootcourt.scales.pair import PAIR
+from mootcourt.storage.history import resolve_version
+from mootcourt.storage.inputs import StoredRows, case_hash
+from mootcourt.storage.reviews import ANY_JUDGE, RowReviews, related_judges, reviews_by_position
 from mootcourt.storage.search import CASE_SCAFFOLD, GROUP_SCAFFOLD, holds
 from mootcourt.storage.store import Store
 from mootcourt.storage.tables import entries, inputs, parts, results, runs
 
-Show = Literal["all", "wrong", "failed", "overridden", "unsure", "good", "bad", "A", "B", "tie"]
+Show = Literal["all", "wrong", "failed", "overridden", "unsure", "reviewed", "conflicts"]
 ShowGroups = Literal["all", "cyclic", "unranked"]
 Sort = Literal["row", "-row", "score", "-score", "verdict", "-verdict", "gold", "-gold", "unsure"]
 
+T = TypeVar("T")
+
 SCORE_BINS = 20
-LOOK_AHEAD = 500
 _GROUP_MARKS = {"cyclic": '"cyclic":true', "unranked": '"error":"'}
+
+
+@dataclass(frozen=True, slots=True)
+class RowQuery:
+    """A row must meet all of it."""
+
+    show: Show = "all"
+    criterion: str = ""  # with one, `said`, `gold` and "wrong" are about its marks
+    said: str = ""
+    gold: str = ""
+    among: tuple[str, ...] = ()  # lists that the job stored, such as a slice's rows or a finding's
+    search: str = ""
+    sort: Sort = "row"
 
 
 @dataclass(frozen=True, slots=True)
 class JudgedRow:
     position: int
     case: Case
-    verdict: Verdict
-    review: Case | None
+    verdict: Verdict | None  # None where the run has not judged it
+    reviews: RowReviews
 
 
 @dataclass(frozen=True, slots=True)
+class Counts:
+    shown: dict[Show, int]
+    decisions: Counter[str]
+    gold: Counter[str]
+
+
+@dataclass(frozen=True)
 class JudgedRows:
     """One part of one run."""
 
@@ -40,91 +81,140 @@ class JudgedRows:
     judge: str | None
     threshold: float = 0.5
 
-    def counts(self) -> dict[str, int]:
-        """How many rows each filter shows."""
-        shows = get_args(Show)
-        (counts,) = self._read(select(*(func.count().filter(self._shown(show)) for show in shows)).select_from(results))
-        return dict(zip(shows, counts, strict=True))
+    @property
+    def store(self) -> Store:
+        return self.stored.store
+
+    @cached_property
+    def scale(self) -> Scale:
+        pair = self.cases([0])[0].is_pair
+        return scale_of(resolve_version(self.store, self.judge), pair) if self.judge else PAIR if pair else BINARY
+
+    @property
+    def judge_name(self) -> str:
+        return (self.judge or ANY_JUDGE).partition("@")[0]
+
+    @cached_property
+    def related_judges(self) -> set[str]:
+        return related_judges(self.store, self.judge_name) or {ANY_JUDGE}
+
+    @cached_property
+    def reviewed(self) -> dict[int, RowReviews]:
+        """By position."""
+        return reviews_by_position(self.store, self.stored.dataset, self.related_judges)
+
+    @cached_property
+    def lists(self) -> dict[str, list[int]]:
+        """The positions of the rows behind each of the job's figures, by name."""
+        found = self.store.read(
+            select(entries.c.body).where(entries.c.run_id == self.run_id, entries.c.kind == "row list")
+        )
+        return {body["name"]: body["positions"] for (body,) in found if body["part"] == self.part}
+
+    def counts(self, query: RowQuery | None = None) -> Counts:
+        """Of the rows that meet the rest of the query, how many each choice of `show` would leave."""
+        query, shows = query or RowQuery(), get_args(Show)
+        kinds = (results.c.decision, results.c.gold)
+        sizes = (func.count().filter(self._shown(show, query.criterion)) for show in shows)
+        counted = Counts(dict.fromkeys(shows, 0), Counter(), Counter())
+        for decision, gold, *found in self.store.read(self._select(query, *kinds, *sizes).group_by(*kinds)):
+            for show, size in zip(shows, found, strict=True):
+                counted.shown[show] += size
+            counted.decisions.update({decision: found[0]} if decision else {})
+            counted.gold.update({gold: found[0]} if gold else {})
+        return counted
 
     def count(self, show: Show) -> int:
-        return self._read(select(func.count()).select_from(results).where(self._shown(show)))[0][0]
+        return int(self.store.read(self._select(RowQuery(), func.count()).where(self._shown(show)))[0][0])
 
     def histogram(self) -> dict[str | None, list[int]]:
         """Rows in each band of score, by gold label."""
         band = func.round(results.c.score * SCORE_BINS - 0.5).label("band")
-        query = select(results.c.gold, band, func.count()).where(results.c.score.is_not(None))
+        query = self._select(RowQuery(), results.c.gold, band, func.count()).where(results.c.score.is_not(None))
         bands: dict[str | None, list[int]] = {}
-        for gold, at, count in self._read(query.group_by(results.c.gold, band)):
+        for gold, at, count in self.store.read(query.group_by(results.c.gold, band)):
             bands.setdefault(gold, [0] * SCORE_BINS)[min(max(int(at), 0), SCORE_BINS - 1)] += count
         return bands
 
-    def positions(self, show: Show, search: str, sort: Sort, offset: int, limit: int) -> list[int]:
-        query = select(results.c.position).where(self._shown(show))
-        if search:
-            query = query.join(inputs, inputs.c.position == results.c.position).where(self._matches(search))
-        ordered = query.order_by(*self._order(sort), results.c.position)
-        return [position for (position,) in self._read(ordered.offset(offset).limit(limit))]
+    def positions(self, query: RowQuery, offset: int, limit: int) -> list[int]:
+        found = self._select(query, results.c.position).where(self._shown(query.show, query.criterion))
+        ordered = found.order_by(*self._order(query.sort), results.c.position)
+        return [position for (position,) in self.store.read(ordered.offset(offset).limit(limit))]
 
-    def in_queue(self, place: int) -> tuple[int, int] | None:
-        """That place, counting from 1 with the least sure row, and the position of the row there."""
-        found = self.positions("all", "", "unsure", place - 1, 1)
-        return (place, found[0]) if found else None
+    def verdicts(self, positions: Iterable[int]) -> dict[int, Verdict]:
+        found = self._select(RowQuery(), results.c.position, results.c.verdict).where(_among(positions))
+        return {position: Verdict.from_json(verdict) for position, verdict in self.store.read(found)}
 
-    def first_unreviewed(self, after: int) -> tuple[int, int] | None:
-        """The same for the first row past a place that has no review."""
-        enough = LOOK_AHEAD  # unless rows repeat, and so share a review
-        while ahead := self.positions("all", "", "unsure", after, enough):
-            for start in range(0, len(ahead), LOOK_AHEAD):
-                found = self.reviews(self.cases(ahead[start : start + LOOK_AHEAD]))
-                if None in found:
-                    at = start + found.index(None)
-                    return after + at + 1, ahead[at]
-            after += len(ahead)
-        return None
+    def verdicts_on(self, others: Sequence[JudgedRow]) -> dict[int, Verdict]:
+        """On the same texts as another part's rows, by their positions there."""
+        hashes = {row.position: case_hash(row.case) for row in others}
+        same = select(inputs.c.case_hash, inputs.c.dataset, inputs.c.position).where(
+            inputs.c.case_hash.in_(hashes.values())
+        )
+        places = {hashed: at for hashed, dataset, at in self.store.read(same) if dataset == self.stored.dataset}
+        found = self.verdicts(places.values())
+        return {at: found[places[hashed]] for at, hashed in hashes.items() if places.get(hashed) in found}
 
     def fetch(self, positions: Sequence[int]) -> list[JudgedRow]:
-        verdicts = dict(
-            self._read(select(results.c.position, results.c.verdict).where(results.c.position.in_(positions)))
-        )
-        cases = self.cases(positions)
+        verdicts = self.verdicts(positions)
         return [
-            JudgedRow(position, each, Verdict.from_json(verdicts[position]), review)
-            for position, each, review in zip(positions, cases, self.reviews(cases), strict=True)
+            JudgedRow(position, each, verdicts.get(position), self.reviewed.get(position, RowReviews({})))
+            for position, each in zip(positions, self.cases(positions), strict=True)
         ]
-
-    def reviews(self, cases: Sequence[Case]) -> list[Case | None]:
-        return [row.settled() for row in find_reviews(self.stored.store, cases, None)]
 
     def cases(self, positions: Sequence[int]) -> list[Case]:
         wanted = (inputs.c.dataset == self.stored.dataset, inputs.c.position.in_(positions))
-        bodies = {row.position: row.body for row in self.stored.store.read(select(inputs).where(*wanted))}
+        bodies = {row.position: row.body for row in self.store.read(select(inputs).where(*wanted))}
+        if missing := set(positions) - bodies.keys():
+            raise InputError(f"Run {self.run_id} has rows 1 to {self.stored.size}, and no row {min(missing) + 1}.")
         return [Case(**bodies[position]) for position in positions]
 
-    def _read(self, query: Select[*tuple[Any, ...]]) -> Sequence[Any]:
-        return self.stored.store.read(query.where(results.c.run_id == self.run_id, results.c.part == self.part))
+    def _select(self, query: RowQuery, *columns: ColumnElement[T]) -> Select[*tuple[T, ...]]:
+        """From the rows that meet the query, but for its `show`."""
+        conditions = [results.c.run_id == self.run_id, results.c.part == self.part]
+        for kind, column, wanted in (("said", results.c.decision, query.said), ("gold", results.c.gold, query.gold)):
+            if wanted:
+                conditions.append(
+                    _tagged(f"{kind} {query.criterion}={wanted}\n") if query.criterion else column == wanted
+                )
+        for name in query.among:
+            if name not in self.lists:
+                raise InputError(f"Run {self.run_id} has no list of rows called '{name}'.")
+            conditions.append(_among(self.lists[name]))
+        if query.search:
+            its_text = (inputs.c.dataset == self.stored.dataset, inputs.c.position == results.c.position)
+            conditions.append(and_(*its_text, holds(self.store, inputs.c.body, query.search, CASE_SCAFFOLD)))
+        return select(*columns).select_from(results).where(*conditions)
 
-    def _margin(self) -> ColumnElement[Any]:
-        """0 at the threshold and 1 at either end, or where there is no score."""
+    def _margin(self) -> ColumnElement[float]:
+        """0 for the least sure, and 1 for the surest or where there is no score."""
         score, threshold = results.c.score, self.threshold
+        if self.scale.ends is None:  # the score is then the confidence itself
+            return func.coalesce(score, 1.0)
         above, below = (score - threshold) / max(1 - threshold, 1e-9), (threshold - score) / max(threshold, 1e-9)
         return case((score >= threshold, above), (score < threshold, below), else_=1.0)
 
-    def _unsure(self) -> ColumnElement[bool]:
-        low, high = unsure_scores(self.threshold)
-        near = (results.c.score > low) & (results.c.score < high)
-        return results.c.decision.is_not(None) & (results.c.contested | near)
+    def _shown(self, show: Show, criterion: str = "") -> ColumnElement[bool]:
+        match show:
+            case "wrong" if criterion:
+                return _tagged(f"wrong {criterion}\n")
+            case "wrong":
+                return (results.c.decision != results.c.gold) | _tagged("wrong ")
+            case "failed":
+                return results.c.decision.is_(None)
+            case "overridden":
+                return results.c.overridden
+            case "unsure":
+                low, high = unsure_scores(self.threshold)
+                near = (results.c.score > low) & (results.c.score < high) if self.scale.ends else false()
+                return results.c.decision.is_not(None) & (results.c.contested | near)
+            case "reviewed":
+                return _among(self.reviewed)
+            case "conflicts":
+                return _among(position for position, row in self.reviewed.items() if row.in_conflict)
+        return true()
 
-    def _shown(self, show: Show) -> ColumnElement[bool]:
-        filters = {
-            "all": true(),
-            "wrong": results.c.decision != results.c.gold,
-            "failed": results.c.decision.is_(None),
-            "overridden": results.c.overridden,
-            "unsure": self._unsure(),
-        }
-        return filters.get(show, results.c.decision == show)
-
-    def _order(self, sort: Sort) -> list[Any]:
+    def _order(self, sort: Sort) -> list[ColumnElement[bool] | ColumnElement[float]]:
         if sort == "unsure":  # agents that disagree halve the margin; failed rows come last, as a retry settles them
             disputed = results.c.contested | results.c.overridden
             return [results.c.decision.is_(None), self._margin() * case((disputed, 0.5), else_=1.0)]
@@ -133,10 +223,15 @@ class JudgedRows:
         ordered = column.desc() if sort.startswith("-") else column.asc()
         return [ordered if name == "row" else ordered.nulls_last()]
 
-    def _matches(self, search: str) -> ColumnElement[bool]:
-        return (inputs.c.dataset == self.stored.dataset) & holds(
-            self.stored.store, inputs.c.body, search, CASE_SCAFFOLD
-        )
+
+def _tagged(line: str) -> ColumnElement[bool]:
+    return results.c.tags.contains(f"\n{line}", autoescape=True)
+
+
+def _among(positions: Iterable[int]) -> ColumnElement[bool]:
+    """Written out, since there may be more of them than a statement can have parameters."""
+    listed = ",".join(str(int(position)) for position in positions)
+    return results.c.position.op("IN", is_comparison=True)(literal_column(f"({listed})")) if listed else false()
 
 
 def judged_parts(store: Store, run_id: str) -> dict[str, str | None]:
@@ -151,6 +246,16 @@ def judged_parts(store: Store, run_id: str) -> dict[str, str | None]:
 def _prominence(part: str) -> tuple[bool, bool, int, str]:
     name, _, version = part.partition("@")
     return part != "data", part.startswith("gold"), -int(version) if version.isdecimal() else 0, name
+
+
+def sources_of(store: Store, run_ids: Sequence[str]) -> dict[str, list[str]]:
+    """What each run was given: its main file, or a comparison's two sides."""
+    main = parts.c.name.in_(("data", "first", "second", "train", "training"))
+    listed = select(parts.c.run_id, parts.c.source).where(
+        parts.c.run_id.in_(run_ids), main, parts.c.source.is_not(None)
+    )
+    found = store.read(listed.order_by(parts.c.name))
+    return {run_id: list(dict.fromkeys(row.source for row in found if row.run_id == run_id)) for run_id in run_ids}
 
 
 def entry_counts(store: Store, run_id: str) -> dict[str, int]:

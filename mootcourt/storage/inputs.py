@@ -10,7 +10,7 @@ import orjson
 from pydantic import JsonValue
 from sqlalchemy import select
 
-from mootcourt.records import Case, Group, Rows, content_hash
+from mootcourt.records import Case, Group, Rows
 from mootcourt.storage.store import Store
 from mootcourt.storage.tables import inputs, parts
 
@@ -20,8 +20,7 @@ _RECORDS = {"Case": Case, "Group": Group, "dict": dict}
 
 def case_hash(case: Case) -> str:
     """The name of all that a judge is shown of a case. Reviews are stored under it, so it must not change."""
-    texts = [case.prompt, case.response, case.rival, case.context, case.reference]
-    return content_hash([*texts, case.extra] if case.extra else texts)
+    return case.identity()
 
 
 @dataclass(frozen=True, slots=True)

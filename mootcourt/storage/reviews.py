@@ -12,7 +12,7 @@ from dataclasses import dataclass, field, replace
 from functools import reduce
 from typing import Literal
 
-from sqlalchemy import ColumnElement, delete, select, true
+from sqlalchemy import ColumnElement, delete, select, true, update
 
 from mootcourt.errors import InputError
 from mootcourt.records import Case, Rows
@@ -90,6 +90,15 @@ def delete_review(store: Store, case: Case, reviewer: str, judges: Collection[st
         connection.execute(delete(reviews).where(*theirs))
 
 
+def rename_reviewer(store: Store, old: str, new: str) -> None:
+    """A review stays under the old name where the new one has its own of that text."""
+    theirs = reviews.alias()
+    same = (theirs.c.reviewer == new, theirs.c.case_hash == reviews.c.case_hash, theirs.c.judge == reviews.c.judge)
+    with store.write() as connection:
+        movable = (reviews.c.reviewer == old, ~select(theirs.c.reviewer).where(*same).correlate(reviews).exists())
+        connection.execute(update(reviews).where(*movable).values(reviewer=new))
+
+
 def read_reviews(
     store: Store, judges: Collection[str] | None = None, hashes: Sequence[str] | None = None
 ) -> list[Review]:
@@ -107,7 +116,7 @@ def read_reviews(
 def reviews_of_run(store: Store, run_id: str) -> list[Review]:
     """Those of its rows that serve its judges, in whichever run they were given."""
     held = store.read(select(parts.c.dataset, parts.c.judge).where(parts.c.run_id == run_id))
-    judges = related_judges(store, *(part.judge.partition("@")[0] for part in held if part.judge))
+    judges = related_judges(store, *(part.judge.partition("@")[0] for part in held if part.judge)) or {ANY_JUDGE}
     in_run = select(inputs.c.position).where(
         inputs.c.case_hash == reviews.c.case_hash, inputs.c.dataset.in_({part.dataset for part in held})
     )
@@ -192,11 +201,13 @@ def by_row(found: Iterable[Review]) -> dict[str, RowReviews]:
     }
 
 
-def find_reviews(store: Store, cases: Iterable[Case], judges: Collection[str] | None) -> list[RowReviews]:
-    """The reviews of each of a page of cases."""
-    hashes = [case_hash(case) for case in cases]
-    found = by_row(read_reviews(store, judges, hashes))
-    return [found.get(hashed, RowReviews({})) for hashed in hashes]
+def reviews_by_position(store: Store, dataset: str, judges: Collection[str]) -> dict[int, RowReviews]:
+    # Asked this way round, the database goes through the few reviews and not through the many rows.
+    reviewed = inputs.c.case_hash.in_(select(reviews.c.case_hash).where(for_judges(judges)))
+    held = store.read(select(inputs.c.dataset, inputs.c.position, inputs.c.case_hash).where(reviewed))
+    places = {position: hashed for name, position, hashed in held if name == dataset}
+    rows = by_row(read_reviews(store, judges, list(set(places.values()))))
+    return {position: rows[hashed] for position, hashed in places.items() if hashed in rows}
 
 
 class ReviewedCases:

@@ -12,7 +12,7 @@ _EMPTY = (":null", ":false", ":true")
 CASE_SCAFFOLD = (
     *(f'"label":"{label}"' for label in ("good", "bad", "A", "B", "tie")),
     *(f'"role":"{role}"' for role in ("system", "user", "assistant")),
-    *(f'"{key}":' for key in (*Case.__slots__, "content")),
+    *(f'"{key}":' for key in (*Case.__slots__, "content", "calls", "name", "arguments", "result", "failed")),
     *_EMPTY,
 )
 _ENTRY_KEYS = "ranking texts group judge source score good response reason reasons error failed exact cyclic rewards"
@@ -47,3 +47,10 @@ def mark_tags(case: Case, verdict: Verdict) -> str | None:
         mark = round(float(gold)) if isinstance(given.get(name), int) else gold
         lines += [f"gold {name}={mark}", *([f"wrong {name}"] if given.get(name, mark) != mark else [])]
     return "\n".join(["", *lines, ""]) if lines else None
+
+
+def is_wrong(case: Case, verdict: Verdict) -> bool:
+    """Whether it differs from the file's gold, in its decision or in any mark. A failure is not wrong."""
+    if verdict.decision is None:
+        return False
+    return case.label not in (None, verdict.decision) or "\nwrong " in (mark_tags(case, verdict) or "")

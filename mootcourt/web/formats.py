@@ -12,6 +12,7 @@ KIND_NAMES = {
     "optimize": "Optimisation",
     "evaluate": "Evaluation",
     "compare": "Comparison",
+    "review": "Review",
     "rank": "Ranking",
     "train reward": "Reward model training",
     "train sft": "SFT training",

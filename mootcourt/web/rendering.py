@@ -10,11 +10,14 @@ from jinja2 import ChainableUndefined, Environment, PackageLoader
 from mootcourt.formats import counted, moment
 from mootcourt.readouts import audit, compare, evaluate, label, methods
 from mootcourt.records import prompt_text
+from mootcourt.storage.inputs import case_hash
 from mootcourt.storage.reviews import MAX_NOTE_LENGTH
-from mootcourt.web import figures, formats
+from mootcourt.storage.search import is_wrong
+from mootcourt.web import figures, formats, marks
 from mootcourt.web.family_tree import family_tree
 from mootcourt.web.headlines import headline
 from mootcourt.web.preference_graph import best_first, diagram
+from mootcourt.web.turns import shown_turns
 from mootcourt.web.word_changes import word_changes
 
 READOUTS = {job.__name__.rpartition(".")[2]: job.readout for job in (audit, compare, evaluate, label, methods)}
@@ -35,6 +38,8 @@ def environment(*, standalone: bool, quotes_rows: bool = True) -> Environment:
     pages.filters |= {
         **dict(getmembers(formats, isfunction)),
         "prompt_text": prompt_text,
+        "picked": lambda name, fields: fields.get(name),
+        "zipped": zip,
         "counted": counted,
         "moment": moment,
     }
@@ -50,7 +55,10 @@ def environment(*, standalone: bool, quotes_rows: bool = True) -> Environment:
         "best_first": best_first,
         "headline": headline,
         "word_changes": word_changes,
-        "label_choices": lambda case: ("A", "B", "tie") if case.is_pair else ("good", "bad"),
+        "marks": marks,
+        "shown_turns": shown_turns,
+        "is_wrong": is_wrong,
+        "case_hash": case_hash,
         "max_note_length": MAX_NOTE_LENGTH,
     }
     return pages
@@ -62,5 +70,6 @@ def asset(name: str) -> str:
 
 
 def url(*path: object, **query: object) -> str:
-    given = {name: value for name, value in query.items() if value not in (None, "")}
-    return "/" + "/".join(quote(str(step), safe="") for step in path) + (f"?{urlencode(given)}" if given else "")
+    """A list in the query gives its name once for each item."""
+    given = urlencode({name: value for name, value in query.items() if value not in (None, "")}, doseq=True)
+    return "/" + "/".join(quote(str(step), safe="") for step in path) + (f"?{given}" if given else "")

@@ -6,7 +6,7 @@ from hashlib import sha256
 
 from mootcourt.data.write import Destination, check_destination, replacing
 from mootcourt.errors import InputError
-from mootcourt.storage.browse import EntryFilter, JudgedRows, Show, Sort
+from mootcourt.storage.browse import EntryFilter, JudgedRows, RowQuery
 from mootcourt.storage.history import find_current
 from mootcourt.storage.store import Store
 from mootcourt.web.group_views import RankedGroup
@@ -15,7 +15,7 @@ from mootcourt.web.rendering import asset, environment
 from mootcourt.web.run_view import RunView
 
 _RUN_REF = re.compile("latest|[0-9a-f]+")
-_TELLING_FIRST: tuple[tuple[Show, Sort], ...] = (("wrong", "row"), ("failed", "row"), ("all", "unsure"))
+_TELLING_FIRST = (RowQuery("wrong"), RowQuery("failed"), RowQuery(sort="unsure"))
 
 
 def write_report(store: Store, ref: str, out: Destination, most_rows: int = 200) -> str:
@@ -39,7 +39,7 @@ def write_report(store: Store, ref: str, out: Destination, most_rows: int = 200)
 
 
 def _choose(rows: JudgedRows, most: int) -> tuple[JudgedRows, list[int], int]:
-    positions = dict.fromkeys(at for show, sort in _TELLING_FIRST for at in rows.positions(show, "", sort, 0, most))
+    positions = dict.fromkeys(at for query in _TELLING_FIRST for at in rows.positions(query, 0, most))
     return rows, list(positions)[:most], rows.count("all")
 
 

@@ -1,17 +1,17 @@
 """The pages of runs and their rows."""
 
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query, Response
 
 from mootcourt.errors import InputError
-from mootcourt.storage.browse import EntryFilter, Show, ShowGroups, Sort
+from mootcourt.storage.browse import EntryFilter, RowQuery, Show, ShowGroups, Sort, sources_of
 from mootcourt.storage.paid import total_paid
 from mootcourt.storage.runs import list_runs
 from mootcourt.web.run_view import RunView
-from mootcourt.web.visit import Ordinal, Visiting, paged
+from mootcourt.web.visit import MaybeOrdinal, Ordinal, Visiting, paged
 
 Search = Annotated[str, Query(max_length=200)]
 Step = Annotated[str, Query(pattern="^[0-9]{0,9}$")]  # a form sends an empty one
@@ -22,9 +22,9 @@ router = APIRouter()
 @router.get("/")
 def runs(visit: Visiting, page: Ordinal = 1) -> Response:
     listed = paged(page, lambda offset, limit: list_runs(visit.store, limit, offset))
-    return visit.show(
-        "runs.html", page=listed, paid={run["run"]: total_paid(visit.store, run["run"]) for run in listed.items}
-    )
+    ids = [run["run"] for run in listed.items]
+    paid = {run_id: total_paid(visit.store, run_id) for run_id in ids}
+    return visit.show("runs.html", page=listed, paid=paid, sources=sources_of(visit.store, ids))
 
 
 @router.get("/runs/{ref}")
@@ -37,45 +37,50 @@ def settings(visit: Visiting, ref: str) -> Response:
     return visit.show("settings.html", run=RunView(visit.store, ref))
 
 
-@router.get("/runs/{ref}/rows")
-def rows(
-    visit: Visiting,
-    ref: str,
-    part: str | None = None,
+def _row_query(
     show: Show = "all",
+    criterion: Search = "",
+    said: str = "",
+    gold: str = "",
+    among: Annotated[list[str], Query(max_length=20)] = [],  # noqa: B006 (FastAPI copies it)
     search: Search = "",
     sort: Sort = "row",
-    page: Ordinal = 1,
-) -> Response:
-    run, search = RunView(visit.store, ref), search.strip()
+) -> RowQuery:
+    return RowQuery(show, criterion, said, gold, tuple(dict.fromkeys(filter(None, among))), search.strip(), sort)
+
+
+WantedRows = Annotated[RowQuery, Depends(_row_query)]
+
+
+@router.get("/runs/{ref}/rows")
+def rows(visit: Visiting, ref: str, query: WantedRows, part: str | None = None, page: Ordinal = 1) -> Response:
+    run = RunView(visit.store, ref)
     judged = run.rows(part)
-    listed = paged(page, lambda offset, limit: judged.fetch(judged.positions(show, search, sort, offset, limit)))
-    return visit.show("rows.html", run=run, rows=judged, page=listed, show=show, search=search, sort=sort)
+    listed = paged(page, lambda offset, limit: judged.fetch(judged.positions(query, offset, limit)))
+    # A search reads every text, and takes long enough without the counts.
+    counts = None if query.search else judged.counts(query)
+    kept = {name: value for name, value in asdict(query).items() if value != getattr(RowQuery(), name)}
+    return visit.show("rows.html", run=run, rows=judged, page=listed, query=query, counts=counts, kept=kept)
 
 
 @router.get("/runs/{ref}/row")
 def row(
-    visit: Visiting,
-    ref: str,
-    row: Ordinal,
-    part: str | None = None,
-    at: Annotated[int | None, Query(ge=1, le=10**9)] = None,
-    show: Show = "all",
-    search: Search = "",
-    sort: Sort = "row",
+    visit: Visiting, ref: str, row: Ordinal, query: WantedRows, part: str | None = None, at: MaybeOrdinal = None
 ) -> Response:
     """`at` is the row's place in the filtered list that it was opened from."""
     run = RunView(visit.store, ref)
     judged = run.rows(part)
-    transcript = run.transcript(judged.part, row - 1)
-    (review,) = judged.reviews([transcript["case"]])
+    (shown,) = judged.fetch([row - 1])
     if at:
         first = max(at - 1, 1)
-        near = enumerate(judged.positions(show, search, sort, first - 1, 3), first)
-        steps = {place - at: {"row": position + 1, "at": place} for place, position in near}
+        near = dict(enumerate(judged.positions(query, first - 1, 3), first))
+        # A conflict that has just been settled has left its list, and the next one has taken its place.
+        places = {-1: at - 1, 1: at + 1 if near.get(at) == row - 1 else at}
+        steps = {step: {"row": near[place] + 1, "at": place} for step, place in places.items() if place in near}
     else:
         steps = {step: {"row": row + step} for step in (-1, 1) if 1 <= row + step <= judged.stored.size}
-    return visit.show("row.html", run=run, rows=judged, row=row, transcript=transcript, review=review, steps=steps)
+    transcript = run.transcript(judged.part, row - 1)
+    return visit.show("row.html", run=run, rows=judged, row=shown, transcript=transcript, steps=steps)
 
 
 def _group_filter(show: ShowGroups = "all", step: Step = "", search: Search = "") -> EntryFilter:

@@ -1,13 +1,16 @@
 """What the pages know of one run. Each part is read when a template first asks for it."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
 from mootcourt.errors import InputError
-from mootcourt.storage.browse import JudgedRows, entry_counts, judged_parts
+from mootcourt.records import Verdict
+from mootcourt.storage.browse import JudgedRow, JudgedRows, entry_counts, judged_parts
 from mootcourt.storage.inputs import StoredRows, run_parts
 from mootcourt.storage.lineage import blame, version_log
 from mootcourt.storage.paid import Paid, total_paid
+from mootcourt.storage.review_queues import QueueName
 from mootcourt.storage.runs import describe_run, find_run, read_entries, read_transcript
 from mootcourt.storage.store import Store
 from mootcourt.web.group_views import GroupViews
@@ -66,11 +69,25 @@ class RunView:
         return blame(self.store, ref, self.id)
 
     def rows(self, part: str | None) -> JudgedRows:
+        if self.kind == "review" and part in (None, "data"):  # a file that was opened with no model
+            return JudgedRows(self.id, "data", self.parts["data"], self.about["judge"])
         if part is None and self.judged:
             return next(iter(self.judged.values()))
         if part not in self.judged:
             raise InputError(f"Run {self.id} has no judged rows{f' in {part!r}' if part else ''}.")
         return self.judged[part]
+
+    @property
+    def queues(self) -> tuple[QueueName, ...]:
+        """Other jobs keep only some of a file's rows, so a draw from theirs is no random sample of it."""
+        if self.kind == "review":
+            return "random", "second"
+        return ("unsure", "random", "second") if self.kind == "label" else ("unsure", "second")
+
+    def facing(self, rows: JudgedRows, shown: Sequence[JudgedRow]) -> dict[int, Verdict]:
+        """In a comparison, the other side's verdict on each of these rows that it shares, by position on this side."""
+        other = self.judged.get({"first": "second", "second": "first"}.get(rows.part, ""))
+        return other.verdicts_on(shown) if other and self.kind == "compare" else {}
 
     def row_number(self, part: str, position: int) -> int:
         """As its file counts it. An evaluation keeps only the rows that have gold labels."""

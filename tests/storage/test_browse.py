@@ -1,5 +1,7 @@
 import pytest
 
+from mootcourt.storage.browse import RowQuery
+from mootcourt.storage.review_queues import next_row
 from mootcourt.storage.reviews import save_review
 from mootcourt.web.run_view import RunView
 from tests.scripted_server import Fail, Say, prompt_of
@@ -25,15 +27,21 @@ def judged(court, server):
     return RunView(court.aio.workspace.store, court.perform("label", rows, method="single")["run"]).rows(None)
 
 
-def shown(judged, show="all", search="", sort="row"):
-    return judged.positions(show, search, sort, 0, 10)
+def shown(judged, show="all", search="", sort="row", **more):
+    return judged.positions(RowQuery(show, search=search, sort=sort, **more), 0, 10)
 
 
 def test_filters_sorting_and_search_agree_on_every_database(db, judged):
     expected = {"all": [0, 1, 2, 3, 4], "wrong": [1, 3], "failed": [2], "overridden": [], "unsure": [1, 3]}
-    expected |= {"good": [0, 3], "bad": [1, 4], "A": [], "B": [], "tie": []}
+    save_review(judged.store, judged.run_id, judged.cases([4])[0], "bad")
+    expected |= {"reviewed": [4], "conflicts": []}
     assert {show: shown(judged, show) for show in expected} == expected
-    assert judged.counts() == {show: len(positions) for show, positions in expected.items()}
+    assert judged.counts().shown == {show: len(positions) for show, positions in expected.items()}
+    assert (shown(judged, said="bad"), shown(judged, gold="good"), shown(judged, "wrong", said="bad")) == (
+        [1, 4],
+        [0, 1],
+        [1],
+    )
     assert shown(judged, sort="score") == [4, 1, 3, 0, 2]
     assert shown(judged, sort="-score") == [0, 3, 1, 4, 2]
     assert shown(judged, sort="unsure") == [3, 1, 4, 0, 2]
@@ -45,12 +53,11 @@ def test_filters_sorting_and_search_agree_on_every_database(db, judged):
     assert {search: shown(judged, search=search) for search in searches} == searches
 
 
-def test_the_queue_passes_over_reviewed_rows(judged):
-    assert judged.first_unreviewed(0) == (1, 3)
-    for case in judged.cases([3, 4]):
-        save_review(judged.stored.store, judged.run_id, case, "bad")
-    assert [judged.first_unreviewed(after) for after in (0, 2, 5)] == [(2, 1), (4, 0), None]
-    assert judged.in_queue(1) == (1, 3)
+def test_the_queue_passes_over_rows_that_are_reviewed_skipped_or_open_elsewhere(db, judged):
+    save_review(judged.store, judged.run_id, judged.cases([1])[0], "bad")
+    assert [next_row(judged, "unsure", name, ()) for name in ("ann", "bo", "ann")] == [3, 4, 3]
+    assert next_row(judged, "unsure", "ann", [3]) == 0
+    assert next_row(judged, "unsure", "cy", ()) == 3
 
 
 def test_a_split_vote_is_unsure_though_the_model_gives_no_score(court, server):

@@ -1,5 +1,6 @@
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 from threading import Event
 
@@ -25,8 +26,8 @@ def browser():
         yield driver.chromium.launch(executable_path=CHROMIUM, args=["--disable-gpu", *OFFLINE])
 
 
-@pytest.fixture
-def page(browser, viewer_url):
+@contextmanager
+def visitor(browser, viewer_url):
     """A script error or a breach of the content security policy fails the test."""
     complaints = []
     with browser.new_context(base_url=viewer_url) as context:
@@ -35,6 +36,28 @@ def page(browser, viewer_url):
         opened.on("console", lambda said: "Content Security Policy" in said.text and complaints.append(said.text))
         yield opened
     assert complaints == []
+
+
+@pytest.fixture
+def page(browser, viewer_url):
+    with visitor(browser, viewer_url) as opened:
+        yield opened
+
+
+def stored(store):
+    return [(review.case.label, review.case.note) for review in read_reviews(store)]
+
+
+def press(page, key):
+    """A key that leads to another page, or loads this one again."""
+    with page.expect_event("load"):
+        page.keyboard.press(key)
+
+
+def write_note(page, text):
+    page.keyboard.press("n")
+    page.keyboard.type(text)
+    page.keyboard.press("Escape")
 
 
 def test_from_a_run_to_a_diff_to_a_flipped_row_whose_label_is_corrected(runs, page, store):
@@ -52,44 +75,61 @@ def test_from_a_run_to_a_diff_to_a_flipped_row_whose_label_is_corrected(runs, pa
     page.get_by_label("Note").fill("The gold label is wrong.")
     page.get_by_role("button", name="Good").click()
     expect(page.get_by_text("saved", exact=True)).to_be_visible()
-    assert [(case.response, case.label, case.note) for case in (each.case for each in read_reviews(store))] == [
-        (response, "good", "The gold label is wrong.")
-    ]
+    assert [review.case.response for review in read_reviews(store)] == [response]
+    assert stored(store) == [("good", "The gold label is wrong.")]
 
 
-def test_the_queue_is_worked_by_keyboard_alone(runs, page, store):
-    def press(key, place):
-        page.keyboard.press(key)
-        expect(page.get_by_text(f"Number {place} in the queue")).to_be_visible()
-        page.wait_for_load_state()
+def test_two_reviewers_at_once_lose_nothing(runs, page, browser, viewer_url, store):
+    with visitor(browser, viewer_url) as other:
+        for each in (page, other):
+            each.goto(f"/runs/{runs['label']}/review")
+        first = page.url
+        assert other.url != first
+        write_note(page, "rude")
+        press(page, "b")
+        assert page.url not in (first, other.url)
+        other.goto(first)
+        press(other, "g")
+    assert stored(store) == [("bad", "rude"), ("good", None)]
 
+
+def test_back_shows_the_row_just_left_and_undo_restores_what_was_there(runs, page, store):
     page.goto(f"/runs/{runs['label']}/review")
-    press("g", 2)
-    press("j", 3)
-    page.keyboard.press("n")
-    page.keyboard.type("big gap")
+    first = page.url
+    write_note(page, "big gap")
+    press(page, "b")
+    expect(page.get_by_role("status")).to_contain_text("saved as bad")
+    expect(page.get_by_label("Note")).to_have_value("")
+    page.go_back()
+    expect(page.get_by_text("saved", exact=True)).to_be_visible()
+    assert page.url == first
+    press(page, "g")
+    assert stored(store) == [("good", "big gap")]
+    press(page, "u")
+    assert (page.url, stored(store)) == (first, [("bad", "big gap")])
+    press(page, "x")
+    assert stored(store) == []
+    press(page, "u")
+    assert stored(store) == [("bad", "big gap")]
+
+
+def test_words_typed_outside_the_note_label_nothing_and_are_kept(runs, page, store):
+    page.goto(f"/runs/{runs['label']}/review?queue=random")
+    page.keyboard.type("bad grammar, big bug")
     page.keyboard.press("Escape")
-    press("b", 4)
-    assert [(case.label, case.note) for case in (each.case for each in read_reviews(store))] == [
-        ("good", None),
-        ("bad", "big gap"),
-    ]
-    press("ArrowLeft", 3)
-    page.keyboard.press("x")
-    expect(page.get_by_text("saved", exact=True)).to_have_count(0)
-    assert [case.label for case in (each.case for each in read_reviews(store))] == ["good"]
+    press(page, "ArrowRight")
+    press(page, "ArrowLeft")
+    page.reload()
+    expect(page.get_by_label("Note")).to_have_value("bad grammar, big bug")
+    assert stored(store) == []
 
 
 def test_a_note_typed_after_the_label_is_saved(runs, page, store):
     page.goto(f"/runs/{runs['label']}/row?row=1")
-    page.keyboard.press("b")
-    expect(page.get_by_text("saved", exact=True)).to_be_visible()
-    page.wait_for_load_state()
-    page.keyboard.press("n")
-    page.keyboard.type("late")
+    press(page, "b")
     with page.expect_response(lambda reply: reply.request.method == "PUT"):
-        page.keyboard.press("Escape")
-    assert [(case.label, case.note) for case in (each.case for each in read_reviews(store))] == [("bad", "late")]
+        write_note(page, "late")
+    assert stored(store) == [("bad", "late")]
 
 
 def test_next_stays_within_the_filter_that_a_row_was_opened_from(runs, page):
@@ -101,15 +141,21 @@ def test_next_stays_within_the_filter_that_a_row_was_opened_from(runs, page):
     expect(page.get_by_role("heading", name=f"Row {second} of")).to_be_visible()
 
 
-def test_a_label_that_was_not_saved_says_so_and_stays(runs, page):
+def test_a_label_that_was_not_saved_says_so_in_view_and_can_be_sent_again(runs, page, store):
+    page.set_viewport_size({"width": 400, "height": 300})
     page.goto(f"/runs/{runs['label']}/review")
+    first = page.url
     page.context.set_offline(True)
     page.keyboard.press("g")
     expect(page.get_by_role("status")).to_contain_text("Not saved")
-    expect(page.get_by_text("Number 1 in the queue")).to_be_visible()
+    expect(page.get_by_role("status")).to_be_in_viewport()
+    assert page.url == first
+    page.context.set_offline(False)
+    press(page, "g")
+    assert stored(store) == [("good", None)]
 
 
-def test_the_list_follows_a_job_as_it_runs(court, server, page):
+def test_the_list_follows_a_job_as_it_runs_while_a_link_has_focus(court, server, page):
     page.goto("/")
     expect(page.get_by_text("No runs yet")).to_be_visible()
     seen = Event()
@@ -122,8 +168,11 @@ def test_the_list_follows_a_job_as_it_runs(court, server, page):
     with ThreadPoolExecutor() as thread:
         thread.submit(court.label, rows(3), method="single", concurrency=1)
         expect(page.get_by_text("2 of 3")).to_be_visible()
+        page.keyboard.press("Tab")
+        page.locator("a.open").focus()
         seen.set()
     expect(page.get_by_text("done")).to_be_visible()
+    expect(page.locator("a.open")).to_be_focused()
 
 
 def test_markup_in_a_row_is_shown_and_not_run_in_the_viewer_or_a_report(runs, page, moot):

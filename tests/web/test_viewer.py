@@ -14,17 +14,8 @@ from mootcourt.storage.runs import find_run
 from mootcourt.training.api import train_grpo
 from tests.rows import rows
 from tests.scripted_server import Fail
+from tests.web.pages import read, words_of
 from tests.web.world import ANSWERS, HOSTILE, LABELS, REFUSED
-
-
-def words_of(page):
-    return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", page)).split())
-
-
-def read(viewer, path, status=200):
-    reply = viewer.get(path)
-    assert reply.status_code == status, f"{path}: {words_of(reply.text)}"
-    return words_of(reply.text)
 
 
 def crawl(viewer):
@@ -34,7 +25,10 @@ def crawl(viewer):
         path = waiting.pop()
         address = urlsplit(path)
         query = parse_qs(address.query)
-        varied = {name: None if name in ("row", "group", "sort", "at", "after") else query[name][0] for name in query}
+        varied = {
+            name: None if name in ("row", "group", "sort", "at", "after", "among", "said", "gold") else query[name][0]
+            for name in query
+        }
         sort = (address.path, *sorted(varied.items())) if len(query) < 2 else (address.path, *sorted(query))
         if sort not in seen:
             seen.add(sort)
@@ -106,7 +100,7 @@ def test_figures_are_those_of_the_summary(runs, viewer, store):
 
 def test_a_transcript_holds_the_whole_debate(runs, viewer):
     page = read(viewer, f"/runs/{runs['label']}/row?row=1")
-    assert re.search("3 exemplars.*Positive strengths.*Negative weaknesses.*Judge .*Reflect (upholds|overrides)", page)
+    assert re.search("3 exemplars.*Positive for.*Negative against.*Reflect (upholds|overrides)", page)
     failed = read(viewer, f"/runs/{runs['label']}/row?row=3")
     assert REFUSED in failed and "Verdict failed" in failed
     assert "Again, with A and B exchanged" in read(viewer, f"/runs/{runs['paired']}/row?row=1")
@@ -180,15 +174,13 @@ def test_a_long_table_is_paged(court, viewer):
     assert re.findall(r"Answer \d+", read(viewer, "/runs/latest/rows?page=2")) == ["Answer 50"]
 
 
-def test_a_review_is_exported_and_feeds_eval(runs, viewer, moot, server):
+def test_a_review_follows_its_row_into_other_runs_and_is_exported(runs, viewer):
     saved = viewer.put(f"/runs/{runs['label']}/review?part=data&row=2", json={"label": "bad", "note": "Too curt."})
     assert saved.status_code == 204
-    assert "you: bad" in read(viewer, f"/runs/{runs['evaluate']}/rows")
+    assert "you bad" in read(viewer, f"/runs/{runs['evaluate']}/rows")
     assert "Too curt." in read(viewer, "/reviews")
     exported = json.loads(viewer.get("/reviews.jsonl").text)
     assert (exported["response"], exported["label"], exported["note"]) == ("Up to 45 minutes.", "bad", "Too curt.")
-    confusion = moot("eval", ANSWERS, "--reviews", "--limit", 4, "--json")["confusion"]
-    assert sum(confusion["bad"].values()) == 3
 
 
 @pytest.mark.parametrize("review", [{"label": "A"}, {"label": "good", "note": "x" * 10_001}, {"note": "No label."}])

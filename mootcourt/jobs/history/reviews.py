@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import PurePath
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from mootcourt.data.cases import case_row, load_cases
 from mootcourt.data.cells import to_text
@@ -35,6 +35,8 @@ from mootcourt.storage.store import Store
 if TYPE_CHECKING:
     from pandas import DataFrame
 
+Kind = Literal["singles", "pairs"]
+
 TO_FILL_IN = {"label": "review", "note": "review_note"}  # the columns in which a file takes them
 REVIEWER_COLUMN, JUDGE_COLUMN = "moot_reviewer", "moot_judge"
 
@@ -59,10 +61,10 @@ class Reviews:
         """A row for each reviewer of each text."""
         return self._table(run).frame()
 
-    def export(self, out: Destination, run: str | None = None) -> int:
-        """Returns the number of rows."""
+    def export(self, out: Destination, run: str | None = None, kind: Kind | None = None) -> int:
+        """Returns the number of rows. A file holds one `kind`, so name it if both have been reviewed."""
         check_output(out, self._store.path)
-        if not (table := self._table(run))["rows"]:
+        if not (table := self._table(run, kind))["rows"]:
             raise InputError(
                 f"No row of {f'run {run}' if run else self._store.name} has a review. Give some in `moot ui`."
             )
@@ -113,8 +115,8 @@ class Reviews:
         save_reviews(self._store, [_added_to(earlier_of(review, review.reviewer), review) for review in owned])
         return Imported(len(given), name, len(changed), second if changed else None)
 
-    def _table(self, run: str | None) -> Report:
-        found = self.of(run)
+    def _table(self, run: str | None, kind: Kind | None = None) -> Report:
+        found = [each for each in self.of(run) if kind is None or each.case.is_pair == (kind == "pairs")]
         about = [
             {REVIEWER_COLUMN: each.reviewer or None, JUDGE_COLUMN: each.judge or None, QUEUE_COLUMN: each.queue}
             for each in found
@@ -126,7 +128,7 @@ class Reviews:
 def review_table(cases: Sequence[Case], beside: Sequence[Mapping[str, object]] = ()) -> tuple[list[str], list[Row]]:
     """The columns and rows of a file that every job reads as labelled cases."""
     if len({case.is_pair for case in cases}) > 1:
-        raise InputError("These reviews mix pairs and single responses, and a file holds one kind. Export one run's.")
+        raise InputError("These reviews mix pairs and single responses, and a file holds one kind. Choose with --kind.")
     # A column of ours also tells the reader of a CSV file to undo its guards against formulas.
     rows = [
         case_row(case) | case.marks | {REVIEWED_COLUMN: True, **more}

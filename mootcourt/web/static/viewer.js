@@ -1,5 +1,7 @@
 // Every page reads without this. It adds live updates, keyboard shortcuts and saving a review.
 
+import { takesKey } from "./review.js";
+
 const REFRESH_MS = 1500;
 
 async function fetchMain() {
@@ -7,51 +9,44 @@ async function fetchMain() {
   return reply.ok ? new DOMParser().parseFromString(await reply.text(), "text/html").querySelector("main") : null;
 }
 
+// Change only what differs, so that focus, open folds, selections and half-typed searches all stay.
+function update(node, fresh) {
+  if (node.isEqualNode(fresh)) return;
+  if (node.nodeName !== fresh.nodeName || !(node instanceof Element)) return node.replaceWith(fresh);
+  for (const name of new Set([...node.getAttributeNames(), ...fresh.getAttributeNames()])) {
+    if (name === "open") continue;
+    if (fresh.hasAttribute(name)) node.setAttribute(name, fresh.getAttribute(name));
+    else node.removeAttribute(name);
+  }
+  const [children, freshChildren] = [[...node.childNodes], [...fresh.childNodes]];
+  freshChildren.forEach((child, at) => (children[at] ? update(children[at], child) : node.append(child)));
+  children.slice(freshChildren.length).forEach((child) => child.remove());
+}
+
 async function refresh() {
   const main = document.querySelector("main[data-live]");
   if (!main) return;
   if (!document.hidden) {
     const fresh = await fetchMain().catch(() => null);
-    const busy = !getSelection().isCollapsed || main.querySelector(":focus-visible, details[open]");
-    if (fresh && !busy && !main.isEqualNode(fresh)) main.replaceWith(fresh);
+    const focused = main.querySelector("a:focus")?.href;
+    const folds = (root) => [...root.querySelectorAll("details")].map((fold) => [fold, fold.firstElementChild.textContent]);
+    const opened = new Map(folds(main).map(([fold, title]) => [title, fold.open]));
+    if (fresh) update(main, fresh);
+    // A new line above may have moved the link or the fold to another place.
+    for (const [fold, title] of folds(main)) fold.open = opened.get(title) ?? fold.open;
+    if (focused && document.activeElement.href !== focused) {
+      [...main.querySelectorAll("a")].find((link) => link.href === focused)?.focus({ preventScroll: true });
+    }
     document.querySelector("#offline").hidden = Boolean(fresh);
   }
   setTimeout(refresh, REFRESH_MS);
 }
 
-let lastSave = Promise.resolve(); // so that a note's save cannot overtake a label's
-
-async function saveReview(form, label) {
-  try {
-    const reply = await fetch(form.dataset.url, {
-      method: label ? "PUT" : "DELETE",
-      headers: { "Content-Type": "application/json" },
-      body: JSON.stringify({ label, note: form.elements.note.value }),
-      keepalive: true,
-    });
-    if (!reply.ok) throw new Error((await reply.json()).detail);
-    return true;
-  } catch (error) {
-    form.querySelector("[role=status]").textContent = `Not saved: ${error.message}`;
-    return false;
-  }
-}
-
-document.addEventListener("submit", async (event) => {
-  const [form, label] = [event.target, event.submitter?.value];
-  if (!form.matches("form.review")) return;
-  event.preventDefault();
-  await lastSave;
-  if (!(await saveReview(form, label))) return;
-  if (label && form.dataset.next) location.assign(form.dataset.next);
-  else location.reload();
-});
-
-document.addEventListener("change", (event) => {
-  const { form } = event.target;
-  if (event.target.matches("select[name=part]")) form.requestSubmit();
-  const label = form?.querySelector("[aria-pressed=true]")?.value;
-  if (event.target.matches("textarea") && label) lastSave = saveReview(form, label);
+document.addEventListener("change", ({ target }) => {
+  if (!target.matches("select")) return;
+  // One criterion's marks mean nothing for another.
+  if (target.name === "criterion") for (const name of ["said", "gold"]) target.form.elements[name]?.remove();
+  target.form.requestSubmit();
 });
 
 document.addEventListener("click", (event) => {
@@ -66,11 +61,16 @@ document.addEventListener("keydown", (event) => {
     if (event.key === "Escape") event.target.blur();
     return;
   }
-  const target = document.querySelector(`[data-key~="${CSS.escape(event.key)}"]`);
+  if (["Enter", " "].includes(event.key) && event.target.matches("a, button, summary")) return;
+  const target = document.querySelector(`[data-key~="${CSS.escape(event.key)}"]:not([hidden])`);
+  if (takesKey(event.key, target)) return event.preventDefault();
   if (!target) return;
   event.preventDefault();
   if (target.matches("input, textarea")) target.focus();
   else target.click();
 });
+
+// A page that Back restores from memory would show a label as it was before it was saved.
+addEventListener("pageshow", (event) => event.persisted && location.reload());
 
 setTimeout(refresh, REFRESH_MS);
