@@ -9,6 +9,8 @@ from mootcourt.runtime.plan import Plan
 from mootcourt.runtime.run import Run
 from mootcourt.runtime.summary import Summary
 from mootcourt.runtime.workspace import Workspace
+from mootcourt.scales import scale_of
+from mootcourt.scales.binary import BINARY
 from mootcourt.specs.base import Source
 from mootcourt.specs.review import ReviewSpec
 
@@ -30,7 +32,7 @@ async def execute(run: Run[ReviewSpec, ReviewSummary]) -> None:
 
 def _prepare(workspace: Workspace, data: Source, spec: ReviewSpec) -> Plan[ReviewSpec]:
     judge = None if spec.judge is None else find_judge(workspace.store, spec.judge)
-    cases = load_cases(data, spec, needs=judge.needs if judge else ())
+    cases = load_cases(data, spec, needs=judge.needs if judge else (), scale=scale_of(judge) if judge else BINARY)
     if columns := cases.layout.describe():
         workspace.notify(columns)
     return Plan("review", spec, {"data": cases}, {"judge": judge} if judge else {}, calls_models=False)

@@ -7,7 +7,7 @@ from urllib.parse import quote, urlencode
 
 from jinja2 import ChainableUndefined, Environment, PackageLoader
 
-from mootcourt.formats import counted, moment
+from mootcourt.formats import counted, moment, total_cost
 from mootcourt.readouts import audit, compare, evaluate, label, methods
 from mootcourt.records import prompt_text
 from mootcourt.storage.inputs import case_hash
@@ -42,6 +42,7 @@ def environment(*, standalone: bool, quotes_rows: bool = True) -> Environment:
         "zipped": zip,
         "counted": counted,
         "moment": moment,
+        "total_cost": total_cost,
     }
     pages.globals |= {
         "standalone": standalone,
