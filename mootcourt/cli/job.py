@@ -3,14 +3,14 @@
 import asyncio
 import signal
 import sys
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager
 from threading import current_thread, main_thread
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import click
 
-from mootcourt.cli.judging_facts import show_estimate
+from mootcourt.cli.estimate import show_estimate
 from mootcourt.cli.options import SpecCommand, db_option, json_option, spec_options
 from mootcourt.cli.output import console, say, show_facts, show_json, usage_facts
 from mootcourt.errors import InputError
@@ -19,12 +19,13 @@ from mootcourt.specs.config import DEFAULT_DB, read_config
 
 if TYPE_CHECKING:
     from mootcourt.court import AsyncCourt
+    from mootcourt.readouts.summaries import Judging
     from mootcourt.storage.store import Store
 
 GATE_BREACHED = 3  # the exit status
 
 T = TypeVar("T")
-Present = Callable[[dict[str, Any]], None]
+Present = Callable[..., None]  # it takes its own job's summary
 
 
 def job_command(job: str) -> Callable[[Callable[..., None]], click.Command]:
@@ -46,15 +47,17 @@ def perform(job: str, data: Any, present: Present, /, *, db: str | None, as_json
         raise InputError("--json and --out - both need standard output. Write the rows to a file.")
     console.stderr = rows_on_stdout
     summary = in_court(db, lambda court: court.perform(job, data, **options)).summary
-    conclude(summary, show_estimate if "estimate" in summary else present, as_json=as_json)
+    conclude(summary, present, as_json=as_json)
 
 
-def conclude(summary: dict[str, Any], present: Present, *, as_json: bool, resumable: bool = True) -> None:
+def conclude(given: Mapping[str, object], present: Present, *, as_json: bool, resumable: bool = True) -> None:
+    summary = cast("Judging", given)
     status = summary.get("status", "done")
     if as_json:
         show_json(summary)
     else:
-        present(summary)
+        show: Present = show_estimate if "estimate" in summary else present
+        show(summary)
         if "usage" in summary:
             show_facts([*usage_facts(summary["usage"]), ("Run", summary["run"])])
         if status == "stopped":
@@ -62,7 +65,7 @@ def conclude(summary: dict[str, Any], present: Present, *, as_json: bool, resuma
             say(f"Stopped early. {summary['message']}{advice}", "yellow")
         elif status == "failures" and resumable:
             say("The same command tries again what failed.", "yellow")
-    gate = summary.get("gate", {}).get("outcome", "passed")
+    gate = summary["gate"]["outcome"] if "gate" in summary else "passed"
     if gate == "breached":
         sys.exit(GATE_BREACHED)
     if status != "done" or gate != "passed":

@@ -1,11 +1,11 @@
-"""Lines that several commands print: accuracy, failures, rewards and a dry run's estimate."""
+"""Lines that several commands print: accuracy, failures and rewards."""
 
 from collections.abc import Mapping
 from typing import Any, cast
 
 from mootcourt import formats
-from mootcourt.cli.output import say, show_facts, show_table
-from mootcourt.formats import counted, dollars, percent
+from mootcourt.cli.output import show_table
+from mootcourt.formats import counted, percent
 from mootcourt.readouts import figures, judging
 from mootcourt.readouts.parts import Fact
 from mootcourt.readouts.summaries import Judging
@@ -60,19 +60,3 @@ def share_of(figures: dict[str, Any], name: str) -> str:
 def show_used_columns(table: list[dict[str, Any]]) -> None:
     used = [name for name in table[0] if any(row[name] for row in table)]
     show_table(used, ([row[name] for name in used] for row in table))
-
-
-def show_estimate(summary: dict[str, Any]) -> None:
-    for prompt in summary["prompts"]:
-        for message in prompt["messages"]:
-            say(f"--- {prompt['role']}: {message['role']} message ---", "bold")
-            say(message["content"] + "\n")
-    estimate = summary["estimate"]
-    show_facts(
-        [
-            ("Rows", f"{summary['rows']:,}; above is each agent's first prompt"),
-            ("Calls", f"at most {estimate['calls']:,}, unless replies must be asked for again; none was made"),
-            ("Tokens", f"about {estimate['input_tokens']:,} in, {estimate['output_tokens']:,} out, besides reasoning"),
-            ("Cost", estimate["cost"] and f"about {dollars(estimate['cost'])}"),
-        ]
-    )

@@ -54,7 +54,7 @@ async def _serve(court: "AsyncCourt", options: dict[str, Any]) -> dict[str, Any]
             with on_signals(stop, signal.SIGINT, signal.SIGTERM):
                 click.echo(printable(f"Serving {rewards.judge.ref} as run {rewards.run.id}. See {url}/docs"), err=True)
                 await server.serve([listener])
-    return rewards.run.summary
+    return dict(rewards.run.summary)
 
 
 def _allow_many_connections() -> None:

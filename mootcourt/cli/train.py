@@ -64,7 +64,7 @@ def _train(what: str, data: str, *, db: str | None, as_json: bool, **options: An
     from mootcourt.training.api import train
 
     summary = in_court(db, lambda court: train(court, what, data, **options)).summary
-    conclude(summary, present, as_json=as_json, resumable=bool(summary["message"] or summary.get("ungraded")))
+    conclude(summary, present, as_json=as_json, resumable=bool(summary.get("message") or summary.get("ungraded")))
 
 
 def present(summary: dict[str, Any]) -> None:

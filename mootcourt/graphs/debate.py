@@ -4,7 +4,6 @@ The judge gives a first ruling. If that settles the case, the graph ends there. 
 the reflect agent gives the verdict. A pair is argued in both orders, so each agent's work is a list, one for each view.
 """
 
-import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from functools import cache
@@ -19,6 +18,7 @@ from mootcourt.agents.advocates import argue
 from mootcourt.agents.judge import Heard, rule
 from mootcourt.agents.role import Asker
 from mootcourt.records import Answer, Case, Verdict
+from mootcourt.runtime.branches import together
 from mootcourt.scales import Scale, scale_of
 from mootcourt.scales.scale import Side
 
@@ -57,7 +57,7 @@ async def retrieve(state: Debate, runtime: Runtime[Courtroom]) -> dict[str, dict
 async def judge(state: Debate, runtime: Runtime[Courtroom]) -> dict[str, list[Verdict] | Verdict]:
     room = runtime.context
     scale = room.scale(state["case"])
-    rulings = await asyncio.gather(*(rule(room.asker, scale.of_a_view, heard) for heard in _heard(state, room)))
+    rulings = await together(*(rule(room.asker, scale.of_a_view, heard) for heard in _heard(state, room)))
     return {"rulings": rulings, "verdict": scale.join(rulings)}
 
 
@@ -78,7 +78,7 @@ async def reflect(state: Debate, runtime: Runtime[Courtroom]) -> dict[str, Verdi
     room = runtime.context
     scale = room.scale(state["case"])
     again = (_rule_again(state, room, view, heard) for view, heard in enumerate(_heard(state, room)))
-    verdict = scale.join(await asyncio.gather(*again))
+    verdict = scale.join(await together(*again))
     if verdict.decision and "rulings" in state:
         first = state["verdict"]
         verdict = verdict.noting(overridden=(verdict.decision, verdict.marks) != (first.decision, first.marks))
@@ -118,7 +118,7 @@ def _unless_settled(onward: list[str]) -> Callable[[Debate, Runtime[Courtroom]],
 
 async def _argue(side: Side, state: Debate, room: Courtroom) -> list[Answer]:
     scale = room.scale(state["case"]).of_a_view
-    return await asyncio.gather(*(argue(room.asker, scale, heard, side) for heard in _heard(state, room)))
+    return await together(*(argue(room.asker, scale, heard, side) for heard in _heard(state, room)))
 
 
 async def _rule_again(state: Debate, room: Courtroom, view: int, heard: Heard) -> Verdict:

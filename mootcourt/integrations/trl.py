@@ -122,5 +122,5 @@ def _metrics(rankings: list[Ranking]) -> dict[str, float]:
     return {
         "failed_judgments": summary["failed"] / max(summary["judgments"], 1),
         "failed_rollouts": summary["unranked_responses"] / max(summary["responses"], 1),
-        **{name: summary[name] for name in ("cdr", "tie_rate", "order_disagreement") if summary[name] is not None},
+        **{name: rate for name in ("cdr", "tie_rate", "order_disagreement") if (rate := summary[name]) is not None},
     }

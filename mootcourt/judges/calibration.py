@@ -95,7 +95,7 @@ def threshold_for(judged: Judged) -> float | None:
 
 async def _try_for_scores(run: Run, gold_part: str, judge: Judge) -> dict[str, Verdict]:
     """The first rows' verdicts, by the case's hash. In a batch they would cost a wait of their own."""
-    rows = () if getattr(run.spec, "batch", None) else islice(run.parts[gold_part], TRIES_FOR_A_SCORE)
+    rows = () if run.plan.batch else islice(run.parts[gold_part], TRIES_FOR_A_SCORE)
     tried: dict[str, Verdict] = {}
     await run.gather(
         gold_part,

@@ -1,6 +1,5 @@
 """The judge for each `--method`, before any calibration."""
 
-import asyncio
 from collections.abc import Callable
 
 from mootcourt.agents.role import Asker
@@ -8,6 +7,7 @@ from mootcourt.graphs.debate import Retrieve
 from mootcourt.judges.debate import Debater, is_sure
 from mootcourt.judges.panel import Panel, jurors, samples
 from mootcourt.records import Case, Judge, Verdict
+from mootcourt.runtime.branches import together
 from mootcourt.runtime.run import Run
 from mootcourt.scales.pair import PAIR
 from mootcourt.specs.judging import CascadeSpec, MethodOptions
@@ -52,6 +52,6 @@ def in_both_orders(judge: Judge) -> Judge:
     """For a judge that sees a pair only as it is given."""
 
     async def judge_twice(case: Case) -> Verdict:
-        return PAIR.join(await asyncio.gather(*map(judge, PAIR.views(case, both_orders=True))))
+        return PAIR.join(await together(*map(judge, PAIR.views(case, both_orders=True))))
 
     return judge_twice

@@ -1,6 +1,5 @@
 """Judges that rule without a debate: one call, several samples of one model, or one call to each of several models."""
 
-import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -8,6 +7,7 @@ from mootcourt.agents.judge import Heard, rule
 from mootcourt.agents.role import Asker
 from mootcourt.graphs.debate import Retrieve
 from mootcourt.records import Case, Verdict
+from mootcourt.runtime.branches import together
 from mootcourt.scales import Scale, scale_of
 
 VOTE_TEMPERATURE = 0.7
@@ -26,13 +26,13 @@ class Panel:
         if len(views) == 1:  # most rows, so they are spared a task each
             verdict = await self._rule(scale, views[0])
         else:
-            verdict = scale.join(await asyncio.gather(*(self._rule(scale.of_a_view, heard) for heard in views)))
+            verdict = scale.join(await together(*(self._rule(scale.of_a_view, heard) for heard in views)))
         return verdict.noting(exemplars=list(exemplars)) if self.retrieve else verdict
 
     async def _rule(self, scale: Scale, heard: Heard) -> Verdict:
         if len(self.voters) == 1:
             return await rule(self.voters[0], scale, heard)
-        return scale.vote(await asyncio.gather(*(rule(voter, scale, heard) for voter in self.voters)))
+        return scale.vote(await together(*(rule(voter, scale, heard) for voter in self.voters)))
 
 
 def samples(asker: Asker, votes: int) -> list[Asker]:

@@ -8,6 +8,7 @@ from math import isfinite, tanh
 from mootcourt.errors import CallFailed
 from mootcourt.models.reward import RewardModel, unpack
 from mootcourt.records import BAD, GOOD, TIE, A, B, Case, Judge, PromptVersion, Verdict, content_hash
+from mootcourt.runtime.branches import together
 from mootcourt.runtime.run import Run
 from mootcourt.storage.artifacts import read_artifact
 
@@ -38,7 +39,7 @@ class _RewardJudge:
     async def __call__(self, case: Case) -> Verdict:
         responses = [case.response] if case.rival is None else [case.response, case.rival]
         bare = replace(case, rival=None, label=None, note=None, id=None)
-        outcomes = await asyncio.gather(*(self._reward(replace(bare, response=text)) for text in responses))
+        outcomes = await together(*(self._reward(replace(bare, response=text)) for text in responses))
         if errors := [outcome for outcome in outcomes if isinstance(outcome, str)]:
             return Verdict(error=errors[0])
         return reward_verdict(*map(float, outcomes))

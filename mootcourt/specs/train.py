@@ -7,7 +7,7 @@ from pydantic import field_validator
 
 from mootcourt.specs.base import Source, Spec, file_option, idle_unless, option
 from mootcourt.specs.columns import ColumnSpec
-from mootcourt.specs.judging import CallSpec
+from mootcourt.specs.judging import CallSpec, DryRunOption
 from mootcourt.specs.rank import Reward, TrainerRewardSpec
 
 SMALL_MODEL = "Qwen/Qwen3-0.6B"
@@ -59,7 +59,7 @@ class RewardModelSpec(TrainSpec):
         return super().idle() | idle_unless(not self.linear, "on a --linear model", *sorted(neural))
 
 
-class PolicySpec(CallSpec, TrainSpec):
+class PolicySpec(DryRunOption, CallSpec, TrainSpec):
     policy: str = option(..., "The model to train.", metavar="HUB_ID_OR_FOLDER")
     max_tokens: int = option(256, "Tokens that the policy may write in a response.", ge=1)
     temperature: float = option(1.0, "At which the policy is sampled.", gt=0, le=10)

@@ -1,11 +1,16 @@
 """What a run has paid for. A total of which a part is unknown is never given as the total."""
 
-from typing import NotRequired, TypedDict
+from collections import defaultdict
+from statistics import fmean
+from typing import NamedTuple, NotRequired, TypedDict
 
 from sqlalchemy import func, select
 
 from mootcourt.storage.store import Store
 from mootcourt.storage.tables import calls, reuses, runs
+
+RECENT_RUNS, RECENT_CALLS = 200, 300
+FEWEST_CHARACTERS_A_TOKEN = 2
 
 
 class Cost(TypedDict):
@@ -18,6 +23,13 @@ class Paid(Cost):
     calls: int
     reused: int
     tokens: int
+
+
+class Habits(NamedTuple):
+    """What a model writes in a mean call."""
+
+    output_tokens: dict[str, float]  # by role, with its reasoning
+    reasoning_tokens: float
 
 
 def cost_of(paid_calls: int, known_cost: float, unknown_costs: int) -> Cost:
@@ -43,3 +55,18 @@ def total_paid(store: Store, run_id: str) -> Paid:
         if any(model.get("list_priced") for model in models.values()):
             paid["list_prices"] = True
     return paid
+
+
+def habits_of(store: Store, name: str, identity: str) -> Habits | None:
+    """From the latest calls to this very model, with the same settings. None if no such call has counted tokens."""
+    outputs, reasoning = defaultdict[str, list[int]](list), list[int]()
+    for run in store.read(select(runs.c.id, runs.c.models).order_by(runs.c.started.desc()).limit(RECENT_RUNS)):
+        if len(reasoning) >= RECENT_CALLS or all(model["identity"] != identity for model in run.models.values()):
+            continue
+        counted = select(calls.c.role, calls.c.reply).where(calls.c.run_id == run.id, calls.c.tokens > 0)
+        # Ordered by key, which is a hash, and not by tokens, as the index would have them.
+        for role, reply in store.read(counted.where(calls.c.model == name).order_by(calls.c.key).limit(RECENT_CALLS)):
+            outputs[role].append(reply["output_tokens"])
+            unseen = reply["output_tokens"] - len(reply["text"]) // FEWEST_CHARACTERS_A_TOKEN
+            reasoning.append(reply.get("reasoning_tokens") or max(0, unseen))
+    return Habits({role: fmean(each) for role, each in outputs.items()}, fmean(reasoning)) if reasoning else None

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from mootcourt.training.summary import Conclusion
+
 FEWEST_STEPS = 12
 SETTLED = 0.1  # a last quarter that adds less than this share of the whole gain has levelled off
 
@@ -27,7 +29,7 @@ def curve_problem(name: str, values: Sequence[float], *, falls: bool = False) ->
     return None
 
 
-def conclusion(*problems: str | None) -> dict[str, object]:
+def conclusion(*problems: str | None) -> Conclusion:
     """As a summary holds it."""
     found = [problem for problem in problems if problem]
     return {"converged": not found, "warnings": found}

@@ -22,6 +22,7 @@ from mootcourt.specs.base import json_values
 from mootcourt.specs.train import TrainSpec
 from mootcourt.storage.runs import read_entries
 from mootcourt.training.folder import checkpoints, last_checkpoint, last_step
+from mootcourt.training.summary import TrainSummary
 
 KEPT_CHECKPOINTS = 3
 LORA_SPEED_UP = 10
@@ -59,7 +60,7 @@ def context_length(network: Any, tokenizer: Any) -> int:
     return int(min(positions or tokenizer.model_max_length, tokenizer.model_max_length))
 
 
-def trainer_config(kind: Any, run: Run, folder: Path, **own: Any) -> Any:
+def trainer_config(kind: Any, run: Run[TrainSpec, TrainSummary], folder: Path, **own: Any) -> Any:
     spec, device = run.spec, best_device().type
     settings = {
         "output_dir": str(checkpoints(folder, run.id)),
@@ -98,7 +99,9 @@ def make_trainer(kind: Any, spec: TrainSpec, task: str, **arguments: Any) -> Any
     return trainer
 
 
-async def fit(run: Run, folder: Path, build: Callable[[], Any]) -> tuple[Any, list[dict[str, float]]]:
+async def fit(
+    run: Run[TrainSpec, TrainSummary], folder: Path, build: Callable[[], Any]
+) -> tuple[Any, list[dict[str, float]]]:
     """Train from the last checkpoint, and save the whole model in `folder`. Returns it with the curves."""
     watcher = _Watcher(run)
 
@@ -156,7 +159,7 @@ class _Diverged(Stopped):
 class _Watcher(TrainerCallback):
     """Its methods run on the trainer's thread, and the Run belongs to the event loop."""
 
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: Run[TrainSpec, TrainSummary]) -> None:
         self._run, self._loop = run, asyncio.get_running_loop()
 
     def on_train_begin(self, args: Any, state: Any, control: Any, **_: Any) -> None:

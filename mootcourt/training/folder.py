@@ -5,6 +5,7 @@ from typing import Any
 
 from mootcourt.errors import InputError
 from mootcourt.runtime.run import Run
+from mootcourt.specs.train import TrainSpec
 from mootcourt.storage.runs import list_runs
 from mootcourt.storage.store import Store
 
@@ -15,7 +16,7 @@ def check_folder(store: Store, out: Any) -> None:
         _refuse_if_taken(Path(out).expanduser(), [run["run"] for run in list_runs(store) if run["status"] != "done"])
 
 
-def claim_folder(run: Run) -> Path:
+def claim_folder(run: Run[TrainSpec]) -> Path:
     beside_database = run.store.folder_for("models") / run.id
     folder = beside_database if run.spec.out is None else Path(run.spec.out).expanduser().absolute()
     _refuse_if_taken(folder, [run.id])

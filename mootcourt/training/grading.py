@@ -2,22 +2,29 @@
 
 from collections.abc import Sequence
 from statistics import fmean
+from typing import cast
 
 from mootcourt.agents.role import Asker
 from mootcourt.errors import Stopped
 from mootcourt.judges.build import Judged, judge_all, method_judge
-from mootcourt.records import GOOD, Case
+from mootcourt.records import GOOD, Case, Judge
 from mootcourt.runtime.run import MAIN_MODEL, Run
 from mootcourt.specs.judging import JudgeSpec
+from mootcourt.specs.train import PolicySpec
 from mootcourt.stats.intervals import mean, share
 from mootcourt.stats.paired import compare_outcomes
+from mootcourt.training.summary import HeldOut, TrainSummary
+
+
+def grading_judge(run: Run[PolicySpec]) -> Judge:
+    asker = Asker(run, run.plan.prompts["grader"], model=run.spec.grader_model or MAIN_MODEL)
+    return method_judge(asker, JudgeSpec(), None)
 
 
 class Grading:
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: Run[PolicySpec, TrainSummary]) -> None:
         self._run, self._grader = run, run.plan.prompts["grader"]
-        asker = Asker(run, self._grader, model=run.spec.grader_model or MAIN_MODEL)
-        self._judge = method_judge(asker, JudgeSpec(), None)
+        self._judge = grading_judge(run)
         self._graded: list[Judged] = []
 
     async def grade(self, part: str, cases: Sequence[Case]) -> None:
@@ -37,7 +44,7 @@ class Grading:
         before, after = ([sides[at][1].decision == GOOD for sides in both] for at in (0, 1))
         was, now = ([len(sides[at][0].response) for sides in both] for at in (0, 1))
         paired = compare_outcomes(before, after)
-        self._run.summary["held_out"] = {
+        figures = {
             "grader": self._grader.ref,
             "prompts": len(both),
             **share(before).named("before"),
@@ -48,6 +55,7 @@ class Grading:
             "length_after": fmean(now),
             **mean([new - old for old, new in zip(was, now, strict=True)]).named("length_change"),
         }
+        self._run.summary["held_out"] = cast(HeldOut, figures)
         if paired.difference.high < 0:
             return "The held-out pass rate fell. The policy may have learnt to please only the training signal."
         return None if paired.difference.low > 0 else "The held-out pass rate did not rise by more than its interval."

@@ -14,9 +14,11 @@ from mootcourt.data.groups import load_groups
 from mootcourt.errors import InputError, Stopped
 from mootcourt.formats import counted
 from mootcourt.integrations.trl import JudgeReward
+from mootcourt.jobs.estimate import EstimateSummary
 from mootcourt.jobs.judging.plan import plan_judging, resolve_judge
 from mootcourt.jobs.rank.group import check_group, judgments_for
 from mootcourt.jobs.rank.live import LiveRewards
+from mootcourt.jobs.rank.summary import Rewards
 from mootcourt.jobs.report import Report
 from mootcourt.records import Group, PromptVersion
 from mootcourt.runtime.run import MAIN_MODEL, Plan
@@ -26,10 +28,12 @@ from mootcourt.specs.rank import LONE_REWARDS
 from mootcourt.specs.train import GrpoSpec
 from mootcourt.storage.store import Store
 from mootcourt.training.convergence import FEWEST_STEPS, conclusion, curve_problem
+from mootcourt.training.estimate import estimate_training
 from mootcourt.training.fitting import make_trainer, trainer_config
 from mootcourt.training.folder import check_folder, claim_folder, last_step
 from mootcourt.training.policy import CHAT_SETTINGS, Policy, find_grader, held_out_prompts
 from mootcourt.training.rows import Selection, evaluation_groups, prompt_key
+from mootcourt.training.summary import TrainSummary
 
 TOLERATED_FAILURES = 0.1
 MOST_UNREWARDED_BATCHES = 3
@@ -37,10 +41,13 @@ MOST_UNREWARDED_BATCHES = 3
 GSPO = {"importance_sampling_level": "sequence", "loss_type": "grpo", "epsilon": 3e-4, "epsilon_high": 4e-4}
 
 
-async def perform(workspace: Workspace, data: Source, spec: GrpoSpec) -> Report:
+async def perform(workspace: Workspace, data: Source, spec: GrpoSpec) -> Report[TrainSummary] | Report[EstimateSummary]:
     plan, selection, policy = await asyncio.to_thread(_prepare, workspace.store, data, spec)
     if spec.grade:
         _refuse_own_judge(workspace, plan)
+    if spec.dry_run:
+        return Report(await estimate_training(workspace, plan, selection.rows))
+    assert policy
     settings = {
         "num_generations": spec.samples,
         "per_device_train_batch_size": spec.batch_size * spec.samples,
@@ -64,8 +71,11 @@ async def perform(workspace: Workspace, data: Source, spec: GrpoSpec) -> Report:
             processing_class=policy.tokenizer,
         )
 
-    async with workspace.start(plan) as run:
-        run.summary |= {"judge": run.plan.prompts["judge"].ref, **selection.summary(plan.inputs.get("held out", ()))}
+    async with workspace.start(plan, TrainSummary()) as run:
+        run.summary |= {
+            "judge": run.plan.prompts["judge"].ref,
+            "rows": selection.counts(plan.inputs.get("held out", ())),
+        }
         rewards = await LiveRewards.on(run)
         await rewards.resume_after(last_step(claim_folder(run), run.id))
         judgments = counted(judgments_for(spec, spec.samples), "judgment")
@@ -80,15 +90,15 @@ async def perform(workspace: Workspace, data: Source, spec: GrpoSpec) -> Report:
     return Report(run.summary)
 
 
-def _prepare(store: Store, data: Source, spec: GrpoSpec) -> tuple[Plan, Selection[Group], Policy]:
+def _prepare(store: Store, data: Source, spec: GrpoSpec) -> tuple[Plan[GrpoSpec], Selection[Group], Policy | None]:
     check_folder(store, spec.out)
     judge, grader = resolve_judge(store, spec), find_grader(store, spec)
     groups = {prompt_key(group): group for group in load_groups(data, spec, needs=judge.needs, allow_empty=True)}
     selection = Selection([replace(group, responses=[], names=None, scores=None) for group in groups.values()])
     check_group(replace(selection.rows[0], responses=[""] * spec.samples), spec.reward, judge)
     held_out = held_out_prompts(selection, spec, grader.get("grader"), evaluation_groups(spec.exclude, spec))
-    policy = Policy(spec, held_out)
-    selection.drop("too_long", policy.has_no_room)
+    if policy := None if spec.dry_run else Policy(spec, held_out):
+        selection.drop("too_long", policy.has_no_room)
     if len(selection.rows) < (step := spec.batch_size * spec.accumulate):
         raise InputError(f"A step takes {step} prompts, and there are {len(selection.rows)}. Lower --batch-size.")
     plan = plan_judging("train grpo", spec, judge, selection.parts(held_out), store)
@@ -97,7 +107,7 @@ def _prepare(store: Store, data: Source, spec: GrpoSpec) -> tuple[Plan, Selectio
     return replace(plan, prompts=prompts, calls_models=calls_models, retries_failures="always"), selection, policy
 
 
-def _refuse_own_judge(workspace: Workspace, plan: Plan) -> None:
+def _refuse_own_judge(workspace: Workspace, plan: Plan[GrpoSpec]) -> None:
     """A policy learns its judge's blind spots, so that judge cannot tell whether it got better."""
     spec, judge, grader = plan.spec, plan.prompts["judge"], plan.prompts["grader"]
     if judge.hash != grader.hash:
@@ -131,7 +141,7 @@ def _reward_function(rewards: LiveRewards, groups: Sequence[Group]) -> Callable[
     return moot
 
 
-def _judge_problem(rewards: dict[str, Any]) -> str | None:
+def _judge_problem(rewards: Rewards) -> str | None:
     if rewards["failed"] <= TOLERATED_FAILURES * rewards["judgments"]:
         return None
     cause = next(iter(rewards["errors"]), "")

@@ -21,6 +21,7 @@ from mootcourt.training.convergence import curve_problem
 from mootcourt.training.fitting import context_length, fit, load_for_training, make_trainer, trainer_config
 from mootcourt.training.folder import claim_folder
 from mootcourt.training.rows import Selection, prompt_key
+from mootcourt.training.summary import TrainSummary
 
 CONTESTS_FOR_ZERO = 250
 CENTRING = 0.01  # keeps rewards near 0, which Bradley-Terry alone does not
@@ -36,7 +37,9 @@ class Backbone:
         self._max_length = min(spec.max_length, context_length(self._network, self._tokenizer))
         selection.drop("too_long", self._too_long)
 
-    async def train(self, run: Run, cases: Sequence[Case]) -> tuple[NeuralReward, str | None]:
+    async def train(
+        self, run: Run[RewardModelSpec, TrainSummary], cases: Sequence[Case]
+    ) -> tuple[NeuralReward, str | None]:
         """The model, and what is wrong with its curve."""
         folder, contests = claim_folder(run), _contests(cases, run.spec.seed)
 

@@ -20,6 +20,7 @@ from mootcourt.training.fitting import context_length, fit, load_for_training
 from mootcourt.training.folder import claim_folder
 from mootcourt.training.grading import Grading
 from mootcourt.training.rows import Selection, evaluation_groups, prompt_key, shares_a_prompt
+from mootcourt.training.summary import TrainSummary
 
 MOST_HELD_OUT = 200  # prompts
 SAMPLED_AT_ONCE = 32
@@ -77,7 +78,9 @@ class Policy:
     def has_no_room(self, row: Case | Group) -> bool:
         return len(self.tokens(row)) + self._spec.max_tokens > self.context
 
-    async def train(self, run: Run, build: Callable[[Any], Any]) -> tuple[list[dict[str, float]], str | None]:
+    async def train(
+        self, run: Run[PolicySpec, TrainSummary], build: Callable[[Any], Any]
+    ) -> tuple[list[dict[str, float]], str | None]:
         """Grade, train with the trainer that `build` makes for a folder, and grade again.
 
         Returns the curves, and what is wrong with the held-out result.

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import Counter
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from mootcourt.data.cases import load_cases
 from mootcourt.errors import InputError
@@ -17,6 +17,7 @@ from mootcourt.runtime.workspace import Workspace
 from mootcourt.scales import scale_of
 from mootcourt.specs.base import Source
 from mootcourt.specs.train import RewardModelSpec
+from mootcourt.stats.figures import Measured
 from mootcourt.stats.scorecard import Scorecard
 from mootcourt.storage.artifacts import add_artifact
 from mootcourt.storage.history import LATEST, add_version, check_name, find_version
@@ -25,6 +26,7 @@ from mootcourt.training.convergence import conclusion
 from mootcourt.training.folder import check_folder
 from mootcourt.training.linear import fit_linear
 from mootcourt.training.rows import Selection, evaluation_groups, labelled_cases, shares_a_response
+from mootcourt.training.summary import TrainSummary
 
 if TYPE_CHECKING:
     from mootcourt.training.neural import Backbone
@@ -32,10 +34,11 @@ if TYPE_CHECKING:
 MOST_HELD_OUT = 1000  # prompts
 
 
-async def perform(workspace: Workspace, data: Source, spec: RewardModelSpec) -> Report:
+async def perform(workspace: Workspace, data: Source, spec: RewardModelSpec) -> Report[TrainSummary]:
     selection, held_out, backbone = await asyncio.to_thread(_prepare, workspace.store, data, spec)
-    async with workspace.start(Plan("train reward", spec, selection.parts(held_out), calls_models=False)) as run:
-        run.summary |= selection.summary(held_out)
+    plan = Plan("train reward", spec, selection.parts(held_out), calls_models=False)
+    async with workspace.start(plan, TrainSummary()) as run:
+        run.summary["rows"] = selection.counts(held_out)
         model: RewardModel
         if backbone is None:
             model, settled = await asyncio.to_thread(fit_linear, selection.rows)
@@ -92,7 +95,7 @@ def _needs(cases: list[Case]) -> tuple[str, ...]:
     return tuple(part for part in ("context", "reference") if all(getattr(case, part) for case in cases))
 
 
-def _store(run: Run, model: RewardModel, cases: list[Case]) -> PromptVersion:
+def _store(run: Run[RewardModelSpec], model: RewardModel, cases: list[Case]) -> PromptVersion:
     kind = "A linear reward model" if run.spec.linear else f"A reward model on {run.spec.backbone}"
     trained = f"trained on {len(cases):,} {'pairs' if cases[0].is_pair else 'labelled rows'}"
     artifact = add_artifact(run.store, pack(model))
@@ -100,20 +103,20 @@ def _store(run: Run, model: RewardModel, cases: list[Case]) -> PromptVersion:
     return add_version(run.store, version, {"reason": trained}, run_id=run.id)
 
 
-async def _measure(run: Run, version: PromptVersion) -> dict[str, Any]:
+async def _measure(run: Run, version: PromptVersion) -> Measured:
     if "held out" not in run.parts:
         return {}
     scorecard = Scorecard(scale_of(version, next(iter(run.parts["held out"])).is_pair))
     await run.add_part("held out", run.parts["held out"], version)
     await judge_part(run, "held out", reward_judge(run, version), lambda _, *judged: scorecard.add(*judged))
-    return dict(scorecard.summary())
+    return scorecard.summary()
 
 
-def _held_out_problem(summary: dict[str, Any]) -> str | None:
+def _held_out_problem(summary: TrainSummary) -> str | None:
     if "accuracy" not in summary and summary["rows"]["left_out"].get("repeated"):
         return "Every row that was kept back repeats a training response, so the model is unmeasured. Give --held-out."
     if "accuracy" not in summary:
         return "No held-out row was scored, so the model is unmeasured. Give ten prompts or more, or --held-out."
-    if summary["accuracy_interval"][0] <= summary["baselines"]["majority"]:
+    if summary["accuracy_interval"][0] <= (summary["baselines"]["majority"] or 0):
         return "On the held-out rows it is not clearly better than always giving the commonest label."
     return None

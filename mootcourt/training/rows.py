@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Generic, TypeVar
+from typing import Generic, TypeVar
 
 from mootcourt.data.cases import load_cases
 from mootcourt.data.groups import load_groups
@@ -16,6 +16,7 @@ from mootcourt.records import Case, Group, Rows, content_hash
 from mootcourt.specs.base import Source
 from mootcourt.specs.train import TrainSpec
 from mootcourt.storage.store import Store
+from mootcourt.training.summary import RowCounts
 
 VERDICT_COLUMN = "moot_verdict"
 ONE_HELD_OUT_IN = 10
@@ -52,9 +53,9 @@ class Selection(Generic[R]):
         """As a plan's inputs. Later leak checks read the part called `training`."""
         return {"training": self.rows, **({"held out": held_out} if held_out else {})}
 
-    def summary(self, held_out: Rows) -> dict[str, Any]:
+    def counts(self, held_out: Rows) -> RowCounts:
         left_out = {"overlapping": 0, **self.left_out}
-        return {"rows": {"training": len(self.rows), "held_out": len(held_out), "left_out": left_out}}
+        return {"training": len(self.rows), "held_out": len(held_out), "left_out": left_out}
 
 
 def prompt_key(row: Case | Group) -> bytes:

@@ -2,12 +2,14 @@
 
 import asyncio
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from datasets import Dataset
 from trl import SFTConfig, SFTTrainer
 
 from mootcourt.data.training_rows import policy_turns, training_row
+from mootcourt.jobs.estimate import EstimateSummary
 from mootcourt.jobs.report import Report
 from mootcourt.records import BAD, TIE, B, Case
 from mootcourt.runtime.run import Plan
@@ -16,16 +18,21 @@ from mootcourt.specs.base import Source
 from mootcourt.specs.train import SftSpec
 from mootcourt.storage.store import Store
 from mootcourt.training.convergence import conclusion, curve_problem
+from mootcourt.training.estimate import estimate_training
 from mootcourt.training.fitting import make_trainer, trainer_config
 from mootcourt.training.folder import check_folder
 from mootcourt.training.policy import Policy, find_grader, held_out_prompts
 from mootcourt.training.rows import Selection, evaluation_groups, labelled_cases, shares_a_response
+from mootcourt.training.summary import TrainSummary
 
 CLOSING_TOKENS = 8  # room for what a chat template puts after the response
 
 
-async def perform(workspace: Workspace, data: Source, spec: SftSpec) -> Report:
+async def perform(workspace: Workspace, data: Source, spec: SftSpec) -> Report[TrainSummary] | Report[EstimateSummary]:
     plan, selection, policy = await asyncio.to_thread(_prepare, workspace.store, data, spec)
+    if spec.dry_run:
+        return Report(await estimate_training(workspace, plan, selection.rows))
+    assert policy
     style = "trl" if policy.tokenizer.chat_template else "trl-plain"
 
     def build(folder: Path) -> SFTTrainer:
@@ -40,15 +47,15 @@ async def perform(workspace: Workspace, data: Source, spec: SftSpec) -> Report:
             processing_class=policy.tokenizer,
         )
 
-    async with workspace.start(plan) as run:
-        run.summary |= selection.summary(plan.inputs.get("held out", ()))
+    async with workspace.start(plan, TrainSummary()) as run:
+        run.summary["rows"] = selection.counts(plan.inputs.get("held out", ()))
         curves, held_out_problem = await policy.train(run, build)
         losses = [point["loss"] for point in curves]
         run.summary |= conclusion(curve_problem("loss", losses, falls=True), held_out_problem)
     return Report(run.summary)
 
 
-def _prepare(store: Store, data: Source, spec: SftSpec) -> tuple[Plan, Selection[Case], Policy]:
+def _prepare(store: Store, data: Source, spec: SftSpec) -> tuple[Plan[SftSpec], Selection[Case], Policy | None]:
     check_folder(store, spec.out)
     prompts, (cases, has_labels) = find_grader(store, spec), labelled_cases(store, data, spec)
     selection = Selection(cases)
@@ -60,15 +67,15 @@ def _prepare(store: Store, data: Source, spec: SftSpec) -> tuple[Plan, Selection
     excluded = evaluation_groups(spec.exclude, spec)
     selection.drop("overlapping", shares_a_response(excluded))
     held_out = held_out_prompts(selection, spec, prompts.get("grader"), excluded)
-    policy = Policy(spec, held_out)
-
-    def too_long(case: Case) -> bool:
-        tokens = len(policy.tokens(case)) + len(policy.tokenizer.tokenize(case.response)) + CLOSING_TOKENS
-        return tokens > min(spec.max_length, policy.context)
-
-    selection.drop("too_long", too_long)
+    if policy := None if spec.dry_run else Policy(spec, held_out):
+        selection.drop("too_long", partial(_is_too_long, policy, spec.max_length))
     calls_models = any(prompt.kind != "reward" for prompt in prompts.values())
     return Plan("train sft", spec, selection.parts(held_out), prompts, calls_models=calls_models), selection, policy
+
+
+def _is_too_long(policy: Policy, max_length: int, case: Case) -> bool:
+    tokens = len(policy.tokens(case)) + len(policy.tokenizer.tokenize(case.response)) + CLOSING_TOKENS
+    return tokens > min(max_length, policy.context)
 
 
 def _winner(case: Case) -> Case:

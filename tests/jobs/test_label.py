@@ -16,7 +16,7 @@ def test_every_row_comes_back_in_order_with_its_own_columns(court, server):
     server.latency = lambda body: len(prompt_of(body)) % 7 / 500
     server.reply = lambda body: {"verdict": "good" if re.search(r"Answer \d*[02468]\.", prompt_of(body)) else "bad"}
     given = pd.DataFrame(rows(40), index=range(100, 140)).assign(extra=range(40))
-    labelled = court.label(given)
+    labelled = court.label(given, method="debate")
     pd.testing.assert_frame_equal(labelled[given.columns], given)
     assert list(labelled.moot_verdict) == ["good", "bad"] * 20
     assert set(labelled.moot_judge) == {"helpfulness@1"}
@@ -24,10 +24,10 @@ def test_every_row_comes_back_in_order_with_its_own_columns(court, server):
 
 
 def test_a_second_run_pays_for_nothing_unless_it_is_fresh(court, server):
-    first, second = court.label(rows(5)), court.label(rows(5))
+    first, second = court.label(rows(5), method="debate"), court.label(rows(5), method="debate")
     assert second.equals(first) and second.attrs["run"] != first.attrs["run"]
     assert (second.attrs["usage"]["calls"], second.attrs["usage"]["reused"], len(server.requests)) == (0, 20, 20)
-    assert court.label(rows(5), fresh=True).attrs["usage"]["calls"] == 20
+    assert court.label(rows(5), method="debate", fresh=True).attrs["usage"]["calls"] == 20
 
 
 def test_repeated_rows_are_paid_for_once(court, server):
@@ -53,11 +53,11 @@ def test_failed_rows_alone_are_tried_again_in_the_same_run(court, server, db):
 
 
 def test_max_calls_stops_the_job_and_the_same_command_goes_on(court, server):
-    first = court.label(rows(20), max_calls=50)
+    first = court.label(rows(20), method="debate", max_calls=50)
     assert (first.attrs["status"], len(server.requests), first.attrs["usage"]["calls"]) == ("stopped", 50, 50)
     assert 10 <= first.moot_verdict.notna().sum() <= 12
     assert first.moot_error.dropna().str.contains("max-calls").all()
-    assert court.label(rows(20), max_calls=50).attrs["status"] == "done"
+    assert court.label(rows(20), method="debate", max_calls=50).attrs["status"] == "done"
     assert len(server.requests) == 80
 
 
@@ -91,7 +91,8 @@ def test_gold_rows_move_the_threshold_of_a_lenient_judge(court, server):
 def test_a_dry_run_shows_the_exact_prompts_and_touches_nothing(court, server):
     dry = court.perform("label", rows(30), dry_run=True, **PRICES).summary
     assert not server.requests and not Path("moot.db").exists()
-    usage = court.label(rows(30)).attrs["usage"]
+    assert dry["estimate"]["fewest"]["calls"] == court.label(rows(30), method="single").attrs["usage"]["calls"]
+    usage = court.label(rows(30), method="debate", fresh=True).attrs["usage"]
     assert dry["estimate"]["calls"] == usage["calls"] and dry["estimate"]["cost"] > 0
     assert dry["prompts"][0]["messages"] in [body["messages"] for body in server.requests]
 
@@ -130,7 +131,7 @@ def test_the_command_writes_the_file_and_its_exit_status_tells_of_failures(moot,
 
 
 def test_gold_rows_are_not_all_paid_for_where_the_model_gives_no_probabilities(court, server):
-    server.quirks = Quirks(ignores=["logprobs"])
+    server.quirks, server.reply = Quirks(ignores=["logprobs"]), lambda body: {"confidence": None}
     gold = [row | {"label": n % 2} for n, row in enumerate(rows(40, start=100))]
     summary = court.label(rows(2), gold=gold, method="single").attrs
     assert (len(server.requests), "calibration" in summary) == (3 + 2, False)

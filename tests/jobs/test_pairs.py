@@ -43,7 +43,7 @@ ALL = [group("#weak", "#superb", "#awful", "#fine")]
 
 
 def test_a_debate_labels_the_candidates_and_the_widest_pair_is_kept(court, server):
-    frame = court.pairs(ALL)
+    frame = court.pairs(ALL, method="debate")
     assert (said(frame, "chosen"), said(frame, "rejected")) == (["#superb"], ["#awful"])
     assert frame["moot_margin"][0] == pytest.approx(0.9, abs=1e-3)
     row = frame.iloc[0]

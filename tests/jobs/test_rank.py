@@ -176,7 +176,12 @@ def test_the_output_keeps_the_prompt_and_the_users_own_columns(court, server):
 
 @pytest.mark.parametrize(
     ("job", "options"),
-    [("rank", {}), ("rank", {"schedule": "sparse"}), ("rank", {"reward": "listwise"}), ("pairs", {"samples": 2})],
+    [
+        ("rank", {}),
+        ("rank", {"schedule": "sparse"}),
+        ("rank", {"reward": "listwise"}),
+        ("pairs", {"samples": 2, "method": "debate"}),
+    ],
 )
 def test_a_dry_run_counts_the_calls_that_the_job_then_makes(court, server, job, options):
     groups = [{"prompt": f"Prompt {n}.", "responses": replies(*range(6))} for n in range(3)]

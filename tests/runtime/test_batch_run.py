@@ -23,12 +23,12 @@ def run_files(server, summary, edit=lambda lines: lines):
         Path(batch["results"]).write_text("\n".join(edit(list(map(json.dumps, results)))))
 
 
-@pytest.mark.parametrize(("rows", "stages"), [(ROWS, [10, 5, 5]), (PAIRS, [12, 6, 6])])
+@pytest.mark.parametrize(("rows", "stages"), [(ROWS, [5, 10, 5]), (PAIRS, [6, 12, 6])])
 def test_a_debate_takes_one_batch_a_stage_and_shares_the_journal(server, court, rows, stages):
-    batched = court.label(rows, batch="api")
+    batched = court.label(rows, method="debate", batch="api")
     assert (sizes(server), server.statuses[200]) == (stages, 0)
     assert court.replay(batched.attrs["run"])["difference"] is None
-    live = court.label(rows)
+    live = court.label(rows, method="debate")
     assert live.equals(batched)
     assert (live.attrs["usage"]["calls"], batched.attrs["usage"]["calls"]) == (0, sum(stages))
     assert batched.attrs["usage"]["reused"] == 0
@@ -81,7 +81,7 @@ def test_a_budget_bounds_what_is_submitted(server, court):
 async def test_a_restart_takes_up_the_batch_that_is_under_way(server, heard_its_id):
     server.batch_polls = 10**6
     async with AsyncCourt(quiet=True) as court:
-        job = asyncio.create_task(court.label(ROWS, batch="api"))
+        job = asyncio.create_task(court.label(ROWS, method="debate", batch="api"))
         while not job.done() and not any(batch["polls"] for batch in list(server.batches.values())):
             await asyncio.sleep(0.01)
         job.cancel()
@@ -91,13 +91,13 @@ async def test_a_restart_takes_up_the_batch_that_is_under_way(server, heard_its_
         note.write_text(note.read_text().replace(',"id":"batch-0"', ""))
     server.batch_polls = 1
     async with AsyncCourt(quiet=True) as court:
-        assert (await court.label(ROWS, batch="api")).attrs["status"] == "done"
-    assert sizes(server) == [10, 5, 5]
+        assert (await court.label(ROWS, method="debate", batch="api")).attrs["status"] == "done"
+    assert sizes(server) == [5, 10, 5]
 
 
 def test_files_advance_a_stage_each_time_and_survive_a_crash_halfway(server, moot):
     Path("rows.json").write_text(json.dumps(ROWS))
-    command = ("label", "rows.json", "--out", "out.json", "--batch", "files")
+    command = ("label", "rows.json", "--out", "out.json", "--method", "debate", "--batch", "files")
     assert f"vllm run-batch -i {Path.cwd()}/moot-batches/" in moot(*command, status=1)
     run_files(server, moot(*command, "--json", status=1), lambda lines: [*lines[:-1], lines[-1][:40]])
     for _ in range(3):
@@ -115,11 +115,13 @@ def test_files_come_to_an_end_though_rows_keep_failing(server, court):
         return Fail(400, "maximum context length") if "answer 1." in prompt_of(body) else None
 
     server.reply, rounds = reply, 0
-    while "batches" in (frame := court.label(ROWS, batch="files")).attrs and (rounds := rounds + 1) < 9:
+    while (
+        "batches" in (frame := court.label(ROWS, method="debate", batch="files")).attrs and (rounds := rounds + 1) < 9
+    ):
         run_files(server, frame.attrs)
     assert (rounds, frame.attrs["failed"]) == (3, 2)
     assert "too long" in frame.moot_error[1]
-    assert "batches" in court.label(ROWS, batch="files").attrs
+    assert "batches" in court.label(ROWS, method="debate", batch="files").attrs
 
 
 def test_a_ranking_takes_batches_too(server, court):

@@ -1,62 +1,53 @@
-"""`--dry-run`: walk rows through the real judge, but write down each request instead of sending it."""
+"""`--dry-run` for a job that puts rows through one judge."""
 
-import random
 from collections.abc import Awaitable, Callable
-from dataclasses import replace
-from typing import Any
+from typing import TypeVar
 
 from mootcourt.agents.role import Asker
+from mootcourt.jobs.estimate import EstimateSummary, counting, estimate_calls, sample_of
 from mootcourt.judges.methods import first_stage, in_both_orders, method_judge, retriever
 from mootcourt.records import Case, Judge, Verdict
-from mootcourt.runtime.dry import Dry
 from mootcourt.runtime.plan import Plan
-from mootcourt.runtime.run import Run
-from mootcourt.runtime.sinks import Sink
-from mootcourt.runtime.summary import Summary
+from mootcourt.runtime.run import Row, Run, SummaryT, Work
 from mootcourt.runtime.workspace import Workspace
-from mootcourt.storage.inputs import StoredRows
-from mootcourt.storage.journal import Journal
+from mootcourt.specs.judging import CascadeSpec, JudgeSpec
 
-SAMPLE_ROWS = 200
-
-RowWork = Callable[[Run, Judge, int, Any], Awaitable[object]]
+S = TypeVar("S", bound=JudgeSpec)
 
 
-async def judge_case(run: Run, judge: Judge, position: int, case: Case) -> None:
-    await in_both_orders(judge)(case)
+async def estimate(
+    workspace: Workspace,
+    plan: Plan[S],
+    work: Callable[[Run[S, SummaryT], Judge, int, Row], Awaitable[object]] | None = None,
+) -> EstimateSummary:
+    """`work(run, judge, position, row)` is for rows that are not cases."""
+
+    async def walk(run: Run[S, SummaryT]) -> None:
+        judge = every_stage(run)
+        await walk_part(run, "data", (lambda at, row: work(run, judge, at, row)) if work else _judging(judge))
+        await judge_gold(run)
+
+    return await estimate_calls(workspace, plan, walk)
 
 
-async def estimate(workspace: Workspace, plan: Plan, work: RowWork = judge_case) -> dict[str, Any]:
-    """Each role's first prompt, and totals scaled up from a sample. Stored replies are not counted off."""
-    pinned, _ = workspace.connect_all(plan)
-    unstored = {name: StoredRows(workspace.store, "", "", 0) for name in plan.inputs}
-    # Embeddings cost money too, so words stand in for them.
-    plan, source = replace(plan, spec=plan.spec.model_copy(update={"embeddings": None})), Dry()
-    run = Run(plan, Summary(), Journal(workspace.store, ""), source, Sink(), pinned, unstored)
-    judge, totals, costs = _every_stage(run), dict.fromkeys(("calls", "input_tokens", "output_tokens"), 0.0), []
-    for part, on_row in (("data", work), ("gold", judge_case)):
-        rows = plan.inputs.get(part, ())
-        sample = {0, *random.Random(0).sample(range(len(rows)), min(SAMPLE_ROWS, len(rows)))}
-        for position, row in (numbered for numbered in enumerate(rows) if numbered[0] in sample):
-            await on_row(run, judge, position, row)
-        used, weight = run.usage.take(), len(rows) / len(sample)
-        totals = {name: total + weight * getattr(used, name) for name, total in totals.items()}
-        costs += [None if used.cost is None else weight * used.cost] if used.calls else []
-    run.journal.close()
-    figures = {name: round(total) for name, total in totals.items()}
-    return {
-        "rows": len(plan.inputs["data"]),
-        "prompts": [{"role": role, "messages": messages} for role, messages in source.prompts.items()],
-        "estimate": {**figures, "cost": None if None in costs else sum(filter(None, costs))},
-    }
+async def judge_gold(run: Run[JudgeSpec]) -> None:
+    await walk_part(run, "gold", _judging(every_stage(run)))
 
 
-def _every_stage(run: Run) -> Judge:
-    """At worst, every row is debated, and in a cascade with a first stage of its own it goes through that too."""
+async def walk_part(run: Run, part: str, work: Work[Row, object]) -> None:
+    """A sample of its rows stands for them all."""
+    if rows := run.plan.inputs.get(part):
+        sample: dict[int, Row] = sample_of(rows)
+        with counting(run, times=len(rows) / len(sample)):
+            for position, row in sample.items():
+                await work(position, row)
+
+
+def every_stage(run: Run[JudgeSpec]) -> Judge:
+    """In a cascade, a row goes through both stages. Where the first is the debate's own ruling, it counts once."""
     retrieve, spec = retriever(run), run.spec
-    unstaged = spec.model_copy(update={"method": "debate"}) if spec.traits.staged else spec
-    last = method_judge(Asker(run, run.plan.prompts["judge"]), unstaged, retrieve)
-    if not (spec.traits.bounded and (spec.first_model or "first" in run.plan.prompts)):
+    last = method_judge(Asker(run, run.plan.prompts["judge"]), spec, retrieve)
+    if not (isinstance(spec, CascadeSpec) and spec.traits.bounded):
         return last
     first = first_stage(run, spec, retrieve)
 
@@ -65,3 +56,7 @@ def _every_stage(run: Run) -> Judge:
         return await last(case)
 
     return both
+
+
+def _judging(judge: Judge) -> Callable[..., Awaitable[Verdict]]:
+    return lambda _, case: (in_both_orders(judge) if case.is_pair else judge)(case)

@@ -7,7 +7,7 @@ from itertools import chain, islice
 from os import PathLike
 from os.path import isfile
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from mootcourt.data.cases import load_cases
 from mootcourt.data.leaks import Seen
@@ -22,11 +22,14 @@ from mootcourt.records import Case, PromptVersion, Rows
 from mootcourt.runtime.run import Plan
 from mootcourt.scales import scale_of
 from mootcourt.scales.pair import winner_and_loser
-from mootcourt.specs.judging import CalibratedSpec, JudgeSpec
+from mootcourt.specs.columns import FileSpec
+from mootcourt.specs.judging import CalibratedSpec, CascadeSpec, JudgeSpec
 from mootcourt.specs.text_files import read_text
 from mootcourt.storage.history import BEST, find_current, find_version, resolve_version
 from mootcourt.storage.provenance import training_rows, tuning_method
 from mootcourt.storage.store import Store
+
+S = TypeVar("S", bound=JudgeSpec)
 
 
 class NamedCases(list[Case]):
@@ -74,14 +77,14 @@ def named_judge(store: Store, table: Table, predictions: str) -> PromptVersion |
     return None
 
 
-def plan_judging(kind: str, spec: Any, prompt: PromptVersion, inputs: Mapping[str, Rows], store: Store) -> Plan:
-    """`spec` is both a JudgeSpec and a FileSpec. Its exemplars and gold rows join the job's own `inputs`."""
+def plan_judging(kind: str, spec: S, prompt: PromptVersion, inputs: Mapping[str, Rows], store: Store) -> Plan[S]:
+    """The spec's exemplars and gold rows join the job's own `inputs`."""
     measured = prompt if prompt.method else replace(prompt, method=tuning_method(store, prompt))
     inputs, spec, prompts = dict(inputs), spec.for_judge(measured), {"judge": prompt}
-    if spec.traits.bounded and spec.first_judge is not None:
+    if isinstance(spec, CascadeSpec) and spec.traits.bounded and spec.first_judge is not None:
         prompts["first"] = find_judge(store, spec.first_judge, "--first-judge")
     _refuse_unfit(spec, prompts)
-    if spec.exemplars is not None and "retrieve" not in spec.without:
+    if isinstance(spec, FileSpec) and spec.exemplars is not None and "retrieve" not in spec.without:
         inputs["exemplars"] = load_cases(spec.exemplars, spec.for_other_files())
     if isinstance(spec, CalibratedSpec) and spec.gold is not None:
         trained_on = [rows for each in prompts.values() for rows in training_rows(store, each)]
@@ -89,7 +92,7 @@ def plan_judging(kind: str, spec: Any, prompt: PromptVersion, inputs: Mapping[st
     return Plan(kind, spec, inputs, prompts, calls_models=prompt.kind != "reward")
 
 
-def _refuse_unfit(spec: Any, prompts: Mapping[str, PromptVersion]) -> None:
+def _refuse_unfit(spec: JudgeSpec, prompts: Mapping[str, PromptVersion]) -> None:
     for prompt in prompts.values():
         if prompt.kind == "generator":
             raise InputError(f"{prompt.ref} writes flawed responses for the optimiser. It is not a judge.")

@@ -2,15 +2,17 @@
 
 from collections.abc import Iterator
 
+from mootcourt.readouts.summaries import Judging
 from mootcourt.records import Verdict
 from mootcourt.runtime.run import Plan, Run
 from mootcourt.scales.criteria import criteria_scale
+from mootcourt.specs.judging import JudgeSpec
 from mootcourt.storage.runs import read_verdicts
 
 COLUMNS = ("moot_verdict", "moot_score", "moot_reason", "moot_error", "moot_judge")
 
 
-def verdict_columns(plan: Plan, *, pair: bool) -> list[str]:
+def verdict_columns(plan: Plan[JudgeSpec], *, pair: bool) -> list[str]:
     traits = plan.spec.traits
     names = [
         *_mark_names(plan, pair),
@@ -21,7 +23,7 @@ def verdict_columns(plan: Plan, *, pair: bool) -> list[str]:
     return [*COLUMNS, *(f"moot_{name}" for name in names)]
 
 
-def verdict_cells(run: Run, *, pair: bool) -> Iterator[dict[str, object]]:
+def verdict_cells(run: Run[JudgeSpec, Judging], *, pair: bool) -> Iterator[dict[str, object]]:
     """For each row of the run's data, in order, from what was stored."""
     judge, unreached = run.plan.prompts["judge"].ref, Verdict(error=f"Not judged. {run.stopped}")
     columns, threshold = verdict_columns(run.plan, pair=pair), threshold_of(run)
@@ -37,13 +39,15 @@ def verdict_cells(run: Run, *, pair: bool) -> Iterator[dict[str, object]]:
         yield {column: values.get(column.removeprefix("moot_")) for column in columns}
 
 
-def threshold_of(run: Run) -> float:
+def threshold_of(run: Run[JudgeSpec, Judging]) -> float:
     """The score that parted the run's verdicts."""
     kept = run.spec.kept_threshold(run.plan.prompts["judge"])
-    return run.summary.get("calibration", {}).get("threshold", 0.5 if kept is None else kept)
+    if "calibration" in run.summary:
+        return run.summary["calibration"]["threshold"]
+    return 0.5 if kept is None else kept
 
 
-def _mark_names(plan: Plan, pair: bool) -> list[str]:
+def _mark_names(plan: Plan[JudgeSpec], pair: bool) -> list[str]:
     if (rubric := plan.prompts["judge"].rubric) is None:
         return []
     names = criteria_scale(rubric).mark_names

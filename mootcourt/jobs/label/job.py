@@ -4,6 +4,7 @@ import asyncio
 from collections import Counter
 
 from mootcourt.data.cases import CaseFile, load_cases
+from mootcourt.jobs.estimate import EstimateSummary
 from mootcourt.jobs.execution import execute_plan
 from mootcourt.jobs.judging.dry_run import estimate
 from mootcourt.jobs.judging.leak_check import LeakCheck
@@ -12,6 +13,7 @@ from mootcourt.jobs.label.output import labelled_rows, unsure_rows
 from mootcourt.jobs.output import check_outputs, write_output
 from mootcourt.jobs.report import Report, failures
 from mootcourt.judges.build import build_judge, judge_part
+from mootcourt.readouts.summaries import LabelSummary
 from mootcourt.records import Case, Verdict
 from mootcourt.runtime.run import Plan, Run
 from mootcourt.runtime.workspace import Workspace
@@ -22,7 +24,9 @@ from mootcourt.stats.scorecard import Scorecard
 from mootcourt.storage.reviews import ReviewedCases, apply_reviews, require_reviews
 
 
-async def perform(workspace: Workspace, data: Source, spec: LabelSpec) -> Report:
+async def perform(
+    workspace: Workspace, data: Source, spec: LabelSpec
+) -> Report[LabelSummary] | Report[EstimateSummary]:
     plan, cases, reviews = await asyncio.to_thread(_prepare, workspace, data, spec)
     if spec.dry_run:
         return Report(await estimate(workspace, plan))
@@ -35,7 +39,7 @@ async def perform(workspace: Workspace, data: Source, spec: LabelSpec) -> Report
     return report
 
 
-async def execute(run: Run) -> None:
+async def execute(run: Run[LabelSpec, LabelSummary]) -> None:
     scale = scale_of(run.plan.prompts["judge"], next(iter(run.plan.inputs["data"])).is_pair)
     decisions, errors, scorecard = Counter[str](), Counter[str](), Scorecard(scale)
     leaks = await asyncio.to_thread(LeakCheck.of, run, scale)
@@ -61,7 +65,9 @@ async def execute(run: Run) -> None:
     }
 
 
-def _prepare(workspace: Workspace, data: Source, spec: LabelSpec) -> tuple[Plan, CaseFile, ReviewedCases | None]:
+def _prepare(
+    workspace: Workspace, data: Source, spec: LabelSpec
+) -> tuple[Plan[LabelSpec], CaseFile, ReviewedCases | None]:
     store, prompt = workspace.store, resolve_judge(workspace.store, spec)
     cases = load_cases(data, spec, needs=prompt.needs)
     check_outputs(store, spec, data, like=cases.table)

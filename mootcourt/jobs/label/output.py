@@ -8,15 +8,19 @@ from mootcourt.data.table import Row
 from mootcourt.jobs.history.reviews import TO_FILL_IN
 from mootcourt.jobs.judging.verdict_columns import threshold_of, verdict_cells, verdict_columns
 from mootcourt.jobs.report import Report
+from mootcourt.readouts.summaries import LabelSummary
 from mootcourt.records import Case, Verdict
 from mootcourt.runtime.run import Run
+from mootcourt.specs.label import LabelSpec
 from mootcourt.storage.reviews import ReviewedCases
 from mootcourt.storage.runs import read_verdicts
 
 FINAL_COLUMNS = ("moot_label", "moot_label_from", "moot_note")
 
 
-def labelled_rows(run: Run, cases: CaseFile, reviews: ReviewedCases | None) -> Report:
+def labelled_rows(
+    run: Run[LabelSpec, LabelSummary], cases: CaseFile, reviews: ReviewedCases | None
+) -> Report[LabelSummary]:
     ours = [*verdict_columns(run.plan, pair=cases.is_pair), *(FINAL_COLUMNS if reviews else ())]
     # A final label that an earlier run wrote would now be stale.
     columns = [*(column for column in cases.table.columns if column not in (*ours, *FINAL_COLUMNS)), *ours]
@@ -28,11 +32,14 @@ def labelled_rows(run: Run, cases: CaseFile, reviews: ReviewedCases | None) -> R
             return judged
         return (row | _final(row, case, reviews.review_of(case)) for row, case in zip(judged, cases, strict=True))
 
-    summary = run.summary | ({"reviewed": reviews.reviewed} if reviews else {})
-    return Report(summary, columns, rows, like=cases.table)
+    if reviews:
+        run.summary["reviewed"] = reviews.reviewed
+    return Report(run.summary, columns, rows, like=cases.table)
 
 
-def unsure_rows(run: Run, labelled: Report, cases: CaseFile) -> Report:
+def unsure_rows(
+    run: Run[LabelSpec, LabelSummary], labelled: Report[LabelSummary], cases: CaseFile
+) -> Report[LabelSummary]:
     """Failed rows too, and empty columns for `moot reviews import` to read."""
     threshold = threshold_of(run)
 

@@ -6,11 +6,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import cast
 
 from mootcourt.data.groups import load_groups
+from mootcourt.data.table import Row
 from mootcourt.data.training_rows import dataset_info, policy_turns, training_row
 from mootcourt.errors import InputError
+from mootcourt.jobs.estimate import EstimateSummary
 from mootcourt.jobs.execution import execute_plan
 from mootcourt.jobs.judging.dry_run import estimate
 from mootcourt.jobs.judging.plan import plan_judging, resolve_judge
@@ -19,19 +21,40 @@ from mootcourt.jobs.pairs.selection import Candidate, margin, select
 from mootcourt.jobs.rank.group import Ranker, check_group
 from mootcourt.jobs.report import Report, failures
 from mootcourt.judges.build import build_judge
+from mootcourt.readouts.summaries import Judging
 from mootcourt.records import GOOD, Case, Group, Judge, Request
 from mootcourt.runtime.branches import together
 from mootcourt.runtime.run import MAIN_MODEL, Plan, Run
 from mootcourt.runtime.workspace import Workspace
 from mootcourt.specs.base import Source
 from mootcourt.specs.pairs import DEFAULT_SAMPLES, PairsSpec
+from mootcourt.stats.figures import Interval
 from mootcourt.stats.intervals import share
 from mootcourt.storage.runs import read_entries
 
 ENTRY = "candidates"
 
 
-async def perform(workspace: Workspace, data: Source, spec: PairsSpec) -> Report:
+class PairsSummary(Judging, total=False):
+    reward: str
+    kind: str
+    format: str
+    prompts: int
+    reached: int
+    candidates: int
+    rows: int
+    skipped: dict[str, int]  # prompts, by cause
+    longer_chosen: float
+    longer_chosen_interval: Interval
+    dataset_info: object  # the entry that LLaMA-Factory needs for the file
+
+
+PairsRun = Run[PairsSpec, PairsSummary]
+
+
+async def perform(
+    workspace: Workspace, data: Source, spec: PairsSpec
+) -> Report[PairsSummary] | Report[EstimateSummary]:
     plan = await asyncio.to_thread(_prepare, workspace, data, spec)
     if spec.dry_run:
         return Report(await estimate(workspace, plan, judge_prompt))
@@ -45,14 +68,14 @@ async def perform(workspace: Workspace, data: Source, spec: PairsSpec) -> Report
     return report
 
 
-async def execute(run: Run) -> None:
+async def execute(run: PairsRun) -> None:
     with run.within_budget():
         judge = await build_judge(run, both_orders=False)
         await run.spread("data", run.plan.inputs["data"], partial(judge_prompt, run, judge), lambda *_: None)
     run.summary |= await run.journal.after_writes(_summarise, run)
 
 
-async def judge_prompt(run: Run, judge: Judge, position: int, group: Group) -> None:
+async def judge_prompt(run: PairsRun, judge: Judge, position: int, group: Group) -> None:
     """Store one prompt's judged candidates. The rows and the summary are made from those alone."""
     names = group.names or [str(number) for number in range(1, len(group.responses) + 1)]
     given = [Candidate(f"given {name}", response) for name, response in zip(names, group.responses, strict=True)]
@@ -70,7 +93,7 @@ async def judge_prompt(run: Run, judge: Judge, position: int, group: Group) -> N
     run.record(ENTRY, position, candidates)
 
 
-def _prepare(workspace: Workspace, data: Source, spec: PairsSpec) -> Plan:
+def _prepare(workspace: Workspace, data: Source, spec: PairsSpec) -> Plan[PairsSpec]:
     prompt = resolve_judge(workspace.store, spec)
     groups = load_groups(data, spec, needs=prompt.needs, allow_empty=True)
     check_outputs(workspace.store, spec, data)
@@ -91,12 +114,12 @@ def _samples_for(group: Group, spec: PairsSpec) -> int:
     return 0 if group.responses else DEFAULT_SAMPLES
 
 
-async def _sample(run: Run, group: Group, slot: int) -> Candidate:
+async def _sample(run: PairsRun, group: Group, slot: int) -> Candidate:
     model = run.spec.policy or MAIN_MODEL
     request = Request(policy_turns(group), temperature=run.spec.temperature, draw=f"{run.spec.seed}/candidate {slot}")
     answer = await run.ask("policy", request, model)
     source = f"sample {slot + 1} from {run.pinned[model].name}"
-    return Candidate(source, answer.fields.get("text"), error=answer.error and f"policy: {answer.error}")
+    return Candidate(source, None if answer.error else answer.text(), error=answer.error and f"policy: {answer.error}")
 
 
 async def _label(judge: Judge, group: Group, candidate: Candidate) -> Candidate:
@@ -120,7 +143,7 @@ async def _rank(ranker: Ranker, group: Group, candidates: list[Candidate]) -> li
     ]
 
 
-def _stored(run: Run) -> Iterator[tuple[Group, list[Candidate]]]:
+def _stored(run: PairsRun) -> Iterator[tuple[Group, list[Candidate]]]:
     """The prompts that the run reached."""
     groups = enumerate(run.parts["data"])
     for position, candidates in read_entries(run.store, run.id, ENTRY):
@@ -128,7 +151,7 @@ def _stored(run: Run) -> Iterator[tuple[Group, list[Candidate]]]:
         yield group, [Candidate(**candidate) for candidate in candidates]
 
 
-def _summarise(run: Run) -> dict[str, Any]:
+def _summarise(run: PairsRun) -> PairsSummary:
     counts, skipped, errors = Counter[str](), Counter[str](), Counter[str]()
     longer_chosen: list[float] = []
     prompts: list[int] = []
@@ -144,22 +167,26 @@ def _summarise(run: Run) -> dict[str, Any]:
     return {
         "judge": run.plan.prompts["judge"].ref,
         "method": None if run.plan.prompts["judge"].kind == "reward" else run.spec.method,
-        **{name: getattr(run.spec, name) for name in ("reward", "kind", "format")},
+        "reward": run.spec.reward,
+        "kind": run.spec.kind,
+        "format": run.spec.format,
         "prompts": len(run.parts["data"]),
-        **{name: counts[name] for name in ("reached", "candidates", "rows")},
+        "reached": counts["reached"],
+        "candidates": counts["candidates"],
+        "rows": counts["rows"],
         "skipped": dict(skipped),
         **failures(errors),
-        **(share(longer_chosen, prompts).named("longer_chosen") if prompts else {}),
+        **cast(PairsSummary, share(longer_chosen, prompts).named("longer_chosen") if prompts else {}),
     }
 
 
-def _rows(run: Run) -> Iterator[dict[str, Any]]:
+def _rows(run: PairsRun) -> Iterator[Row]:
     for group, candidates in _stored(run):
         for picked in select(candidates, run.spec)[0]:
             yield _row(run, group, picked)
 
 
-def _row(run: Run, group: Group, picked: tuple[Candidate, ...]) -> dict[str, Any]:
+def _row(run: PairsRun, group: Group, picked: tuple[Candidate, ...]) -> Row:
     """Our own columns have a prefix, since a trainer would act on one called `margin`."""
     sides = dict(zip(("chosen", "rejected") if len(picked) == 2 else ("completion",), picked, strict=True))
     responses = {side: candidate.response or "" for side, candidate in sides.items()}

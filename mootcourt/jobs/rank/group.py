@@ -19,7 +19,7 @@ from mootcourt.runtime.branches import together
 from mootcourt.runtime.run import Run
 from mootcourt.scales import Scale, scale_of
 from mootcourt.scales.pair import PAIR
-from mootcourt.specs.rank import LONE_REWARDS, MAX_RANKED
+from mootcourt.specs.rank import LONE_REWARDS, MAX_RANKED, RewardOptions
 
 _WINNERS = {1: graph.FIRST, -1: graph.SECOND, 0: graph.TIE}  # by a decision's lean
 
@@ -42,11 +42,11 @@ class Lineup:
 class Ranker:
     """Make one for a run. `reward` and `schedule` are those of its spec, unless a call names others."""
 
-    def __init__(self, run: Run, judge: Judge) -> None:
+    def __init__(self, run: Run[RewardOptions], judge: Judge) -> None:
         self.run, self._judge = run, judge
 
     @classmethod
-    async def of(cls, run: Run) -> Self:
+    async def of(cls, run: Run[RewardOptions]) -> Self:
         from mootcourt.judges.build import (
             build_judge,  # and with it LangGraph, which recorded verdicts do not need
         )
@@ -93,10 +93,10 @@ class Ranker:
         answer = await asker.ask("judge", _places_shape(size), template="listwise", **shown)
         if answer.error:
             return rank_scores([None] * len(copy_of), judged=1, errors=[f"judge: {answer.error}"])
-        places = [int(answer.fields[f"place_{LETTERS[number]}"]) for number in copy_of]
+        places = [int(answer.text(f"place_{LETTERS[number]}")) for number in copy_of]
         net_wins = [float(sum((place < other) - (place > other) for other in places)) for place in places]
         ranking = rank_scores(net_wins, judged=1)
-        ranking.reasons = [answer.fields["reason"]]
+        ranking.reasons = [answer.text("reason")]
         return ranking
 
     async def _in_pairs(self, lineup: Lineup, reward: str, schedule: str, gold: Gold | None) -> Ranking:
@@ -133,7 +133,7 @@ async def rank_off_the_loop(
     return await asyncio.to_thread(rank_comparisons, *arguments)
 
 
-def judgments_for(spec: Any, size: int, reward: str | None = None) -> int:
+def judgments_for(spec: RewardOptions, size: int, reward: str | None = None) -> int:
     """The most that a group of this size takes."""
     if (reward := reward or spec.reward) in LONE_REWARDS:
         return size

@@ -2,23 +2,27 @@
 
 import asyncio
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import TypedDict
 
 from mootcourt.data.groups import load_groups
 from mootcourt.data.recorded import RecordedGroup, RecordedGroups
 from mootcourt.errors import InputError
+from mootcourt.jobs.estimate import EstimateSummary
 from mootcourt.jobs.execution import execute_plan
+from mootcourt.jobs.judging.dry_run import estimate
 from mootcourt.jobs.judging.plan import plan_judging, resolve_judge
 from mootcourt.jobs.output import check_outputs, write_output
 from mootcourt.jobs.rank.group import Ranker, check_group, rank_off_the_loop
 from mootcourt.jobs.rank.output import rewarded_rows
-from mootcourt.jobs.rank.summary import Consistency, GoldAgreement
+from mootcourt.jobs.rank.summary import Consistency, GoldAgreement, RankSummary
 from mootcourt.jobs.report import Report
 from mootcourt.ranking.gold import Gold, gold_from_scores
 from mootcourt.ranking.graph import Graph
+from mootcourt.ranking.group import Ranking
 from mootcourt.ranking.rewards import GRAPH_REWARDS
-from mootcourt.records import Group
+from mootcourt.records import Group, Judge
 from mootcourt.runtime.run import Plan, Run
 from mootcourt.runtime.workspace import Workspace
 from mootcourt.specs.base import Source
@@ -27,29 +31,36 @@ from mootcourt.storage.groups import GROUP
 
 GROUPS_PER_WRITE = 500
 
+RankRun = Run[RankSpec, RankSummary]
 
-async def perform(workspace: Workspace, data: Source, spec: RankSpec) -> Report:
+
+class RankedGroup(TypedDict):
+    group: str | int
+    judge: str | int | None
+    names: Sequence[str | int] | None
+    ranking: Ranking
+
+
+async def perform(workspace: Workspace, data: Source, spec: RankSpec) -> Report[RankSummary] | Report[EstimateSummary]:
     plan = await asyncio.to_thread(_prepare, workspace, data, spec)
     if spec.dry_run and spec.verdicts is None:
-        from mootcourt.jobs.judging.dry_run import estimate
-
-        return Report(await estimate(workspace, plan, lambda run, judge, _, group: Ranker(run, judge)(group)))
+        return Report(await estimate(workspace, plan, _rank))
     run = await execute_plan(workspace, plan, execute)
     report = rewarded_rows(run, plan.inputs[_main_part(plan)])
     await write_output(run, report, spec.out)
     return report
 
 
-async def execute(run: Run) -> None:
+async def execute(run: RankRun) -> None:
     part, totals = _main_part(run.plan), Totals()
     with run.within_budget():
         work = GroupWork(run, await Ranker.of(run) if part == "data" else None)
         await run.spread(part, run.plan.inputs[part], work, lambda _, __, entry: totals.add(entry))
-    settings = {"reward": run.spec.reward}
+    run.summary["reward"] = run.spec.reward
     if part == "data":
-        settings["judge"] = run.plan.prompts["judge"].ref
-        settings["schedule"] = run.spec.schedule if run.spec.reward in GRAPH_REWARDS else None
-    run.summary |= {**settings, "rows": len(run.plan.inputs[part]), **totals.summary()}
+        run.summary["judge"] = run.plan.prompts["judge"].ref
+        run.summary["schedule"] = run.spec.schedule if run.spec.reward in GRAPH_REWARDS else None
+    run.summary |= {"rows": len(run.plan.inputs[part]), **totals.summary()}
     if part == "verdicts":  # no second try can mend a blank in the file, unless it cost a response its reward
         run.summary |= {"missing": run.summary["failed"], "failed": run.summary["unranked_responses"]}
 
@@ -57,13 +68,15 @@ async def execute(run: Run) -> None:
 class GroupWork:
     """Ranks one row of the run's main part, a Group or a RecordedGroup, and stores the result."""
 
-    def __init__(self, run: Run, ranker: Ranker | None) -> None:
+    def __init__(self, run: RankRun, ranker: Ranker | None) -> None:
         self.run, self._ranker = run, ranker
         self._preferences = {str(row["group"]): row for row in run.plan.inputs.get("preferences", ())}
 
-    async def __call__(self, position: int, row: Any) -> dict[str, Any]:
+    async def __call__(self, position: int, row: Group | RecordedGroup) -> RankedGroup:
         run, gold = self.run, self._gold(row)
-        if self._ranker:
+        entry: RankedGroup
+        if isinstance(row, Group):
+            assert self._ranker
             ranking = await self._ranker(row, gold=gold)
             entry = {"group": row.id, "judge": None, "names": row.names, "ranking": ranking}
         else:
@@ -91,13 +104,20 @@ class Totals:
             lambda: (Consistency(), GoldAgreement())
         )
 
-    def add(self, entry: dict[str, Any]) -> None:
+    def add(self, entry: RankedGroup) -> None:
         for tally in self._all if entry["judge"] is None else (*self._all, *self._by_judge[str(entry["judge"])]):
             tally.add(entry["ranking"])
 
-    def summary(self) -> dict[str, Any]:
+    def summary(self) -> RankSummary:
         judges = {name: rates.summary() | gold.summary() for name, (rates, gold) in sorted(self._by_judge.items())}
-        return self._all[0].summary() | self._all[1].summary() | ({"judges": judges} if judges else {})
+        summary: RankSummary = {**self._all[0].summary(), **self._all[1].summary()}
+        if judges:
+            summary["judges"] = judges
+        return summary
+
+
+async def _rank(run: RankRun, judge: Judge, position: int, group: Group) -> None:
+    await Ranker(run, judge)(group)
 
 
 def _preferred_in(row: Group | RecordedGroup, preferences: dict[str, RecordedGroup]) -> Gold:
@@ -115,7 +135,7 @@ def _main_part(plan: Plan) -> str:
     return "verdicts" if "verdicts" in plan.inputs else "data"
 
 
-def _prepare(workspace: Workspace, data: Source, spec: RankSpec) -> Plan:
+def _prepare(workspace: Workspace, data: Source, spec: RankSpec) -> Plan[RankSpec]:
     if (data is None) == (spec.verdicts is None):
         raise InputError("Give either groups to judge or --verdicts, and not both.")
     check_outputs(workspace.store, spec, data)
@@ -134,7 +154,7 @@ def _prepare(workspace: Workspace, data: Source, spec: RankSpec) -> Plan:
     return plan
 
 
-def _with_preferences(plan: Plan, preferences: RecordedGroups) -> Plan:
+def _with_preferences(plan: Plan[RankSpec], preferences: RecordedGroups) -> Plan[RankSpec]:
     by_group = {str(row["group"]): row for row in preferences}
     if not any(_preferred_in(row, by_group) for row in plan.inputs[_main_part(plan)]):
         raise InputError(

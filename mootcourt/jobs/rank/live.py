@@ -7,19 +7,19 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import replace
 from math import inf
-from typing import Any, Self
+from typing import Self
 
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception, stop_after_delay, wait_fixed
 
 from mootcourt.errors import CallFailed, Outage, Stopped
 from mootcourt.jobs.judging.plan import plan_judging, resolve_judge
 from mootcourt.jobs.rank.group import Ranker
-from mootcourt.jobs.rank.summary import Consistency
+from mootcourt.jobs.rank.summary import Consistency, RewardedSummary, Rewards
 from mootcourt.ranking.group import Ranking, mean_of
 from mootcourt.records import Group, content_hash
 from mootcourt.runtime.run import Plan, Run
 from mootcourt.runtime.workspace import Workspace
-from mootcourt.specs.rank import LONE_REWARDS, LiveRewardSpec
+from mootcourt.specs.rank import LONE_REWARDS, LiveRewardSpec, TrainerRewardSpec
 from mootcourt.storage.groups import GROUP, delete_groups, group_places, groups_before
 from mootcourt.storage.prune import delete_calls, prunable_calls
 from mootcourt.storage.runs import read_entries
@@ -31,9 +31,9 @@ PRUNE_EVERY = 100  # calls, at least
 
 
 class LiveRewards:
-    """The run's spec must be a LiveRewardSpec. Await its methods on `loop`, the one that started the run."""
+    """Await its methods on `loop`, the one that started the run."""
 
-    def __init__(self, run: Run, ranker: Ranker) -> None:
+    def __init__(self, run: Run[LiveRewardSpec, RewardedSummary], ranker: Ranker) -> None:
         self.run, self.loop, self._ranker = run, asyncio.get_running_loop(), ranker
         self.judge = run.plan.prompts["judge"]
         self.last_error: str | None = None
@@ -43,7 +43,7 @@ class LiveRewards:
         self._recorded = self._pruned_at = 0
 
     @classmethod
-    async def on(cls, run: Run) -> Self:
+    async def on(cls, run: Run[LiveRewardSpec, RewardedSummary]) -> Self:
         return cls(run, await Ranker.of(run))
 
     async def rank(self, group: Group, *, reward: str | None = None) -> Ranking:
@@ -105,17 +105,18 @@ class LiveRewards:
             self.run.stopped = ranking.error
             raise CallFailed(ranking.error)
 
-    def summarise(self) -> dict[str, Any]:
+    def summarise(self) -> Rewards:
         """Bring `rewards` in the run's summary up to date."""
         if self._summary_due:
             self._summary_due.cancel()
         self._summary_due = None
-        self.run.summary["rewards"] = summary = {"reward": self.run.spec.reward, **self._consistency.summary()}
-        return summary
+        self.run.summary["rewards"] = {"reward": self.run.spec.reward, **self._consistency.summary()}
+        return self.run.summary["rewards"]
 
     async def _rank_through_outage(self, group: Group, reward: str | None) -> Ranking:
         """A server that has never answered is more likely a wrong address, so there is no wait for one."""
-        patience = getattr(self.run.spec, "outage_wait", 0) if self.run.usage.calls else 0
+        spec = self.run.spec
+        patience = spec.outage_wait if isinstance(spec, TrainerRewardSpec) and self.run.usage.calls else 0
         if not patience:
             return await self._ranker(group, reward=reward)
 
@@ -160,7 +161,7 @@ class LiveRewards:
 @asynccontextmanager
 async def live_rewards(workspace: Workspace, kind: str, spec: LiveRewardSpec) -> AsyncIterator[LiveRewards]:
     """Start a run of their own for the rewards."""
-    async with workspace.start(await asyncio.to_thread(_plan, workspace, kind, spec)) as run:
+    async with workspace.start(await asyncio.to_thread(_plan, workspace, kind, spec), RewardedSummary()) as run:
         rewards = await LiveRewards.on(run)
         try:
             yield rewards
@@ -168,6 +169,6 @@ async def live_rewards(workspace: Workspace, kind: str, spec: LiveRewardSpec) ->
             run.summary["failed"] = rewards.summarise()["failed"]
 
 
-def _plan(workspace: Workspace, kind: str, spec: LiveRewardSpec) -> Plan:
+def _plan(workspace: Workspace, kind: str, spec: LiveRewardSpec) -> Plan[LiveRewardSpec]:
     plan = plan_judging(kind, spec, resolve_judge(workspace.store, spec), {}, workspace.store)
     return replace(plan, retries_failures="always")

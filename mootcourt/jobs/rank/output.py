@@ -1,25 +1,28 @@
 """The rows that `moot rank` hands back: one for each response."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 from mootcourt.data.groups import GroupFile
 from mootcourt.data.recorded import RecordedGroups
 from mootcourt.data.table import Row
+from mootcourt.jobs.rank.summary import RankSummary
 from mootcourt.jobs.report import Report
 from mootcourt.ranking.group import Ranking
+from mootcourt.records import Rows
 from mootcourt.runtime.run import Run
+from mootcourt.specs.rank import RankSpec
 from mootcourt.storage.groups import GROUP
 from mootcourt.storage.runs import read_entries
 
 RANKED = ("response", "reward", "advantage", "exact", "reason", "error")
 
 
-def rewarded_rows(run: Run, given: Any) -> Report:
+def rewarded_rows(run: Run[RankSpec, RankSummary], given: Rows) -> Report[RankSummary]:
     """`given` is the run's GroupFile or RecordedGroups."""
     if isinstance(given, RecordedGroups):
         columns = ["group", *(["judge"] if given.has_judges else []), *RANKED]
         return Report(run.summary, columns, lambda: _rows(run, _recorded(given)))
+    assert isinstance(given, GroupFile)
     ours = ["group", *(["name"] if any(group.names for group in given) else []), *RANKED]
     own = [column for column in given.columns_beside if column not in ours]
     return Report(run.summary, [*ours, *own], lambda: _rows(run, _judged(given)))

@@ -1,16 +1,59 @@
 """What many ranked groups add up to. Memory does not grow with their number, unless they have gold preferences."""
 
 from collections import Counter, defaultdict
-from typing import Any, get_args
+from typing import TypedDict, cast, get_args
 
 from mootcourt.jobs.report import failures
 from mootcourt.ranking.graph import FIRST, LEAN, TIE
 from mootcourt.ranking.group import Ranking
+from mootcourt.readouts.summaries import Judging
 from mootcourt.specs.rank import Reward
 from mootcourt.stats.clustered import ClusteredShare
+from mootcourt.stats.figures import Interval
 from mootcourt.stats.intervals import proportion
 
 MOST_ERRORS = 100
+
+
+class Rates(TypedDict, total=False):
+    """A rate is None where nothing bears on it."""
+
+    groups: int
+    responses: int
+    judgments: int
+    failed: int
+    errors: dict[str, int]
+    unranked_groups: int
+    unranked_responses: int
+    inexact_groups: int
+    cyclic_groups: int
+    group_size: list[int] | None  # the smallest and the largest
+    cdr: float | None
+    cdr_interval: Interval
+    order_disagreement: float | None
+    order_disagreement_interval: Interval
+    tie_rate: float | None
+    tie_rate_interval: Interval
+    first_wins: float | None
+    first_wins_interval: Interval
+    gold: dict[str, object]
+
+
+class Rewards(Rates, total=False):
+    reward: str
+
+
+class RankSummary(Judging, Rewards, total=False):
+    rows: int
+    schedule: str | None
+    missing: int  # blanks in a file of verdicts
+    judges: dict[str, Rates]
+
+
+class RewardedSummary(Judging, total=False):
+    """Of a trainer or a service."""
+
+    rewards: Rewards
 
 
 class Consistency:
@@ -43,17 +86,16 @@ class Consistency:
         differ = [lean != -leans[b, a] for (a, b), lean in leans.items() if a < b and (b, a) in leans]
         self._shares["order_disagreement"].add(sum(differ), len(differ))
 
-    def summary(self) -> dict[str, Any]:
-        """A rate is None where nothing bears on it."""
+    def summary(self) -> Rates:
         counted = ("groups", "responses", "judgments", "failed", "unranked_groups", "unranked_responses")
-        summary: dict[str, Any] = {name: self.counts[name] for name in (*counted, "inexact_groups", "cyclic_groups")}
+        summary: dict[str, object] = {name: self.counts[name] for name in (*counted, "inexact_groups", "cyclic_groups")}
         summary |= {"cdr": None, "group_size": None}
         if graphs := self.sizes.total():
             summary |= proportion(self.counts["cyclic_groups"], graphs).named("cdr")
             summary["group_size"] = [min(self.sizes), max(self.sizes)]
         for name, share in self._shares.items():
             summary |= share.named(name)
-        return summary | {"errors": failures(self.errors)["errors"]}
+        return cast(Rates, summary | {"errors": failures(self.errors)["errors"]})
 
 
 class GoldAgreement:
@@ -70,7 +112,7 @@ class GoldAgreement:
                 shares[name].add(*score)
         self._pairs += max((int(pairs) for _, pairs in ranking.agreement.values()), default=0)
 
-    def summary(self) -> dict[str, Any]:
+    def summary(self) -> Rates:
         if not self._pairs:
             return {}
         rewards = {name: self._rewards[name].named("agreement") for name in get_args(Reward) if name in self._rewards}

@@ -18,6 +18,7 @@ from mootcourt.jobs.rank.group import judgments_for
 from mootcourt.jobs.rank.live import OUTAGE_PAUSE, LiveRewards
 from mootcourt.ranking.group import Ranking
 from mootcourt.records import Group
+from mootcourt.specs.serve import ServeSpec
 from mootcourt.web.guard import Guard
 from mootcourt.web.service import messages as wire
 from mootcourt.web.service.gathering import Gatherer, GroupIncomplete
@@ -37,9 +38,10 @@ REFUSALS: dict[int | str, dict[str, Any]] = {
 
 
 class Service:
-    """The run's spec must be a ServeSpec. The methods' docstrings are shown on the OpenAPI page."""
+    """The methods' docstrings are shown on the OpenAPI page."""
 
     def __init__(self, rewards: LiveRewards) -> None:
+        assert isinstance(rewards.run.spec, ServeSpec)
         self._rewards, self._spec = rewards, rewards.run.spec
         self._judgments = Capacity(self._spec.max_waiting)
         self._gatherer = Gatherer(self._rank, self._spec.gather_timeout)
