@@ -18,6 +18,7 @@ lint: .venv/test-installed
 
 docs: .venv/test-installed
 	$(BIN)/python -m tests.cli_reference > docs/cli.md
+	$(BIN)/python -m tests.option_types
 
 # On Linux, PyTorch's usual build brings gigabytes of CUDA libraries. Look for its CPU build first.
 .venv/torch-installed: constraints.txt

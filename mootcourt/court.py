@@ -1,5 +1,7 @@
 """The Python entry point. Each method takes its command's options as keywords."""
 
+from __future__ import annotations
+
 import asyncio
 import weakref
 from collections.abc import Callable, Coroutine, Mapping
@@ -7,7 +9,7 @@ from concurrent.futures import Future, wait
 from functools import wraps
 from pathlib import Path
 from threading import Thread, current_thread
-from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar
+from typing import TYPE_CHECKING, Concatenate, ParamSpec, Self, TypeVar, Unpack, cast
 
 from mootcourt.errors import InputError
 from mootcourt.jobs.history.reviews import Reviews
@@ -15,9 +17,22 @@ from mootcourt.jobs.history.runs import RunHistory
 from mootcourt.jobs.registry import every_spec, job_module, job_spec
 from mootcourt.jobs.report import Report
 from mootcourt.runtime.workspace import Workspace
-from mootcourt.specs.base import Source, no_such_option
+from mootcourt.specs.base import no_such_option
 from mootcourt.specs.columns import FileSpec
 from mootcourt.specs.config import DEFAULT_DB, read_config
+from mootcourt.specs.options import (
+    AuditOptions,
+    CompareOptions,
+    CourtOptions,
+    Data,
+    EndpointOptions,
+    EvaluateOptions,
+    LabelOptions,
+    MethodsOptions,
+    OptimizeOptions,
+    PairsOptions,
+    RankOptions,
+)
 from mootcourt.specs.text_files import reading_for_job
 from mootcourt.storage.store import Store
 from mootcourt.storage.threads import LastingThreads
@@ -26,6 +41,9 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
     from mootcourt.jobs.history.prompts import PromptHistory
+    from mootcourt.jobs.replay.job import ReplaySummary
+    from mootcourt.readouts.summaries import AuditSummary, CompareSummary, EvaluateSummary, MethodsSummary
+    from mootcourt.runtime.connections import Named
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -42,9 +60,9 @@ class AsyncCourt:
         self,
         db: str | Path | None = None,
         *,
-        models: Mapping[str, Any] | None = None,
+        models: Named | None = None,
         quiet: bool = False,
-        **defaults: Any,
+        **defaults: Unpack[CourtOptions],
     ) -> None:
         config = read_config()
         configured_db, named = config.pop("db", DEFAULT_DB), {**config.pop("models", {}), **(models or {})}
@@ -55,55 +73,55 @@ class AsyncCourt:
         self.reviews = Reviews(self.workspace.store, self.workspace.defaults)
 
     @property
-    def prompts(self) -> "PromptHistory":
+    def prompts(self) -> PromptHistory:
         from mootcourt.jobs.history.prompts import PromptHistory
 
         return PromptHistory(self.workspace.store)
 
-    async def perform(self, job: str, data: Source = None, /, **options: Any) -> Report:
+    async def perform(self, job: str, data: object = None, /, **options: object) -> Report:
         """Any job by its name. The report makes its rows on demand, which suits a file too large for a DataFrame."""
         spec = self.workspace.spec(job_spec(job), options)
         with reading_for_job(spec.encoding if isinstance(spec, FileSpec) else None, self.workspace.notify):
             return await job_module(job).perform(self.workspace, data, spec)
 
-    async def label(self, data: Source, **options: Any) -> "DataFrame":
+    async def label(self, data: Data, **options: Unpack[LabelOptions]) -> DataFrame:
         """The rows with their verdicts. `attrs` holds the summary."""
         return (await self.perform("label", data, **options)).frame()
 
-    async def rank(self, data: Source = None, **options: Any) -> "DataFrame":
+    async def rank(self, data: Data | None = None, **options: Unpack[RankOptions]) -> DataFrame:
         """Each response's reward and advantage within its group. `attrs` holds the summary."""
         return (await self.perform("rank", data, **options)).frame()
 
-    async def pairs(self, data: Source, **options: Any) -> "DataFrame":
+    async def pairs(self, data: Data, **options: Unpack[PairsOptions]) -> DataFrame:
         """Training rows made from judged candidates. `attrs` holds the summary."""
         return (await self.perform("pairs", data, **options)).frame()
 
-    async def optimize(self, data: Source, **options: Any) -> Report:
+    async def optimize(self, data: Data, **options: Unpack[OptimizeOptions]) -> Report:
         """Tune a judge's rules on labelled rows."""
         return await self.perform("optimize", data, **options)
 
-    async def evaluate(self, data: Source, **options: Any) -> Report:
+    async def evaluate(self, data: Data, **options: Unpack[EvaluateOptions]) -> Report[EvaluateSummary]:
         """A judge, or a column of predictions, against gold labels."""
-        return await self.perform("evaluate", data, **options)
+        return cast("Report[EvaluateSummary]", await self.perform("evaluate", data, **options))
 
-    async def methods(self, data: Source, **options: Any) -> Report:
+    async def methods(self, data: Data, **options: Unpack[MethodsOptions]) -> Report[MethodsSummary]:
         """Accuracy against cost for single, vote, jury, debate and its ablations."""
-        return await self.perform("methods", data, **options)
+        return cast("Report[MethodsSummary]", await self.perform("methods", data, **options))
 
-    async def audit(self, data: Source, **options: Any) -> Report:
+    async def audit(self, data: Data, **options: Unpack[AuditOptions]) -> Report[AuditSummary]:
         """A judge's biases and blind spots. It needs no labels."""
-        return await self.perform("audit", data, **options)
+        return cast("Report[AuditSummary]", await self.perform("audit", data, **options))
 
-    async def compare(self, first: Source, second: Source, **options: Any) -> Report:
+    async def compare(self, first: Data, second: Data, **options: Unpack[CompareOptions]) -> Report[CompareSummary]:
         """Two runs, judges or systems on the same rows."""
-        return await self.perform("compare", (first, second), **options)
+        return cast("Report[CompareSummary]", await self.perform("compare", (first, second), **options))
 
-    async def check(self, **options: Any) -> Report:
+    async def check(self, **options: Unpack[EndpointOptions]) -> Report:
         """What an endpoint supports."""
         return await self.perform("check", **options)
 
-    async def replay(self, run: str) -> Report:
-        """Execute a run again from its journal. `difference` is None when all is the same."""
+    async def replay(self, run: str) -> Report[ReplaySummary]:
+        """Check a run against its journal. `difference` is None when all is as it was."""
         from mootcourt.jobs.replay.job import replay
 
         return await replay(self.workspace, run)
@@ -119,10 +137,10 @@ class AsyncCourt:
 
 
 def _blocking(
-    method: Callable[Concatenate[AsyncCourt, P], Coroutine[Any, Any, T]],
-) -> Callable[Concatenate["Court", P], T]:
+    method: Callable[Concatenate[AsyncCourt, P], Coroutine[object, None, T]],
+) -> Callable[Concatenate[Court, P], T]:
     @wraps(method)
-    def call(self: "Court", /, *arguments: P.args, **options: P.kwargs) -> T:
+    def call(self: Court, /, *arguments: P.args, **options: P.kwargs) -> T:
         return self.wait_for(method(self.aio, *arguments, **options))
 
     return call
@@ -131,8 +149,15 @@ def _blocking(
 class Court:
     """AsyncCourt without `await`. It has an event loop on a thread of its own, so it works inside a notebook."""
 
-    def __init__(self, db: str | Path | None = None, **settings: Any) -> None:
-        self.aio = AsyncCourt(db, **settings)
+    def __init__(
+        self,
+        db: str | Path | None = None,
+        *,
+        models: Named | None = None,
+        quiet: bool = False,
+        **defaults: Unpack[CourtOptions],
+    ) -> None:
+        self.aio = AsyncCourt(db, models=models, quiet=quiet, **defaults)
         self.runs, self.reviews = self.aio.runs, self.aio.reviews
         self._loop = asyncio.new_event_loop()
         self._loop.set_default_executor(LastingThreads())
@@ -141,7 +166,7 @@ class Court:
         self.close = weakref.finalize(self, _shut_down, self._loop, thread)
 
     @property
-    def prompts(self) -> "PromptHistory":
+    def prompts(self) -> PromptHistory:
         return self.aio.prompts
 
     perform = _blocking(AsyncCourt.perform)
@@ -156,7 +181,7 @@ class Court:
     check = _blocking(AsyncCourt.check)
     replay = _blocking(AsyncCourt.replay)
 
-    def wait_for(self, work: Coroutine[Any, Any, T]) -> T:
+    def wait_for(self, work: Coroutine[object, None, T]) -> T:
         """Run a coroutine on the court's loop. An interrupt waits until its calls in flight are stored."""
         ended = Future[None]()
 
@@ -193,7 +218,7 @@ def _shut_down(loop: asyncio.AbstractEventLoop, thread: Thread) -> None:
         thread.join()
 
 
-def _refuse_unknown(settings: Mapping[str, Any], where: str) -> None:
+def _refuse_unknown(settings: Mapping[str, object], where: str) -> None:
     """A misspelt default would otherwise do nothing, silently."""
     unknown, known, specs = set(settings), set[str](), every_spec()
     while unknown and (spec := next(specs, None)):

@@ -1,8 +1,10 @@
 """What the trainers' adapters share: reading a trainer's rollouts, and a run that lasts as long as the process."""
 
+import os
 import threading
 from collections.abc import Mapping, Sequence
 from contextlib import AsyncExitStack
+from functools import cache
 from typing import Any
 
 from mootcourt.court import Court
@@ -62,11 +64,25 @@ class BlockingRewards:
         except BaseException:
             self.close()
             raise
-        # `atexit` comes too late: by then no thread pool takes work, and the journal's last write is one.
-        threading._register_atexit(self.close)  # type: ignore[attr-defined]
+        _closed_at_exit(os.getpid()).add(self)
 
     def close(self) -> None:
         exits, self._exits = self._exits, None
+        _closed_at_exit(os.getpid()).discard(self)
         if exits:
             with self._court:
                 self.wait_for(exits.aclose())
+
+
+@cache
+def _closed_at_exit(process: int) -> set[BlockingRewards]:
+    """A thread waits for the main one to end, since a forked trainer process runs no `atexit` handler."""
+    still_open: set[BlockingRewards] = set()
+
+    def close_all() -> None:
+        threading.main_thread().join()
+        while still_open:
+            still_open.pop().close()
+
+    threading.Thread(target=close_all, name=f"moot-exit-{process}", daemon=False).start()
+    return still_open

@@ -1,5 +1,8 @@
 import asyncio
+import os
 import random
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -137,3 +140,20 @@ async def test_the_manager_waits_for_a_judge_that_went_down(verl_worker, server,
         else:
             with pytest.raises(MootError, match=r"503.*No request is being answered"):
                 await step
+
+
+@pytest.mark.parametrize("start", ["work()", "get_context('fork').Process(target=work).start()"])
+def test_a_run_that_nobody_closes_ends_with_its_process(court, start):
+    program = f"""
+from multiprocessing import get_context
+
+def work():
+    from mootcourt.integrations.verl import compute_score
+    compute_score("any", "reply 4", "", {{"prompt": "Say something."}}, method="single")
+
+{start}
+"""
+    installed = {**os.environ, "PYTHONPATH": str(Path(adapter.__file__).parents[2])}
+    ended = subprocess.run([sys.executable, "-c", program], env=installed, capture_output=True, text=True, check=True)
+    shown = court.runs.show("latest")
+    assert (shown["status"], shown["paid"]["calls"]) == ("done", 1) and "Traceback" not in ended.stderr

@@ -39,7 +39,7 @@ class ReplaySummary(TypedDict):
     unconfirmed_calls: int  # of the first release, whose answers no result holds
 
 
-async def replay(workspace: Workspace, ref: str) -> Report:
+async def replay(workspace: Workspace, ref: str) -> Report[ReplaySummary]:
     store = workspace.store
     row = await asyncio.to_thread(find_run, store, ref)
     if row.kind not in JOBS or not hasattr(job_module(row.kind), "execute"):
@@ -69,7 +69,7 @@ async def replay(workspace: Workspace, ref: str) -> Report:
         await asyncio.to_thread(_verify, store, run, summary)
     except ReplayDiverged as diverged:
         summary["status"], summary["difference"] = "differs", str(diverged)
-    return Report(dict(summary))
+    return Report(summary)
 
 
 def _verify(store: Store, run: StoredRun, summary: ReplaySummary) -> None:

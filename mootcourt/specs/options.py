@@ -1,0 +1,432 @@
+"""The keywords of each job, for editors and type checkers. `make docs` generates this file from the specs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from os import PathLike
+from typing import TYPE_CHECKING, Literal, TypeAlias, TypedDict
+
+if TYPE_CHECKING:
+    from langchain_core.embeddings import Embeddings
+    from langchain_core.language_models import BaseChatModel
+    from pandas import DataFrame
+
+    from mootcourt.records import PromptVersion
+
+File: TypeAlias = str | PathLike[str]
+Data: TypeAlias = "File | DataFrame | Iterable[Mapping[str, object]]"
+JudgeChoice: TypeAlias = "File | Sequence[str] | PromptVersion"
+ModelChoice: TypeAlias = "str | BaseChatModel"
+
+
+class _ClusterSpec(TypedDict, total=False):
+    ray: str | None
+    workers: int | None
+
+
+class _BatchSpec(TypedDict, total=False):
+    batch: Literal["api", "files"] | None
+
+
+class _FileSpec(TypedDict, total=False):
+    column: Mapping[str, str]
+    label_threshold: float | None
+    show: list[str] | tuple[str, ...]
+    scope: Literal["reply", "conversation"]
+    sheet: str | None
+    encoding: str | None
+
+
+class _ColumnSpec(TypedDict, total=False):
+    limit: int | None
+
+
+class _Endpoint(TypedDict, total=False):
+    model: ModelChoice | None
+    base_url: str | None
+    api_key_env: str
+    extra_body: Mapping[str, object]
+    max_reply_tokens: int | None
+    concurrency: int
+    rpm: float | None
+    tpm: float | None
+    timeout: float
+    input_price: float | None
+    output_price: float | None
+    cached_price: float | None
+
+
+class _CallSpec(TypedDict, total=False):
+    role_model: Mapping[str, ModelChoice]
+    seed: int
+    fresh: bool
+    max_calls: int | None
+    max_cost: float | None
+
+
+class _MethodOptions(TypedDict, total=False):
+    without: (
+        list[Literal["retrieve", "positive", "negative", "judge", "reflect"]]
+        | tuple[Literal["retrieve", "positive", "negative", "judge", "reflect"], ...]
+    )
+    votes: int
+    juror: Sequence[ModelChoice]
+
+
+class _JudgeSpec(TypedDict, total=False):
+    judge: JudgeChoice
+    template: Mapping[str, str]
+    exemplars: Data | None
+    shots: int
+    embeddings: Embeddings | None
+
+
+class _CalibratedSpec(TypedDict, total=False):
+    gold: Data | None
+
+
+class _CascadeSpec(TypedDict, total=False):
+    first_model: ModelChoice | None
+    first_judge: JudgeChoice | None
+    max_error: float
+
+
+class _ReviewOptions(TypedDict, total=False):
+    reviews: bool
+    reviews_of: str | None
+
+
+class _DryRunOption(TypedDict, total=False):
+    dry_run: bool
+
+
+class _RewardOptions(TypedDict, total=False):
+    reward: Literal[
+        "dgr",
+        "net-wins",
+        "win-rate",
+        "elo",
+        "bradley-terry",
+        "bradley-terry-sides",
+        "random-deletion",
+        "edge-reversal",
+        "binary",
+        "pointwise",
+        "listwise",
+    ]
+    schedule: Literal["all-pairs", "both-orders", "sparse"]
+
+
+class _LiveRewardSpec(TypedDict, total=False):
+    on_failure: Literal["neutral", "raise"]
+    keep_calls: int | None
+
+
+class _TrainSpec(TypedDict, total=False):
+    out: File | None
+    exclude: Data | None
+    held_out: Data | None
+    lora: bool
+    lora_rank: int
+    epochs: float
+    steps: int | None
+    learning_rate: float | None
+    batch_size: int
+    accumulate: int
+    save_every: int
+    trl: Mapping[str, object]
+
+
+class _PolicySpec(TypedDict, total=False):
+    max_tokens: int
+    temperature: float
+    grade: bool
+    grader: JudgeChoice
+    grader_model: ModelChoice | None
+
+
+class _TrainerRewardSpec(TypedDict, total=False):
+    outage_wait: float
+
+
+class LabelOptions(
+    _ClusterSpec,
+    _BatchSpec,
+    _FileSpec,
+    _ColumnSpec,
+    _Endpoint,
+    _CallSpec,
+    _MethodOptions,
+    _JudgeSpec,
+    _CalibratedSpec,
+    _CascadeSpec,
+    _ReviewOptions,
+    _DryRunOption,
+    total=False,
+):
+    method: Literal["auto", "debate", "single", "vote", "jury", "cascade"]
+    out: File | None
+    unsure: File | None
+
+
+class OptimizeOptions(
+    _FileSpec, _ColumnSpec, _Endpoint, _CallSpec, _MethodOptions, _JudgeSpec, _ReviewOptions, total=False
+):
+    method: Literal["auto", "debate", "single", "vote", "jury"]
+    name: str
+    rounds: int
+    patience: int
+    max_rules: int
+    ablate: (
+        list[Literal["generator", "reflector", "referee"]] | tuple[Literal["generator", "reflector", "referee"], ...]
+    )
+    split_by: Literal["prompt", "context", "response"]
+    validation_rows: int
+    test_rows: int
+
+
+class EvaluateOptions(
+    _BatchSpec,
+    _FileSpec,
+    _ColumnSpec,
+    _Endpoint,
+    _CallSpec,
+    _MethodOptions,
+    _JudgeSpec,
+    _CalibratedSpec,
+    _CascadeSpec,
+    _ReviewOptions,
+    _DryRunOption,
+    total=False,
+):
+    method: Literal["auto", "debate", "single", "vote", "jury", "cascade"]
+    predictions: str | None
+    scores: str | None
+    threshold: float | None
+    by: list[str] | tuple[str, ...]
+    labeller: list[str] | tuple[str, ...]
+    cluster: list[str] | tuple[str, ...]
+    trained_on: Data | None
+    out: File | None
+
+
+class MethodsOptions(
+    _FileSpec,
+    _ColumnSpec,
+    _Endpoint,
+    _CallSpec,
+    _MethodOptions,
+    _JudgeSpec,
+    _CalibratedSpec,
+    _CascadeSpec,
+    _ReviewOptions,
+    total=False,
+):
+    method: Literal["auto", "debate", "single", "vote", "jury", "cascade"]
+    skip: (
+        list[Literal["vote", "jury", "debate", "ablations", "cascade"]]
+        | tuple[Literal["vote", "jury", "debate", "ablations", "cascade"], ...]
+    )
+
+
+class CompareOptions(
+    _FileSpec, _ColumnSpec, _Endpoint, _CallSpec, _MethodOptions, _JudgeSpec, _ReviewOptions, total=False
+):
+    method: Literal["auto", "debate", "single", "vote", "jury"]
+    data: Data | None
+    predictions: str | None
+    gold: Data | None
+
+
+class AuditOptions(
+    _FileSpec, _ColumnSpec, _Endpoint, _CallSpec, _MethodOptions, _JudgeSpec, _CalibratedSpec, total=False
+):
+    method: Literal["auto", "debate", "single", "vote", "jury"]
+    sample: int
+    repeats: int
+
+
+class RankOptions(
+    _ClusterSpec,
+    _BatchSpec,
+    _FileSpec,
+    _ColumnSpec,
+    _Endpoint,
+    _CallSpec,
+    _MethodOptions,
+    _JudgeSpec,
+    _CalibratedSpec,
+    _CascadeSpec,
+    _RewardOptions,
+    _DryRunOption,
+    total=False,
+):
+    method: Literal["auto", "debate", "single", "vote", "jury", "cascade"]
+    out: File | None
+    verdicts: Data | None
+    preferences: Data | None
+
+
+class PairsOptions(
+    _ClusterSpec,
+    _FileSpec,
+    _ColumnSpec,
+    _Endpoint,
+    _CallSpec,
+    _MethodOptions,
+    _JudgeSpec,
+    _CalibratedSpec,
+    _CascadeSpec,
+    _RewardOptions,
+    _DryRunOption,
+    total=False,
+):
+    method: Literal["auto", "debate", "single", "vote", "jury", "cascade"]
+    out: File | None
+    kind: Literal["preference", "kto", "sft"]
+    format: Literal["trl", "trl-plain", "llama-factory"]
+    policy: str | None
+    samples: int | None
+    temperature: float
+    per_prompt: int
+    min_margin: float
+    match_lengths: bool
+
+
+class EndpointOptions(TypedDict, total=False):
+    model: ModelChoice | None
+    base_url: str | None
+    api_key_env: str
+    extra_body: Mapping[str, object]
+    max_reply_tokens: int | None
+    concurrency: int
+    rpm: float | None
+    tpm: float | None
+    timeout: float
+    input_price: float | None
+    output_price: float | None
+    cached_price: float | None
+
+
+class ServeOptions(
+    _FileSpec,
+    _Endpoint,
+    _CallSpec,
+    _MethodOptions,
+    _JudgeSpec,
+    _CalibratedSpec,
+    _CascadeSpec,
+    _RewardOptions,
+    _LiveRewardSpec,
+    total=False,
+):
+    method: Literal["auto", "debate", "single", "vote", "jury", "cascade"]
+    host: str
+    port: int
+    max_waiting: int
+    gather_timeout: float
+
+
+class RewardModelOptions(_FileSpec, _ColumnSpec, _TrainSpec, total=False):
+    name: str
+    linear: bool
+    backbone: str
+    max_length: int
+    seed: int
+
+
+class SftOptions(_FileSpec, _ColumnSpec, _TrainSpec, _Endpoint, _CallSpec, _PolicySpec, total=False):
+    policy: str
+    max_length: int
+
+
+class GrpoOptions(
+    _FileSpec,
+    _ColumnSpec,
+    _TrainSpec,
+    _Endpoint,
+    _CallSpec,
+    _PolicySpec,
+    _MethodOptions,
+    _JudgeSpec,
+    _CalibratedSpec,
+    _CascadeSpec,
+    _RewardOptions,
+    _LiveRewardSpec,
+    _TrainerRewardSpec,
+    total=False,
+):
+    policy: str
+    method: Literal["auto", "debate", "single", "vote", "jury", "cascade"]
+    samples: int
+    kl: float
+    gspo: bool
+
+
+class CourtOptions(
+    _ClusterSpec,
+    _BatchSpec,
+    _FileSpec,
+    _ColumnSpec,
+    _Endpoint,
+    _CallSpec,
+    _MethodOptions,
+    _JudgeSpec,
+    _CalibratedSpec,
+    _CascadeSpec,
+    _ReviewOptions,
+    _DryRunOption,
+    _RewardOptions,
+    _LiveRewardSpec,
+    _TrainSpec,
+    _PolicySpec,
+    _TrainerRewardSpec,
+    total=False,
+):
+    method: (
+        Literal["auto", "debate", "single", "vote", "jury", "cascade"]
+        | Literal["auto", "debate", "single", "vote", "jury"]
+    )
+    unsure: File | None
+    name: str
+    rounds: int
+    patience: int
+    max_rules: int
+    ablate: (
+        list[Literal["generator", "reflector", "referee"]] | tuple[Literal["generator", "reflector", "referee"], ...]
+    )
+    split_by: Literal["prompt", "context", "response"]
+    validation_rows: int
+    test_rows: int
+    predictions: str | None
+    scores: str | None
+    threshold: float | None
+    by: list[str] | tuple[str, ...]
+    labeller: list[str] | tuple[str, ...]
+    cluster: list[str] | tuple[str, ...]
+    trained_on: Data | None
+    skip: (
+        list[Literal["vote", "jury", "debate", "ablations", "cascade"]]
+        | tuple[Literal["vote", "jury", "debate", "ablations", "cascade"], ...]
+    )
+    data: Data | None
+    sample: int
+    repeats: int
+    verdicts: Data | None
+    preferences: Data | None
+    kind: Literal["preference", "kto", "sft"]
+    format: Literal["trl", "trl-plain", "llama-factory"]
+    policy: str | str | None
+    samples: int | int | None
+    per_prompt: int
+    min_margin: float
+    match_lengths: bool
+    host: str
+    port: int
+    max_waiting: int
+    gather_timeout: float
+    linear: bool
+    backbone: str
+    max_length: int
+    kl: float
+    gspo: bool
