@@ -31,6 +31,7 @@ class _BatchSpec(TypedDict, total=False):
 class _FileSpec(TypedDict, total=False):
     column: Mapping[str, str]
     label_threshold: float | None
+    labeller: list[str] | tuple[str, ...]
     show: list[str] | tuple[str, ...]
     scope: Literal["reply", "conversation"]
     sheet: str | None
@@ -74,7 +75,6 @@ class _MethodOptions(TypedDict, total=False):
 
 
 class _JudgeSpec(TypedDict, total=False):
-    judge: JudgeChoice
     template: Mapping[str, str]
     exemplars: Data | None
     shots: int
@@ -165,6 +165,7 @@ class LabelOptions(
     total=False,
 ):
     method: Literal["auto", "debate", "single", "vote", "jury", "cascade"]
+    judge: JudgeChoice
     out: File | None
     unsure: File | None
 
@@ -173,6 +174,7 @@ class OptimizeOptions(
     _FileSpec, _ColumnSpec, _Endpoint, _CallSpec, _MethodOptions, _JudgeSpec, _ReviewOptions, total=False
 ):
     method: Literal["auto", "debate", "single", "vote", "jury"]
+    judge: JudgeChoice
     name: str
     rounds: int
     patience: int
@@ -200,11 +202,11 @@ class EvaluateOptions(
     total=False,
 ):
     method: Literal["auto", "debate", "single", "vote", "jury", "cascade"]
+    judge: JudgeChoice
     predictions: str | None
     scores: str | None
     threshold: float | None
     by: list[str] | tuple[str, ...]
-    labeller: list[str] | tuple[str, ...]
     cluster: list[str] | tuple[str, ...]
     trained_on: Data | None
     out: File | None
@@ -223,6 +225,7 @@ class MethodsOptions(
     total=False,
 ):
     method: Literal["auto", "debate", "single", "vote", "jury", "cascade"]
+    judge: JudgeChoice
     skip: (
         list[Literal["vote", "jury", "debate", "ablations", "cascade"]]
         | tuple[Literal["vote", "jury", "debate", "ablations", "cascade"], ...]
@@ -233,6 +236,7 @@ class CompareOptions(
     _FileSpec, _ColumnSpec, _Endpoint, _CallSpec, _MethodOptions, _JudgeSpec, _ReviewOptions, total=False
 ):
     method: Literal["auto", "debate", "single", "vote", "jury"]
+    judge: JudgeChoice
     data: Data | None
     predictions: str | None
     gold: Data | None
@@ -242,6 +246,7 @@ class AuditOptions(
     _FileSpec, _ColumnSpec, _Endpoint, _CallSpec, _MethodOptions, _JudgeSpec, _CalibratedSpec, total=False
 ):
     method: Literal["auto", "debate", "single", "vote", "jury"]
+    judge: JudgeChoice
     sample: int
     repeats: int
 
@@ -262,6 +267,7 @@ class RankOptions(
     total=False,
 ):
     method: Literal["auto", "debate", "single", "vote", "jury", "cascade"]
+    judge: JudgeChoice
     out: File | None
     verdicts: Data | None
     preferences: Data | None
@@ -282,6 +288,7 @@ class PairsOptions(
     total=False,
 ):
     method: Literal["auto", "debate", "single", "vote", "jury", "cascade"]
+    judge: JudgeChoice
     out: File | None
     kind: Literal["preference", "kto", "sft"]
     format: Literal["trl", "trl-plain", "llama-factory"]
@@ -291,6 +298,10 @@ class PairsOptions(
     per_prompt: int
     min_margin: float
     match_lengths: bool
+
+
+class ReviewOptions(_FileSpec, _ColumnSpec, total=False):
+    judge: JudgeChoice | None
 
 
 class EndpointOptions(TypedDict, total=False):
@@ -321,6 +332,7 @@ class ServeOptions(
     total=False,
 ):
     method: Literal["auto", "debate", "single", "vote", "jury", "cascade"]
+    judge: JudgeChoice
     host: str
     port: int
     max_waiting: int
@@ -335,7 +347,7 @@ class RewardModelOptions(_FileSpec, _ColumnSpec, _TrainSpec, total=False):
     seed: int
 
 
-class SftOptions(_FileSpec, _ColumnSpec, _TrainSpec, _Endpoint, _CallSpec, _PolicySpec, total=False):
+class SftOptions(_FileSpec, _ColumnSpec, _TrainSpec, _Endpoint, _CallSpec, _DryRunOption, _PolicySpec, total=False):
     policy: str
     max_length: int
 
@@ -346,6 +358,7 @@ class GrpoOptions(
     _TrainSpec,
     _Endpoint,
     _CallSpec,
+    _DryRunOption,
     _PolicySpec,
     _MethodOptions,
     _JudgeSpec,
@@ -358,6 +371,7 @@ class GrpoOptions(
 ):
     policy: str
     method: Literal["auto", "debate", "single", "vote", "jury", "cascade"]
+    judge: JudgeChoice
     samples: int
     kl: float
     gspo: bool
@@ -387,6 +401,7 @@ class CourtOptions(
         Literal["auto", "debate", "single", "vote", "jury", "cascade"]
         | Literal["auto", "debate", "single", "vote", "jury"]
     )
+    judge: JudgeChoice | JudgeChoice | None
     unsure: File | None
     name: str
     rounds: int
@@ -402,7 +417,6 @@ class CourtOptions(
     scores: str | None
     threshold: float | None
     by: list[str] | tuple[str, ...]
-    labeller: list[str] | tuple[str, ...]
     cluster: list[str] | tuple[str, ...]
     trained_on: Data | None
     skip: (
