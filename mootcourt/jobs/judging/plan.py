@@ -15,6 +15,7 @@ from mootcourt.data.names import quoted
 from mootcourt.data.table import Table
 from mootcourt.errors import InputError
 from mootcourt.jobs.history.prompt_files import read_version
+from mootcourt.judges.entailment import prefer_entailment
 from mootcourt.prompts.judges import BUILTIN_JUDGES, judge_from_rules
 from mootcourt.prompts.rubrics import read_rubric
 from mootcourt.prompts.templates import builtin_templates
@@ -30,6 +31,7 @@ from mootcourt.storage.provenance import training_rows, tuning_method
 from mootcourt.storage.store import Store
 
 S = TypeVar("S", bound=JudgeSpec)
+_NEED_A_CHAT_MODEL = ("optimize", "pairs", "audit", "methods")  # to write, or to follow other rules or methods
 
 
 class NamedCases(list[Case]):
@@ -81,6 +83,8 @@ def plan_judging(kind: str, spec: S, prompt: PromptVersion, inputs: Mapping[str,
     """The spec's exemplars and gold rows join the job's own `inputs`."""
     measured = prompt if prompt.method else replace(prompt, method=tuning_method(store, prompt))
     inputs, spec, prompts = dict(inputs), spec.for_judge(measured), {"judge": prompt}
+    if kind not in _NEED_A_CHAT_MODEL:
+        spec = prefer_entailment(spec, prompt)
     if isinstance(spec, CascadeSpec) and spec.traits.bounded and spec.first_judge is not None:
         prompts["first"] = find_judge(store, spec.first_judge, "--first-judge")
     _refuse_unfit(spec, prompts)

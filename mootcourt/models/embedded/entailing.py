@@ -1,6 +1,7 @@
 """Answering with an entailment classifier: a response is as well supported as its least supported sentence."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from itertools import islice
 from math import isfinite
 
@@ -18,7 +19,17 @@ SUPPORTED = 0.5  # the least chance of entailment
 MOST_PREMISES = 3  # for each sentence, so that the time does not grow with the context's length times the response's
 _WINDOW = 512  # tokens: entailment models are trained on no more, whatever they can hold
 _MARKS = 8  # tokens that go around a premise and its claim
-_QUOTED_CHARACTERS = 300
+_BATCH_TOKENS = 600  # more would only add padding
+
+
+@dataclass(slots=True)
+class _Check:
+    """One sentence of a response."""
+
+    claim: str
+    premises: list[str]  # from the context, the likeliest first
+    support: float = 0.0  # from the best of those tried
+    tokens: int = 0
 
 
 class Entailer:
@@ -30,53 +41,59 @@ class Entailer:
         self._premise_tokens = window - self._claim_tokens - _MARKS
 
     def answer(self, requests: Sequence[Request]) -> Iterator[dict[int, Reply | CallFailed]]:
-        """One at a time, so that no score depends on the rows beside it."""
+        checks: dict[int, list[_Check]] = {}
         for position, request in enumerate(requests):
             try:
-                yield {position: self._reply(*(turn["content"] for turn in request.messages))}
+                checks[position] = self._checks(*(turn["content"] for turn in request.messages))
             except CallFailed as failure:
                 yield {position: failure}
-
-    def _reply(self, context: str, response: str) -> Reply:
-        sentences = claims(response, self._size, self._claim_tokens)
-        if not sentences:
-            return _as_reply(0.0, "The response says nothing.", 0)
-        if len(sentences) == 1 and sentences[0].casefold().strip(".! ") in ("yes", "no"):
-            raise CallFailed("A bare yes or no means nothing without its question, so it needs a chat model.")
-        if not context.strip():
-            return _as_reply(0.0, "The context is empty, so it supports nothing.", 0)
-        self._check_readable(response)
-        self._check_readable(context[: 10 * _WINDOW])
-        passages, tokens = Passages(context, self._size, self._premise_tokens), 0
-        support = dict.fromkeys(sentences, 0.0)
-        for sentence in support:
-            for premise in islice(passages.premises(sentence), MOST_PREMISES):
-                chance, read = self._entailment(premise, sentence)
-                support[sentence], tokens = max(support[sentence], chance), tokens + read
-                if chance >= SUPPORTED:
-                    break
-        weakest = min(support, key=support.__getitem__)
-        quoted = weakest if len(weakest) <= _QUOTED_CHARACTERS else f"{weakest[:_QUOTED_CHARACTERS]}…"
-        return _as_reply(support[weakest], f"Least supported sentence ({support[weakest]:.0%}): “{quoted}”", tokens)
-
-    def _entailment(self, premise: str, claim: str) -> tuple[float, int]:
-        """Its chance, and the tokens read."""
-        inputs = self._tokenizer(premise, claim, split_special_tokens=True, verbose=False, return_tensors="pt")
-        with torch.inference_mode():
-            chance = float(
-                self._network(**inputs.to(self._network.device)).logits[0].float().softmax(-1)[self._entailed]
+        for attempt in range(MOST_PREMISES):
+            every = (check for own in checks.values() for check in own)
+            self._try(
+                [check for check in every if check.support < SUPPORTED and attempt < len(check.premises)], attempt
             )
-        if not isfinite(chance):
-            raise CallFailed("The model's scores are not numbers. Its weights may be damaged.")
-        return chance, inputs["input_ids"].shape[1]
+        if checks:
+            yield {position: _outcome(own) for position, own in checks.items()}
+
+    def _checks(self, context: str, response: str) -> list[_Check]:
+        sentences = dict.fromkeys(claims(response, self._size, self._claim_tokens))
+        if [sentence.casefold().strip(".! ") for sentence in sentences] in (["yes"], ["no"]):
+            raise CallFailed("A bare yes or no means nothing without its question, so it needs a chat model.")
+        for text in (response, context[: 10 * _WINDOW]):
+            self._vocabulary.check_readable(text, self._vocabulary.encode(text))
+        passages = Passages(context, self._size, self._premise_tokens)
+        return [_Check(each, list(filter(None, islice(passages.premises(each), MOST_PREMISES)))) for each in sentences]
+
+    def _try(self, checks: list[_Check], attempt: int) -> None:
+        """Weigh each check's next premise, in batches of about equal length."""
+        sized = sorted(
+            ((self._size(check.premises[attempt]) + self._size(check.claim), check) for check in checks),
+            key=lambda each: each[0],
+        )
+        while sized:
+            batch = [sized.pop() for _ in range(min(len(sized), max(1, _BATCH_TOKENS // (sized[-1][0] + _MARKS))))]
+            chances = self._entailed_by([(check.premises[attempt], check.claim) for _, check in batch])
+            for (tokens, check), chance in zip(batch, chances, strict=True):
+                check.support = max(check.support, chance) if isfinite(chance) else chance
+                check.tokens += tokens
+
+    def _entailed_by(self, pairs: list[tuple[str, str]]) -> list[float]:
+        """The chance that each premise entails its claim."""
+        inputs = self._tokenizer(pairs, padding=True, split_special_tokens=True, verbose=False, return_tensors="pt")
+        with torch.inference_mode():
+            logits = self._network(**inputs.to(self._network.device)).logits
+        return logits.float().softmax(-1)[:, self._entailed].tolist()
 
     def _size(self, text: str) -> int:
         return len(self._vocabulary.encode(text))
 
-    def _check_readable(self, text: str) -> None:
-        self._vocabulary.check_readable(text, self._vocabulary.encode(text))
 
-
-def _as_reply(support: float, reason: str, tokens: int) -> Reply:
+def _outcome(checks: list[_Check]) -> Reply | CallFailed:
+    if not all(isfinite(check.support) for check in checks):
+        return CallFailed("The model's scores are not numbers. Its weights may be damaged.")
+    support, reason = 0.0, "The response states nothing."
+    if checks:
+        weakest = min(checks, key=lambda check: check.support)
+        support, reason = weakest.support, f"Least supported sentence ({weakest.support:.0%}): “{weakest.claim}”"
     text = orjson.dumps({"reason": reason, "verdict": GOOD if support >= SUPPORTED else BAD}).decode()
-    return Reply(text, {"verdict": {GOOD: support, BAD: 1 - support}}, input_tokens=tokens)
+    return Reply(text, {"verdict": {GOOD: support, BAD: 1 - support}}, sum(check.tokens for check in checks))
