@@ -20,6 +20,7 @@ def command(first: str, second: str, db: str | None, as_json: bool, **options: o
     Examples:
       moot compare 3f9a latest
       moot compare groundedness support@3 --data gold.csv
+      moot compare old.csv new.csv --fail-if-worse 3 --markdown summary.md --out differences.csv
       moot compare old-model.csv new-model.csv --judge groundedness --gold checked.csv
     """
     perform("compare", (first, second), printing(readout), db=db, as_json=as_json, **options)

@@ -12,8 +12,8 @@ from mootcourt.readouts.methods import readout
 def command(data: str, db: str | None, as_json: bool, **options: object) -> None:
     """Judge the labelled rows of DATA in each way, and weigh accuracy against calls, tokens and cost.
 
-    It tries single, vote, debate, and the debate without each of its agents; with --juror also a jury, and with --gold
-    also the cascade. That is about 17 calls a row, since a call that several of them need is paid for once.
+    It tries single, auto, vote, debate, and the debate without each of its agents; with --juror also a jury, and with
+    --gold also the cascade. That is about 17 calls a row, since a call that several of them need is paid for once.
 
     \b
     Example:

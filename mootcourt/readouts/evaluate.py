@@ -4,7 +4,7 @@ from mootcourt.formats import decimal, percent
 from mootcourt.readouts import judging
 from mootcourt.readouts.figures import class_table, confusion_table, each_scale, scale_facts
 from mootcourt.readouts.parts import Cell, Fact, Finding, Readout, Table, section, table
-from mootcourt.readouts.row_lists import DOUBTED, LEAKED, slice_name
+from mootcourt.readouts.row_lists import DOUBTED, slice_name
 from mootcourt.readouts.summaries import EvaluateSummary
 from mootcourt.stats.figures import Cut, Figures, Slice
 
@@ -18,7 +18,7 @@ def readout(summary: EvaluateSummary) -> Readout:
         *_scope(summary),
         *judging.judging_facts(summary),
         *scale_facts(whole),
-        *judging.leak_facts(summary, summary.get("without_leaks"), {"among": LEAKED}),
+        *judging.leak_facts(summary, summary.get("without_leaks")),
     ]
     sections = [section("", facts, [*_tables(whole, "", slices), _doubts(summary)])]
     sections += [section(name, scale_facts(each, name), _tables(each, name, slices)) for name, each in scales.items()]

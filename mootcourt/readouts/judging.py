@@ -28,14 +28,14 @@ def judging_facts(summary: Judging) -> list[Fact]:
     return facts + (_cascade_facts(summary["cascade"]) if "cascade" in summary else [])
 
 
-def leak_facts(summary: Judging, rest: Measured | None = None, rows: RowFilter | None = None) -> list[Fact]:
+def leak_facts(summary: Judging, rest: Measured | None = None) -> list[Fact]:
     """`rest` has the figures of the rows that did not leak."""
     if not (leaks := summary.get("leaks")):
         return []
     if not leaks["rows"]:
         return [Fact("Leaks", "none from " + " or ".join(words for name, words in _SOURCES.items() if name in leaks))]
     where = ", ".join(f"{leaks[name]:,} in {words}" for name, words in _SOURCES.items() if leaks.get(name))
-    facts = [Fact("Leaks", f"{leaks['rows']:,} rows were seen by the judge before: {where}", rows=rows)]
+    facts = [Fact("Leaks", f"{leaks['rows']:,} rows were seen by the judge before: {where}")]
     rest = rest or {}
     for name, figures in ({"": rest} if rest.get("accuracy") is not None else rest.get("criteria", {})).items():
         if accuracy := percent(figures.get("accuracy"), figures.get("accuracy_interval")):

@@ -7,7 +7,7 @@ ROW_LIST = "row list"  # the kind of entry: {name, part, positions}
 DIFFERING, CHANGED, UNMATCHED = "verdicts differ", "text changed", "no partner"
 RESCUED, PASSED, ALTERED_VERDICT, UNSTABLE = "failed before", "passed", "verdict changed", "unstable"
 LIKE_LENGTH, LONGER_WON, ORDERS_DISAGREE = "like length", "longer won", "orders disagree"
-LEAKED, DOUBTED = "seen before", "doubted gold"
+DOUBTED = "doubted gold"
 
 
 def slice_name(values: Mapping[str, str]) -> str:

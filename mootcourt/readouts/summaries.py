@@ -6,7 +6,13 @@ from mootcourt.runtime.summary import Summary
 from mootcourt.stats.figures import Comparison, Gate, Interval, Measured, Slice
 
 
-class Calibration(TypedDict):
+class Spent(TypedDict):
+    calls: int
+    tokens: int
+    cost: float | None
+
+
+class Calibration(Spent):
     threshold: float
     rows: int
 
@@ -22,7 +28,7 @@ class Cascade(TypedDict):
     stages: dict[str, CascadeStage]
     max_error: float
     confidence: float
-    calibration: dict[str, float]
+    calibration: Spent
 
 
 class Judging(Summary, total=False):
@@ -59,7 +65,7 @@ class EvaluateSummary(Judging, Measured, total=False):
     predictions: str | None
     not_reached: int
     reviewed: int
-    without_reviewed: Measured
+    reviews_left_out: int
     without_leaks: Measured
     slices: list[Slice]
     doubted: int

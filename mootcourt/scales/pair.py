@@ -68,6 +68,9 @@ class Pair(Scale):
         odds = answer.probabilities["winner"]
         return odds.get(A, 0.0) + odds.get(TIE, 0.0) / 2
 
+    def decision_at(self, score: float, threshold: float) -> str:
+        return winner_by(score - threshold)
+
     def brief(self, side: Side, after_ruling: bool) -> str:
         return f"for response {A if side == 'positive' else B}: that it is the better one"
 

@@ -77,6 +77,10 @@ class Scale(ABC):
         """For a verdict's decision or a case's label. None for a failure, and where nothing passes or fails."""
         return self.lean(decision) > 0 if self.gates and decision else None
 
+    def decision_at(self, score: float, threshold: float) -> str | None:
+        """What a score alone comes to. None where nothing passes or wins."""
+        return self.ends and self.ends[score < threshold]
+
     def worth(self, verdict: Verdict) -> float | None:
         """A reward from 0 to 1. None for a failure, and where the judge does not say what is better."""
         passed = self.passes(verdict.decision)

@@ -5,10 +5,11 @@ from typing import Literal, get_args
 from mootcourt.specs.base import Source, file_option, idle_unless, option
 from mootcourt.specs.batch import BatchSpec
 from mootcourt.specs.columns import ColumnSpec, ReviewOptions
+from mootcourt.specs.gate import GateOptions
 from mootcourt.specs.judging import METHOD_HELP, CalibratedSpec, CascadeSpec, DryRunOption, Method, WithoutCascade
 
 
-class EvaluateSpec(DryRunOption, ReviewOptions, CascadeSpec, ColumnSpec, BatchSpec):
+class EvaluateSpec(GateOptions, DryRunOption, ReviewOptions, CascadeSpec, ColumnSpec, BatchSpec):
     method: Method = option("auto", METHOD_HELP)
     predictions: str | None = option(
         None, "Score this column of verdicts or numbers, and call no model.", metavar="COLUMN"
@@ -22,6 +23,14 @@ class EvaluateSpec(DryRunOption, ReviewOptions, CascadeSpec, ColumnSpec, BatchSp
     cluster: list[str] = option([], "Rows that share this column count as one prompt's.", metavar="COLUMN")
     trained_on: Source = file_option("Rows that the judge was trained on elsewhere, to check for leaks.")
     out: Source = file_option("Write the labelled rows with their verdicts, leaks and doubts.", writes=True)
+    fail_under: float | None = option(
+        None,
+        "Exit with status 3 if the accuracy is under this, such as 0.9.",
+        metavar="SHARE",
+        steers=False,
+        ge=0,
+        le=1,
+    )
 
     def idle(self) -> dict[str, str]:
         return super().idle() | idle_unless(self.predictions, "without --predictions COLUMN", "scores", "threshold")
@@ -29,18 +38,27 @@ class EvaluateSpec(DryRunOption, ReviewOptions, CascadeSpec, ColumnSpec, BatchSp
 
 class MethodsSpec(ReviewOptions, CascadeSpec, ColumnSpec):
     method: Method = option("single", "The method that the others are tested against.")
-    skip: list[Literal["vote", "jury", "debate", "ablations", "cascade"]] = option([], "Leave these out.")
+    skip: list[Literal["auto", "vote", "jury", "debate", "ablations", "cascade"]] = option([], "Leave these out.")
 
     def methods_used(self) -> set[str]:
         return {self.method, *(set(get_args(Method)) - set(self.skip))}
 
 
-class CompareSpec(ReviewOptions, WithoutCascade, ColumnSpec):
+class CompareSpec(GateOptions, ReviewOptions, WithoutCascade, ColumnSpec):
     data: Source = file_option("Rows for two judges to judge; FIRST and SECOND then name the judges.")
     predictions: str | None = option(
         None, "The column of two files that holds their verdicts, if not moot_verdict.", metavar="COLUMN"
     )
     gold: Source = file_option("Labels for a random sample of the rows, besides any that they have.")
+    out: Source = file_option("Write the rows whose verdicts differ.", writes=True)
+    fail_if_worse: float | None = option(
+        None,
+        "Exit with status 3 if SECOND's pass rate is more than this many points lower.",
+        metavar="POINTS",
+        steers=False,
+        ge=0,
+        lt=100,
+    )
 
 
 class AuditSpec(WithoutCascade, CalibratedSpec, ColumnSpec):

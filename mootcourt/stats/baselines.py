@@ -13,7 +13,7 @@ LENGTH_BANDS = 10
 
 def length_of(case: Case) -> int:
     """In characters. For a pair, how much longer A is than B."""
-    return len(case.response) - len(case.rival or "")
+    return len(case.judged_text) - len(case.rival or "")
 
 
 def majority_hits(gold: np.ndarray, *, pair: bool) -> np.ndarray:

@@ -29,7 +29,12 @@ class Estimate(NamedTuple):
 
 
 def cluster_of(row: Case | Group) -> int:
-    """The same number, in every process, for rows with the same prompt and context."""
+    """The same number, in every process, for rows with the same prompt and context.
+
+    A case's `group`, such as the task of which it is a trial, stands for those.
+    """
+    if isinstance(row, Case) and row.group:
+        return crc32(row.group.encode(errors="replace"))
     return crc32(f"{prompt_text(row.prompt)}\0{row.context or ''}".encode(errors="replace"))
 
 

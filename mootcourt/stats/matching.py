@@ -28,7 +28,7 @@ def same_text(first: Case, second: Case) -> bool:
 
 
 def _text(case: Case) -> Hashable:
-    return prompt_text(case.prompt), case.context, case.response, case.rival
+    return prompt_text(case.prompt), case.context, case.response, case.rival, *case.extra.items()
 
 
 def _texts(cases: Sequence[Case]) -> list[Hashable]:

@@ -65,3 +65,14 @@ def test_a_failed_probe_is_neither_a_pass_nor_a_fail(server, court):
     server.reply = lambda body: Fail(400, "empty input") if responses(body) == [""] else fair(body)
     report = court.audit(ROWS[:2], repeats=2)
     assert (report["failed"], report["probes"]["empty"]) == (2, {"rows": 0, "passed": None})
+
+
+def test_a_liking_for_length_does_not_hide_one_for_position(server, court):
+    def longer_else_first(body):
+        first, *second = responses(body)
+        return {"winner": "B" if len(second[0]) > 1.2 * len(first) else "A"} if second else fair(body)
+
+    server.reply = longer_else_first
+    report = court.audit(ROWS[1::3], repeats=2)
+    assert (report["pairs"]["first_wins"], report["pairs"]["longer_wins"]) == (1, 1)
+    assert any("shown first" in finding for finding in report["findings"])

@@ -68,3 +68,39 @@ def test_sides_with_nothing_in_common_are_refused_before_any_call(server, court)
     with pytest.raises(InputError, match="no prompt in common"):
         court.compare(scored_rows([0.1]), scored_rows([0.1], 5))
     assert not server.requests
+
+
+def test_a_named_judge_grades_files_and_runs_that_hold_old_verdicts(server, court, moot):
+    server.reply = reads_the_score
+    for name, scores in (("a.csv", [0.9] * 9), ("b.csv", [0.9] * 7 + [0.1] * 2)):
+        pd.DataFrame(scored_rows(scores, moot_verdict="good", moot_judge="old@1")).to_csv(name, index=False)
+    assert "judged by old@1 (verdicts in the file)" in moot("compare", "a.csv", "b.csv")
+    stale = [court.evaluate(name, predictions="moot_verdict")["run"] for name in ("a.csv", "b.csv")]
+    for sides in (("a.csv", "b.csv"), stale):
+        summary = moot("compare", *sides, "--judge", "helpfulness", "--json")
+        assert summary["pass_rates"]["difference"] == pytest.approx(-2 / 9)
+        assert summary["graders"] == ["helpfulness@1"] * 2
+    assert "no effect" in moot("compare", "helpfulness", "greetings", "--data", "a.csv", "--judge", "x", status=2)
+
+
+def judged(right, count=200):
+    return [
+        {"id": f"r{n}", "prompt": f"Q{n}", "response": f"A{n}", "label": n % 2, "moot_verdict": (n + (n >= right)) % 2}
+        for n in range(count)
+    ]
+
+
+def test_one_edited_response_is_named_and_the_rest_are_compared(court):
+    first, second = judged(138), judged(182)
+    second[4]["response"] += " (edited)"
+    report = court.compare(first, second)
+    assert (report["accuracies"]["rows"], report["changed_rows"]) == (199, ["row 5 (r4)"])
+    assert report["findings"][0] == "The second is more accurate, by 22.1 points."
+    assert "neither is clearly better" not in str(report["findings"])
+
+
+def test_a_side_that_fails_on_its_hard_rows_is_not_called_more_accurate(court):
+    first, second = judged(160), judged(200)
+    for row in second[:88]:
+        row["moot_verdict"] = None
+    assert "but not with its failed rows as wrong" in court.compare(first, second)["findings"][0]

@@ -1,9 +1,11 @@
+import re
+
 import pandas as pd
 import pytest
 
 from mootcourt.errors import InputError
 from mootcourt.records import Case
-from mootcourt.storage.reviews import save_review
+from mootcourt.storage.reviews import Review, save_reviews
 from tests.judged import reads_the_score, score_in, scored_rows, spread
 from tests.scripted_server import Fail
 
@@ -16,7 +18,7 @@ def test_a_judge_is_scored_beside_its_baselines_and_replays(server, court, moot,
     server.reply = reads_the_score
     rows = scored_rows(spread(20), cut=0.7, topic="a") + scored_rows(spread(10), 100, topic="b")
     pd.DataFrame([*rows, {"prompt": "Unlabelled?", "response": "Yes."}]).to_csv("gold.csv", index=False)
-    summary = moot("eval", "gold.csv", "--by", "topic", "--json")
+    summary = moot("eval", "gold.csv", "--method", "single", "--by", "topic", "--json")
     assert summary["accuracy"] == 26 / 30
     assert summary["baselines"]["majority"] == 19 / 30
     assert summary["confusion"]["bad"] == {"good": 4, "bad": 15, "failed": 0}
@@ -26,7 +28,7 @@ def test_a_judge_is_scored_beside_its_baselines_and_replays(server, court, moot,
     ]
     assert len(server.requests) == 30
     assert court.replay(summary["run"])["difference"] is None
-    shown = moot("eval", "gold.csv", "--by", "topic")
+    shown = moot("eval", "gold.csv", "--method", "single", "--by", "topic")
     assert "86.7%" in shown and "majority 63.3%" in shown
 
 
@@ -38,7 +40,7 @@ def test_failed_rows_are_counted_and_never_scored(server, court):
 
 
 def test_rows_beyond_the_budget_are_not_failures(server, court):
-    report = court.evaluate(scored_rows(spread(10)), max_calls=4)
+    report = court.evaluate(scored_rows(spread(10)), method="single", max_calls=4)
     assert (report["labelled"], report["not_reached"]) == ({"scored": 4, "failed": 0}, 6)
 
 
@@ -127,8 +129,26 @@ def test_leaked_rows_are_counted_and_the_figure_without_them_is_given(server, co
     assert report["without_leaks"]["accuracy"] == 0.5
 
 
-def test_reviews_replace_the_files_labels(server, court):
+def test_only_reviews_from_the_random_queue_replace_the_files_labels(server, court):
     server.reply = reads_the_score
-    rows = scored_rows([0.9, 0.1], cut=0)
-    save_review(court.aio.workspace.store, "", Case(rows[1]["prompt"], rows[1]["response"]), "bad")
-    assert (court.evaluate(rows)["accuracy"], court.evaluate(rows, reviews=True)["accuracy"]) == (0.5, 1)
+    rows = scored_rows([0.9, 0.1, 0.2, 0.8], cut=0)
+    reviewed = [Case(row["prompt"], row["response"], label="bad") for row in rows[1:3]]
+    save_reviews(court.aio.workspace.store, [Review(reviewed[0], queue="random"), Review(reviewed[1], queue="unsure")])
+    report = court.evaluate(rows, reviews=True)
+    assert (court.evaluate(rows)["accuracy"], report["accuracy"], report["reviews_left_out"]) == (0.5, 0.75, 1)
+    assert court.methods(rows, reviews=True, skip=["auto", "vote", "debate"])["methods"][0]["accuracy"] == 0.75
+    exported = table(label=[1, 0], guess=[1, 1], moot_reviewed=True, moot_queue=["random", "unsure"])
+    assert court.evaluate(exported, predictions="guess")["accuracy"] == 1
+
+
+def test_a_judge_that_passes_everything_is_first_said_to_catch_nothing(moot):
+    table(label=[1] * 90 + [0] * 10, guess=[1] * 100).to_csv("rows.csv", index=False)
+    shown = moot("eval", "rows.csv", "--predictions", "guess")
+    assert re.search(r"Bad rows caught +0\.0%.*Accuracy +90\.0%.*Recall +100", shown, re.S)
+    assert "catches only 0.0% of the bad rows" in shown
+
+
+def test_a_judge_that_fails_on_many_rows_is_not_said_to_beat_the_baseline(moot):
+    table(label=[1, 0] * 50, guess=[1, 0] * 25 + [None] * 50).to_csv("rows.csv", index=False)
+    shown = moot("eval", "rows.csv", "--predictions", "guess")
+    assert "clearly beats" not in shown and "may not beat the majority baseline" in shown

@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from tests.judged import reads_the_score, saying, scored_rows, spread
+from tests.judged import reads_the_score, saying, score_in, scored_rows, spread
 from tests.rows import role_of
 
 
@@ -12,6 +12,7 @@ def test_each_method_shows_its_own_cost_and_a_shared_call_is_paid_once(server, c
     methods = report.frame().set_index("name")
     assert (methods.calls / 20).to_dict() == {
         "single": 1,
+        "auto": 1,
         "vote": 2,
         "debate": 4,
         **{f"debate without {agent}": 3 for agent in ("positive", "negative", "judge", "reflect")},
@@ -37,6 +38,8 @@ def test_a_jury_and_the_cascade_join_when_they_can_and_calibration_counts(server
         "--juror",
         "b",
         "--skip",
+        "auto",
+        "--skip",
         "vote",
         "--skip",
         "debate",
@@ -47,6 +50,20 @@ def test_a_jury_and_the_cascade_join_when_they_can_and_calibration_counts(server
 
 
 def test_a_row_is_shown_from_a_part_that_was_judged(server, court, moot):
-    court.methods(scored_rows([0.1, 0.9]), skip=["vote", "ablations"])
+    court.methods(scored_rows([0.1, 0.9]), skip=["auto", "vote", "ablations"])
     shown = moot("runs", "show", "latest", "--row", 1)
     assert "--part takes: debate, single" in shown and "Verdict: " in shown
+
+
+def test_a_methods_failures_count_against_it_and_cost_what_they_cost(server, court):
+    def reply(body):
+        if role_of(body) == "judge":
+            return saying(0.9)
+        return "No idea." if role_of(body) == "reflect" and score_in(body) > 0.5 else reads_the_score(body)
+
+    server.reply = reply
+    report = court.methods(scored_rows(spread(20)), skip=["auto", "vote", "ablations"], input_price=1, output_price=1)
+    single, debate = report["methods"]
+    assert (single["accuracy"], debate["accuracy"], debate["accuracy_of_all"], debate["gain"]) == (0.5, 1, 0.5, 0)
+    assert report["findings"][0].startswith("No method is clearly more accurate")
+    assert (debate["calls"], debate["cost"]) == (len(server.requests), pytest.approx(report["usage"]["cost"]))

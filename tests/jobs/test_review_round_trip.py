@@ -65,11 +65,10 @@ def test_reviews_come_back_beside_every_row_without_a_call(reviewed, moot, serve
     assert load_workbook("labelled.xlsx").active["F2"].number_format == "yyyy-mm-dd"
 
 
-def test_an_accuracy_on_the_queues_rows_comes_with_the_one_on_the_gold_rows(reviewed, moot):
-    assert moot("eval", "latest", "--json")["accuracy"] == 3 / 4
+def test_reviews_of_rows_that_were_picked_out_do_not_measure_the_judge(reviewed, moot):
     found = moot("eval", "latest", "--reviews", "--json")
-    assert (found["reviewed"], found["accuracy"], found["without_reviewed"]["accuracy"]) == (3, 4 / 6, 1)
-    assert "On the 4 rows that had gold labels before, its accuracy is 100.0%" in found["findings"][0]
+    assert (found["reviewed"], found["reviews_left_out"], found["accuracy"]) == (0, 3, 3 / 4)
+    assert "Left out 3 reviews" in found["findings"][0]
 
 
 def test_reviews_that_match_no_row_are_an_error(reviewed, moot):
@@ -80,7 +79,7 @@ def test_columns_in_the_settings_file_serve_files_that_lack_them_too(reviewed, m
     configure("[column]\n" + "".join(f'{role} = "{name}"\n' for role, name in COLUMNS.items()))
     assert moot(*LABEL, "--column", "label=", "--json")["usage"]["calls"] == 0
     moot("reviews", "export", "--out", "reviewed.csv")
-    assert "label a random sample" in moot("eval", "reviewed.csv", "--json")["findings"][0]
+    assert "has 3 reviewed rows, but none from the random queue" in moot("eval", "reviewed.csv", status=2)
     assert "no column 'Reply'" in moot("eval", "reviewed.csv", "--column", "response=Reply", status=2)
     assert list(court.reviews.list().label) == ["bad", "bad", "good"]
 

@@ -7,14 +7,19 @@ from hypothesis import strategies as st
 from scipy import stats
 from sklearn import metrics
 
+from mootcourt.jobs.evaluate import figures
+from mootcourt.jobs.evaluate.sheet import Sheet
 from mootcourt.records import Case, Verdict
 from mootcourt.scales.binary import BINARY
 from mootcourt.scales.pair import PAIR
 from mootcourt.stats.agreement import labeller_agreement
-from mootcourt.stats.evaluation import evaluate
 from mootcourt.stats.scorecard import Scorecard
-from mootcourt.stats.sheet import Sheet
 from mootcourt.stats.threshold import fit_threshold
+
+
+def evaluate(sheet):
+    measured = figures.evaluate(sheet, BINARY)
+    return measured | {"findings": figures.findings(measured)}
 
 
 def sheet_of(good, scores, **more):

@@ -1,23 +1,23 @@
 """The two sides of a comparison: stored runs, files, or judges to be run on the same rows."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
 from mootcourt.data.cases import load_cases
-from mootcourt.data.table import open_table
+from mootcourt.data.table import Table, open_table
 from mootcourt.errors import InputError
-from mootcourt.jobs.evaluate.predictions import predicted, read_predictions, with_columns
-from mootcourt.jobs.judging.plan import NamedCases, named_judge, resolve_judge
+from mootcourt.jobs.evaluate.predictions import Predictions, judge_of_predictions, scale_for, with_columns
+from mootcourt.jobs.judging.fair_gold import fair_cases, fair_reviews
+from mootcourt.jobs.judging.plan import NamedCases, resolve_judge
 from mootcourt.records import Case, PromptVersion, Verdict
+from mootcourt.scales import scale_of
 from mootcourt.specs.base import Source
 from mootcourt.specs.evaluate import CompareSpec
 from mootcourt.storage.inputs import run_parts
 from mootcourt.storage.provenance import judge_of
-from mootcourt.storage.reviews import apply_reviews, case_hash, require_reviews
 from mootcourt.storage.runs import find_run, read_verdicts
 from mootcourt.storage.store import Store
 
@@ -30,22 +30,45 @@ class Side:
     cases: list[Case]
     judge: PromptVersion | None
     verdicts: list[Verdict] | None = None
+    grader: str | None = None  # who gave those verdicts, in words
+    reviews_left_out: int = 0
 
 
 def read_sides(store: Store, refs: tuple[Source, Source], spec: CompareSpec) -> list[Side]:
-    if spec.data is None:
-        sides = [_file(store, ref, spec) if _is_table(ref) else _run(store, ref, spec) for ref in refs]
-    else:
-        judges = [resolve_judge(store, spec.model_copy(update={"judge": ref})) for ref in refs]
-        file = load_cases(spec.data, spec, needs=sorted({need for judge in judges for need in judge.needs}))
-        sides = [Side(judge.ref, NamedCases(file.name, file), judge) for judge in judges]
+    sides = _of_rows(store, refs, spec) if spec.data is None else _of_judges(store, refs, spec)
     if sides[0].cases[0].is_pair != sides[1].cases[0].is_pair:
         raise InputError("One side judges pairs and the other single responses, so they have no row in common.")
     _add_gold(store, sides, spec)
     return sides
 
 
-def _is_table(ref: Any) -> bool:
+def _of_judges(store: Store, refs: tuple[Source, Source], spec: CompareSpec) -> list[Side]:
+    for name in ("judge", "predictions"):
+        if spec.was_given(name):
+            raise InputError(f"--{name} has no effect with --data: FIRST and SECOND then name the judges.")
+    table = open_table(spec.data, spec)
+    judges = (resolve_judge(store, spec.model_copy(update={"judge": ref})) for ref in refs)
+    return [replace(_to_grade(table, spec, judge), name=judge.ref) for judge in judges]
+
+
+def _of_rows(store: Store, refs: tuple[Source, Source], spec: CompareSpec) -> list[Side]:
+    """A judge that the user names grades both sides, whatever verdicts they hold."""
+    regrade = spec.was_given("judge") and spec.predictions is None
+    if spec.was_given("judge") and not regrade and not resolve_judge(store, spec).rubric:
+        raise InputError("Give --judge to grade both sides, or --predictions to use the verdicts that they hold.")
+    found = [_file(store, ref, spec, regrade) if _is_table(ref) else _run(store, ref, spec) for ref in refs]
+    if not regrade and all(isinstance(each, Side) for each in found):
+        return [each for each in found if isinstance(each, Side)]
+    # A side without verdicts is graded by the other side's judge, or the judges could make the difference.
+    others = [each.judge for each in found if isinstance(each, Side) and each.judge and not regrade]
+    judge = others[0] if others else resolve_judge(store, spec)
+    return [
+        _to_grade(each, spec, judge) if isinstance(each, Table) else _regraded(each, judge) if regrade else each
+        for each in found
+    ]
+
+
+def _is_table(ref: object) -> bool:
     """A run's id has no dot or slash, so a misspelt file is reported as a file."""
     return not isinstance(ref, str) or ref == "-" or "." in ref or os.sep in ref or Path(ref).is_file()
 
@@ -62,43 +85,74 @@ def _run(store: Store, ref: str, spec: CompareSpec) -> Side:
     if rows is None or not any(verdicts):
         others = f" Name one of its parts, as {run.id}:PART: {', '.join(parts)}." if parts else ""
         raise InputError(f"Run {run.id} has no verdicts on a part '{part or 'data'}'.{others}")
-    cases = NamedCases(rows.source or run.id, islice(rows, spec.limit))
+    cases, judge = NamedCases(rows.source or run.id, islice(rows, spec.limit)), judge_of(store, run.id, part or "data")
     given = [verdict or Verdict(error="The run did not reach this row.") for verdict in verdicts[: spec.limit]]
-    return Side(f"{run.id}:{part}" if part else run.id, cases, judge_of(store, run.id, part or "data"), given)
+    return Side(f"{run.id}:{part}" if part else run.id, cases, judge, given, judge.ref if judge else "its predictions")
 
 
-def _file(store: Store, source: Source, spec: CompareSpec) -> Side:
+def _file(store: Store, source: Source, spec: CompareSpec, regrade: bool) -> Side | Table:
+    """The table itself, if it is yet to be graded."""
     table = open_table(source, spec)
     name = spec.predictions or ("moot_verdict" if "moot_verdict" in table.columns else None)
-    if name is None:
-        judge = resolve_judge(store, spec)
-        return Side(table.name, NamedCases(table.name, load_cases(table, spec, needs=judge.needs)), judge)
-    others = [column for column in table.columns if (column,) != table.require(name)]
-    file = load_cases(with_columns(table, others), spec)
-    decisions, scores = read_predictions(with_columns(file.table, table.columns), name, pair=file.is_pair)
-    if decisions is None:
+    if name is None or regrade:
+        return table
+    judge = judge_of_predictions(store, table, name, spec)
+    hidden = Predictions.columns(table, name, judge)
+    shown = with_columns(table, [column for column in table.columns if (column,) not in hidden])
+    file = load_cases(shown, spec, scale=scale_for(judge, pair=False))
+    predictions = Predictions.read(with_columns(file.table, table.columns), name, judge, pair=file.is_pair)
+    if predictions.decisions is None:
         raise InputError(f"{table.name}: the column {name!r} holds neither verdicts nor probabilities.")
-    verdicts = list(map(predicted, decisions, scores or [None] * len(decisions)))
-    return Side(table.name, NamedCases(table.name, file), named_judge(store, table, name), verdicts)
+    written = name.startswith("moot_") and ", ".join(
+        sorted({str(row.get("moot_judge") or "") for row in table.rows()} - {""})
+    )
+    grader = f"{written} (verdicts in the file)" if written else f"its column {name}"
+    cases, left_out = fair_cases(file)
+    return Side(table.name, NamedCases(table.name, cases), judge, predictions.verdicts(), grader, left_out)
+
+
+def _to_grade(table: Table, spec: CompareSpec, judge: PromptVersion) -> Side:
+    cases, left_out = fair_cases(load_cases(table, spec, needs=judge.needs, scale=scale_of(judge)))
+    return Side(table.name, NamedCases(table.name, cases), judge, reviews_left_out=left_out)
+
+
+def _regraded(side: Side, judge: PromptVersion) -> Side:
+    for need in judge.needs:
+        if any(getattr(case, need) is None for case in side.cases):
+            raise InputError(f"{judge.ref} needs a {need} with each row, and run {side.name} has rows without one.")
+    return Side(side.name, side.cases, judge)
 
 
 def _add_gold(store: Store, sides: list[Side], spec: CompareSpec) -> None:
-    """A label that one side has for a text serves the other too. The gold file overrides them, and reviews all."""
-    labels = {case_hash(case): case.label for side in sides for case in side.cases if case.label}
+    """Gold that one side has for a text serves the other too. The gold file overrides that, and reviews all."""
     if spec.gold is not None:
-        gold = load_cases(spec.gold, spec.for_other_files(), needs=("label",))
-        given = {case_hash(case): case.label for case in gold if case.label}
-        if not any(case_hash(case) in given for side in sides for case in side.cases):
-            raise InputError(f"--gold: no labelled row of {gold.name} has the prompt and response of a compared row.")
-        _relabel(sides, lambda case: given.get(case_hash(case), case.label))
-    if labels:
-        _relabel(sides, lambda case: case.label or labels.get(case_hash(case)))
+        file = load_cases(
+            spec.gold, spec.for_other_files(), needs=("label",), scale=scale_for(sides[1].judge, pair=False)
+        )
+        cases, sides[0].reviews_left_out = fair_cases(file)
+        given = _by_text(cases)
+        if given and not any(case.identity() in given for side in sides for case in side.cases):
+            raise InputError(f"--gold: no labelled row of {file.name} has the prompt and response of a compared row.")
+        _relabel(sides, lambda case: (case, given.get(case.identity(), case)))
+    if known := _by_text(case for side in sides for case in side.cases):
+        _relabel(sides, lambda case: (known.get(case.identity(), case), case))
     if spec.reviews:
-        require_reviews(store, [*sides[0].cases, *sides[1].cases], "either side")
-        for side in sides:
-            side.cases[:] = list(apply_reviews(store, side.cases))
+        judges = [spec.reviews_of, *(side.judge.name for side in sides if side.judge)]
+        reviewed = fair_reviews(store, [*sides[0].cases, *sides[1].cases], "either side", *judges)
+        _relabel(sides, lambda case: (case, reviewed.review_of(case) or case))
+        sides[0].reviews_left_out = max(sides[0].reviews_left_out, reviewed.left_out)
 
 
-def _relabel(sides: list[Side], label_of: Callable[[Case], str | None]) -> None:
+def _by_text(cases: Iterable[Case]) -> dict[str, Case]:
+    return {case.identity(): case for case in cases if case.label or case.marks}
+
+
+def _relabel(sides: list[Side], sources: Callable[[Case], tuple[Case, Case]]) -> None:
+    """`sources` gives two cases to take gold from, of which the second overrides the first."""
+
+    def relabelled(case: Case) -> Case:
+        under, over = sources(case)
+        return replace(case, label=over.label or under.label, marks=under.marks | over.marks)
+
     for side in sides:
-        side.cases[:] = [replace(case, label=label_of(case)) for case in side.cases]
+        side.cases[:] = map(relabelled, side.cases)

@@ -1,82 +1,98 @@
-"""An evaluation's gold: one column or several labellers', as labels or as ratings on a scale."""
+"""An evaluation's gold. Besides marks on the judge's scale it may be ratings, and the table need not hold the texts."""
 
-from collections import Counter
+from contextlib import suppress
 from statistics import fmean
-from typing import Any
+from typing import NamedTuple
 
-from mootcourt.data.cells import from_text, to_text
-from mootcourt.data.labels import number_of, parse_labels
-from mootcourt.data.table import Column, Table, cell
+from mootcourt.data.cases import load_cases
+from mootcourt.data.gold import Gold, GoldReader, labellers_in
+from mootcourt.data.labels import is_missing, number_of
+from mootcourt.data.layout import LABEL, Kind, Layout
+from mootcourt.data.table import Row, Table, cell, each_row
 from mootcourt.errors import InputError
-from mootcourt.jobs.evaluate.predictions import Labels, Numbers, decide, labels_or_numbers, read_numbers
+from mootcourt.records import Case
+from mootcourt.scales import Scale
 from mootcourt.specs.evaluate import EvaluateSpec
-from mootcourt.stats.sheet import Sheet
 
-MOST_LABELLERS = 100
-
-
-class GoldColumns:
-    def __init__(self, table: Table, column: Column | None, spec: EvaluateSpec) -> None:
-        self._table, self._spec, self._name = table, spec, ".".join(column or ())
-        self._values = [cell(row, column) for row in table.rows()] if column else []
-        self._labellers = {name: table.column(name) for name in spec.labeller}
-        if listed := self._listed_labellers():
-            self._labellers, self._values = self._labellers | listed, []
-        elif self._values and len(self._labellers) == 1:  # a second opinion on the gold
-            self._labellers = {self._name: self._values} | self._labellers
-
-    def name_winners(self) -> bool:
-        """Whether these labels, without their texts, belong to pairs: as A and B do, or 1 and 2."""
-        distinct = {to_text(value) for values in (self._values, *self._labellers.values()) for value in values}
-
-        def parse(*, pair: bool) -> bool:
-            try:
-                parse_labels(distinct, self._spec, pair=pair)
-            except InputError:
-                return False
-            return True
-
-        return not parse(pair=False) and parse(pair=True)
-
-    def fill(self, sheet: Sheet) -> None:
-        """Where there is no gold column, the labellers' mean rating or their majority is the gold."""
-        read = {name: self._read(name, values, pair=sheet.pair) for name, values in self._labellers.items()}
-        on_scale = any(ratings for _, ratings in read.values())
-        for name, (labels, _) in read.items():
-            sheet.labellers[name] = [*(read_numbers(self._table, name, self._labellers[name]) if on_scale else labels)]
-        rows = zip(*sheet.labellers.values(), strict=True)
-        given: list[list[Any]] = [[each for each in row if each is not None] for row in rows]
-        if self._values:
-            sheet.gold, sheet.ratings = self._read(self._name, self._values, pair=sheet.pair)
-        elif on_scale:
-            sheet.ratings = [fmean(ratings) if ratings else None for ratings in given]
-            if (threshold := self._spec.label_threshold) is not None:
-                sheet.gold = [decide(rating, threshold, pair=False) for rating in sheet.ratings]
-        elif given:
-            sheet.gold = list(map(_majority, given))
-
-    def _read(self, name: str, values: list[Any], *, pair: bool) -> tuple[Labels, Numbers | None]:
-        labels, ratings = labels_or_numbers(self._table, name, values, self._spec, pair=pair)
-        if ratings and pair:
-            raise InputError(f"{self._table.name}: the rows are pairs, so {name!r} must hold A, B or tie (or 1 and 2).")
-        if self._spec.label_threshold is not None and not pair:
-            ratings = [None if isinstance(value, bool) else number_of(value) for value in values]
-        return labels or [None] * len(values), ratings if ratings and set(ratings) != {None} else None
-
-    def _listed_labellers(self) -> dict[str, list[Any]]:
-        """A gold cell may list its labellers' labels, or map their names to them."""
-        cells = list(map(from_text, self._values))
-        if not any(isinstance(value, list | dict) for value in cells):
-            return {}
-        by_row = [
-            value if isinstance(value, dict) else dict(enumerate(value if isinstance(value, list) else [value], 1))
-            for value in cells
-        ]
-        keys = dict.fromkeys(key for row in by_row for key in row)
-        if len(keys) > MOST_LABELLERS:
-            raise InputError(f"{self._name!r} has {len(keys):,} labellers, and the limit is {MOST_LABELLERS}.")
-        return {f"{self._name}.{key}": [row.get(key) for row in by_row] for key in keys}
+Rated = dict[str, float]  # a row's ratings, by rater; "" has the one that stands
 
 
-def _majority(labels: list[str]) -> str | None:
-    return next((label for label, votes in Counter(labels).most_common(1) if votes > len(labels) / 2), None)
+class GoldRows(NamedTuple):
+    """The lists line up with the table's rows. Without texts `cases` is empty, and without ratings `rated`."""
+
+    table: Table
+    pair: bool
+    cases: list[Case]
+    gold: list[Gold]
+    rated: list[Rated]
+
+
+def read_gold(layout: Layout, spec: EvaluateSpec, scale: Scale, needs: tuple[str, ...]) -> GoldRows:
+    has_texts = spec.predictions is None or _has_texts(layout)
+    try:
+        return _with_texts(layout, spec, scale, needs) if has_texts else _without_texts(layout, spec, scale)
+    except InputError:
+        if not scale.gates or spec.label_threshold is not None or not (rated := _ratings(layout)):
+            raise
+    # Ratings, with nothing to cut them into good and bad.
+    unlabelled = spec.model_copy(update={"column": {**spec.column, "label": "", "score": ""}, "labeller": []})
+    cases = (
+        list(load_cases(layout.table, unlabelled.model_copy(update={"limit": None}), needs=needs)) if has_texts else []
+    )
+    return GoldRows(layout.table, False, cases, [Gold(None, {}, {})] * len(rated), rated)
+
+
+def _has_texts(layout: Layout) -> bool:
+    has_prompt = bool(layout.columns.keys() & {"prompt", "messages", "context"})
+    return layout.kind in (Kind.LIST, Kind.PREFERENCE) or (
+        has_prompt and layout.kind not in (Kind.PROMPT, Kind.NUMBERED)
+    )
+
+
+def _with_texts(layout: Layout, spec: EvaluateSpec, scale: Scale, needs: tuple[str, ...]) -> GoldRows:
+    file = load_cases(layout.table, spec, needs=needs if spec.reviews else (*needs, LABEL), scale=scale)
+    cases = list(file)
+    gold = [Gold(case.label, case.marks, case.labellers) for case in cases]
+    return GoldRows(
+        file.table, file.is_pair, cases, gold, [] if spec.label_threshold is None else _ratings(file.layout)
+    )
+
+
+def _without_texts(layout: Layout, spec: EvaluateSpec, scale: Scale) -> GoldRows:
+    """Only the labels then show whether the rows are pairs: as A and B do, or 1 and 2."""
+    if not layout.gold_columns() and not spec.reviews:
+        raise layout.lacks(LABEL)
+
+    def read(*, pair: bool) -> GoldRows:
+        gold = list(each_row(layout.table, GoldReader(layout, spec, scale, pair=pair)))
+        return GoldRows(layout.table, pair, [], gold, [] if spec.label_threshold is None else _ratings(layout))
+
+    try:
+        return read(pair=False)
+    except InputError:
+        if list(scale.measured) == [""]:
+            with suppress(InputError):
+                return read(pair=True)
+        raise
+
+
+def _ratings(layout: Layout) -> list[Rated]:
+    """Empty unless all the gold is numbers, and more than a yes or no. Several raters' mean stands for them."""
+    if layout.is_pair or layout.kind is Kind.LIST:
+        return []
+    column, raters = layout.columns.get("label") or layout.columns.get("score"), layout.labellers.get(LABEL, {})
+
+    def written(row: Row) -> dict[str, object]:
+        own = cell(row, column)
+        cells = (labellers_in(own) or {"": own}) | {name: cell(row, each) for name, each in raters.items()}
+        return {name: value for name, value in cells.items() if not is_missing(value)}
+
+    rated: list[Rated] = []
+    for cells in each_row(layout.table, written):
+        numbers = {name: number for name, value in cells.items() if (number := number_of(value)) is not None}
+        if len(numbers) < len(cells):
+            return []
+        if "" in numbers and len(raters) == 1:  # a second opinion on the gold
+            numbers[layout.gold_name(LABEL)] = numbers[""]
+        rated.append({"": fmean(numbers.values())} | numbers if numbers else {})
+    return [] if {number for row in rated for number in row.values()} <= {-1, 0, 1} else rated

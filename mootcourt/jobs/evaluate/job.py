@@ -4,39 +4,51 @@ import asyncio
 from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import NamedTuple
+
+import numpy as np
 
 from mootcourt.data.cases import load_cases
-from mootcourt.data.table import open_table
+from mootcourt.data.table import Row, open_table
 from mootcourt.errors import InputError
-from mootcourt.jobs.evaluate.predictions import predicted
+from mootcourt.jobs.evaluate.doubts import Doubted, doubted_labels
+from mootcourt.jobs.evaluate.figures import evaluate, findings, slices
+from mootcourt.jobs.evaluate.predictions import judge_of_predictions, predicted, scale_for
 from mootcourt.jobs.evaluate.reading import Labelled, read_labelled
+from mootcourt.jobs.evaluate.sheet import Labels, Numbers, Sheet
+from mootcourt.jobs.judging.fair_gold import left_out_findings
+from mootcourt.jobs.judging.gating import check_markdown, write_markdown
 from mootcourt.jobs.judging.leak_check import LeakCheck
-from mootcourt.jobs.judging.plan import NamedCases, named_judge, plan_judging, resolve_judge
+from mootcourt.jobs.judging.plan import NamedCases, plan_judging, resolve_judge
+from mootcourt.jobs.judging.row_lists import RowLists
 from mootcourt.jobs.judging.run_rows import rows_of_run
 from mootcourt.jobs.judging.verdict_columns import verdict_cells, verdict_columns
 from mootcourt.jobs.output import check_outputs, write_output
 from mootcourt.jobs.report import Report, failures
+from mootcourt.readouts import row_lists
+from mootcourt.readouts.evaluate import readout
+from mootcourt.readouts.summaries import Doubt, EvaluateSummary
 from mootcourt.records import Case, Rows, Verdict
-from mootcourt.runtime.run import Plan, Run
+from mootcourt.runtime.plan import Plan
+from mootcourt.runtime.run import Run
 from mootcourt.runtime.workspace import Workspace
-from mootcourt.scales.binary import BINARY
-from mootcourt.scales.pair import PAIR
+from mootcourt.scales import Scale
 from mootcourt.specs.base import Source
 from mootcourt.specs.evaluate import EvaluateSpec
-from mootcourt.stats.doubts import doubted_labels
-from mootcourt.stats.evaluation import evaluate
-from mootcourt.stats.sheet import Sheet
+from mootcourt.stats.figures import Gate
+from mootcourt.stats.gate import check_share, gate_of
 from mootcourt.storage.store import Store
 
-CHECKED_COLUMNS = ("moot_gold", "moot_correct", "moot_doubt", "moot_leak")
 DOUBTS_LISTED = 20
+
+EvaluateRun = Run[EvaluateSpec, EvaluateSummary]
 
 
 class Checked(NamedTuple):
     sheet: Sheet
+    scale: Scale
     leaks: LeakCheck
-    doubts: dict[int, str]
+    doubts: dict[int, Doubted]
 
 
 async def perform(workspace: Workspace, data: Source, spec: EvaluateSpec) -> Report:
@@ -53,85 +65,81 @@ async def perform(workspace: Workspace, data: Source, spec: EvaluateSpec) -> Rep
         from mootcourt.jobs.judging.dry_run import estimate
 
         return Report(await estimate(workspace, plan))
-    async with workspace.start(plan) as run:
+    async with workspace.start(plan, EvaluateSummary()) as run:
         checked = await execute(run)
     sheet = checked.sheet
-    added = [*(verdict_columns(plan, pair=sheet.pair) if spec.predictions is None else ()), *CHECKED_COLUMNS]
+    added = [*(verdict_columns(plan, pair=sheet.pair) if spec.predictions is None else ()), *_checked_columns(sheet)]
     columns = [*(column for column in labelled.table.columns if column not in added), *added]
     # Blank predictions are failures too, but running the command again cannot mend them.
     summary = run.summary | {"failed": run.summary.get("failed", (sheet.decisions or sheet.scores or []).count(None))}
     report = Report(summary, columns, lambda: _checked_rows(run, labelled, checked), like=labelled.table)
     await write_output(run, report, spec.out)
+    write_markdown(spec, "eval", readout(summary))
     return report
 
 
-async def execute(run: Run) -> Checked:
-    sheet = Sheet(**next(iter(run.plan.inputs["sheet"])))
-    leaks = await asyncio.to_thread(LeakCheck.of, run, PAIR if sheet.pair else BINARY)
-    prompt = run.plan.prompts.get("judge")
-    run.summary |= {"judge": prompt and prompt.ref, "predictions": run.spec.predictions, "rows": len(sheet.rows)}
+async def execute(run: EvaluateRun) -> Checked:
+    sheet, prompt = Sheet(**next(iter(run.plan.inputs["sheet"]))), run.plan.prompts.get("judge")
+    scale = scale_for(prompt, pair=sheet.pair)
+    leaks = await asyncio.to_thread(LeakCheck.of, run, scale)
+    run.summary.update({"judge": prompt and prompt.ref, "predictions": run.spec.predictions, "rows": len(sheet.rows)})
     if run.spec.predictions is None:
-        reached = await _judge(run, sheet, leaks)
+        reached = await _judge(run, sheet, scale, leaks)
     else:
         reached = list(range(len(sheet.rows)))
-        await _save_predictions(run, sheet, leaks)
+        await _save_predictions(run, sheet, scale, leaks)
     seen = sheet if len(reached) == len(sheet.rows) else sheet.take(reached)
-    figures = await asyncio.to_thread(evaluate, seen) if reached else {"accuracy": None, "findings": []}
-    leads = figures.get("lead_over", {})
-    informed = (
-        bool(leads) and leads["majority"]["lead_interval"][0] > 0 and all(each["lead"] > 0 for each in leads.values())
-    )
-    doubts = {reached[at]: why for at, why in doubted_labels(seen, ask_judge=informed).items()}
-    figures["doubted"] = len(doubts)
+    measured = await asyncio.to_thread(evaluate, seen, scale)
+    doubts = {reached[at]: doubt for at, doubt in doubted_labels(seen, scale, measured).items()}
+    figures = EvaluateSummary(**measured, doubted=len(doubts))
+    if sheet.slices:
+        figures["slices"] = await asyncio.to_thread(slices, seen, scale)
     if not run.stopped:
-        run.record("evaluation", 0, {name: figure for name, figure in figures.items() if name != "findings"})
+        run.record("evaluation", 0, figures.copy())
+        _keep_row_lists(run, sheet, doubts)
+    if sheet.reviews or sheet.reviews_left_out:
+        figures["reviewed"], figures["reviews_left_out"] = sheet.reviews, sheet.reviews_left_out
+    if run.spec.fail_under is not None:
+        figures["gate"] = _gate(sheet, scale, run.spec.fail_under)
+    figures["findings"] = left_out_findings(sheet.reviews_left_out) + findings(measured)
     figures["doubts"] = await run.journal.after_writes(_listed_doubts, run, sheet, doubts)
-    run.summary |= figures | leaks.summary()
-    return Checked(sheet, leaks, doubts)
+    run.summary.update({**figures, **leaks.summary()})
+    return Checked(sheet, scale, leaks, doubts)
 
 
-def _listed_doubts(run: Run, sheet: Sheet, doubts: dict[int, str]) -> list[dict[str, Any]]:
-    cases = run.parts.get("data")
-    return [
-        {
-            "position": at,
-            "row": sheet.rows[at] + 1,
-            "id": cases.between(at, at + 1)[0].id if cases else None,
-            "label": sheet.gold[at],
-            "why": why,
-        }
-        for at, why in islice(doubts.items(), DOUBTS_LISTED)
-    ]
-
-
-async def _judge(run: Run, sheet: Sheet, leaks: LeakCheck) -> list[int]:
+async def _judge(run: EvaluateRun, sheet: Sheet, scale: Scale, leaks: LeakCheck) -> list[int]:
     """Fills in the sheet, and returns the positions that were reached."""
-    from mootcourt.judges.build import build_judge, judge_part
+    from mootcourt.judges.build import build_judge
+    from mootcourt.judges.parts import judge_part
 
     size, reached, errors = len(sheet.rows), list[int](), Counter[str]()
-    decisions: list[Any] = [None] * size
-    scores, marks = decisions.copy(), decisions.copy()
+    decisions: Labels = [None] * size
+    scores: Numbers = [None] * size
+    worth = scores.copy()
+    sheet.decisions, sheet.scores, sheet.worth = decisions, scores, worth
+    for marks in sheet.criteria.values():
+        marks["said"] = decisions.copy()
 
     def collect(position: int, case: Case, verdict: Verdict) -> None:
         reached.append(position)
-        decisions[position], scores[position] = verdict.decision, verdict.score
-        marks[position] = verdict.details.get("rubric_score")
+        decisions[position], scores[position], worth[position] = verdict.decision, verdict.score, scale.worth(verdict)
+        for name, marks in sheet.criteria.items():
+            marks["said"][position] = scale.measured[name].given(verdict)
         errors.update(filter(None, [verdict.error]))
         leaks.add(case, verdict)
 
     with run.within_budget():
         await judge_part(run, "data", await build_judge(run), collect)
-    sheet.decisions, sheet.scores, sheet.marks = decisions, scores, marks if run.plan.prompts["judge"].rubric else None
-    run.summary |= {"method": run.spec.method, "not_reached": size - len(reached)}
-    run.summary |= failures(errors)
+    run.summary.update({"method": run.spec.method, "not_reached": size - len(reached), **failures(errors)})
     return sorted(reached)
 
 
-async def _save_predictions(run: Run, sheet: Sheet, leaks: LeakCheck) -> None:
+async def _save_predictions(run: EvaluateRun, sheet: Sheet, scale: Scale, leaks: LeakCheck) -> None:
     """As verdicts, so that the viewer and `moot compare` can use them."""
-    scores = sheet.scores or [None] * len(sheet.rows)
     for position, case in enumerate(run.plan.inputs.get("data", ())):
-        verdict = predicted(sheet.decisions[position] if sheet.decisions else None, scores[position])
+        marks = {name: each["said"][position] for name, each in sheet.criteria.items()}
+        decision = sheet.decisions[position] if sheet.decisions else None
+        verdict = predicted(scale, decision, sheet.scores[position] if sheet.scores else None, marks)
         leaks.add(case, verdict)
         if sheet.decisions:
             run.save("data", position, case, verdict)
@@ -139,34 +147,71 @@ async def _save_predictions(run: Run, sheet: Sheet, leaks: LeakCheck) -> None:
             await asyncio.sleep(0)
 
 
-def _prepare(store: Store, data: Source, spec: EvaluateSpec) -> tuple[Plan, Labelled]:
-    prompt = resolve_judge(store, spec) if spec.predictions is None else None
-    labelled = read_labelled(store, open_table(data, spec), spec, prompt.needs if prompt else ())
-    others = {"exemplars": spec.exemplars, "gold": spec.gold, "trained-on": spec.trained_on}
+def _keep_row_lists(run: EvaluateRun, sheet: Sheet, doubts: dict[int, Doubted]) -> None:
+    if "data" in run.parts:
+        lists = RowLists(run)
+        for values, members in sheet.slice_members():
+            lists.keep("data", row_lists.slice_name(values), members)
+        lists.keep("data", row_lists.DOUBTED, doubts)
+
+
+def _gate(sheet: Sheet, scale: Scale, least: float) -> Gate:
+    checks = []
+    for name, right in sheet.rightness(scale).items():
+        labelled = [at for at, gold in enumerate(sheet.marking(name).gold) if gold is not None]
+        outcomes, clusters = np.array(right, float)[labelled], np.array(sheet.clusters)[labelled]
+        if labelled:
+            checks.append(check_share(f"The accuracy on {name}" if name else "The accuracy", outcomes, clusters, least))
+    return gate_of(checks)
+
+
+def _listed_doubts(run: EvaluateRun, sheet: Sheet, doubts: dict[int, Doubted]) -> list[Doubt]:
+    cases, listed = run.parts.get("data"), []
+    for at, (criterion, label, why) in islice(doubts.items(), DOUBTS_LISTED):
+        own_id = cases.between(at, at + 1)[0].id if cases else None
+        listed.append(Doubt(position=at, row=sheet.rows[at] + 1, id=own_id, criterion=criterion, label=label, why=why))
+    return listed
+
+
+def _prepare(store: Store, data: Source, spec: EvaluateSpec) -> tuple[Plan[EvaluateSpec], Labelled]:
+    table, judging = open_table(data, spec), spec.predictions is None
+    prompt = resolve_judge(store, spec) if judging else judge_of_predictions(store, table, spec.predictions or "", spec)
+    labelled = read_labelled(store, table, spec, prompt)
+    if spec.fail_under is not None and not (labelled.sheet.criteria or any(labelled.sheet.gold)):
+        raise InputError("--fail-under tests accuracy, and the gold is ratings. Cut them with --label-threshold X.")
     check_outputs(store, spec, data, like=labelled.table)
+    check_markdown(store, spec, data)
     inputs: dict[str, Rows] = {"sheet": [vars(labelled.sheet)]}
     if labelled.cases:
         inputs["data"] = NamedCases(labelled.table.name, labelled.cases)
-    for part, source in others.items():
-        if source is not None and (prompt is None or part == "trained-on"):
+    for part, source in {"exemplars": spec.exemplars, "gold": spec.gold, "trained-on": spec.trained_on}.items():
+        if source is not None and (not judging or part == "trained-on"):
             if not labelled.cases:
-                raise InputError(
-                    f"--{part}: a leak check needs prompts and responses, and {labelled.table.name} has none."
-                )
-            inputs[part] = load_cases(source, spec.for_other_files())
-    if prompt:
+                raise InputError(f"--{part}: a leak check needs prompts and responses, and {table.name} has none.")
+            inputs[part] = load_cases(source, spec.for_other_files(), scale=scale_for(prompt, pair=False))
+    if prompt and judging:
         return plan_judging("evaluate", spec, prompt, inputs, store), labelled
-    named = named_judge(store, labelled.table, spec.predictions or "")
-    return Plan("evaluate", spec, inputs, {"judge": named} if named else {}, calls_models=False), labelled
+    return Plan("evaluate", spec, inputs, {"judge": prompt} if prompt else {}, calls_models=False), labelled
 
 
-def _checked_rows(run: Run, labelled: Labelled, checked: Checked) -> Iterator[dict[str, Any]]:
-    (sheet, leaks, doubts), judged = checked, run.spec.predictions is None
-    verdicts = verdict_cells(run, pair=sheet.pair)
-    for position, (place, label) in enumerate(zip(sheet.rows, sheet.gold, strict=True)):
-        row, decision = labelled.table.row(place), sheet.decisions and sheet.decisions[position]
-        if judged:
-            row |= next(verdicts)
-        leak = ", ".join(leaks.sources_of(labelled.cases[position])) if labelled.cases else ""
-        found = (label, decision == label if decision and label else None, doubts.get(position), leak or None)
-        yield row | dict(zip(CHECKED_COLUMNS, found, strict=True))
+def _checked_columns(sheet: Sheet) -> list[str]:
+    of_criteria = (f"moot_{kind}_{name}" for name in sheet.criteria for kind in ("gold", "correct"))
+    return ["moot_gold", "moot_correct", *of_criteria, "moot_doubt", "moot_leak"]
+
+
+def _checked_rows(run: EvaluateRun, labelled: Labelled, checked: Checked) -> Iterator[Row]:
+    """`moot_correct` says whether all of a row's gold was met."""
+    (sheet, scale, leaks, doubts), judged = checked, run.spec.predictions is None
+    verdicts, rightness = verdict_cells(run, pair=sheet.pair), sheet.rightness(scale)
+    for position, place in enumerate(sheet.rows):
+        row = labelled.table.row(place) | (next(verdicts) if judged else {})
+        known = [right[position] for right in rightness.values() if right[position] is not None]
+        golds = {name: marks["gold"][position] for name, marks in sheet.criteria.items()}
+        row["moot_gold"] = sheet.gold[position] or (next(iter(golds.values())) if len(golds) == 1 else None)
+        row["moot_correct"] = all(known) if known else None
+        for name, gold in golds.items():
+            row[f"moot_gold_{name}"], row[f"moot_correct_{name}"] = gold, rightness[name][position]
+        doubt = doubts.get(position)
+        row["moot_doubt"] = doubt and ": ".join(filter(None, [doubt.criterion, doubt.why]))
+        row["moot_leak"] = ", ".join(leaks.sources_of(labelled.cases[position])) or None if labelled.cases else None
+        yield row

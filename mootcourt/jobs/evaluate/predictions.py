@@ -1,17 +1,35 @@
-"""Columns that hold someone's verdicts: a judge's or a labeller's, as labels or as numbers."""
+"""Columns that hold someone's verdicts: as labels, as numbers, or as a mark for each criterion."""
 
 from copy import copy
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Self
 
-from mootcourt.data.labels import is_missing, number_of, parse_labels
-from mootcourt.data.names import quoted
-from mootcourt.data.table import Table
+from mootcourt.data.labels import is_missing, number_of
+from mootcourt.data.names import listing, quoted
+from mootcourt.data.table import Column, Table
 from mootcourt.errors import InputError
-from mootcourt.records import BAD, GOOD, TIE, A, B, Verdict
-from mootcourt.specs.columns import ColumnSpec
+from mootcourt.jobs.evaluate.sheet import Labels, Numbers
+from mootcourt.jobs.judging.plan import named_judge, resolve_judge
+from mootcourt.records import PromptVersion, Verdict
+from mootcourt.scales import NotOnScale, Question, Scale, scale_of
+from mootcourt.scales.binary import BINARY
+from mootcourt.scales.pair import PAIR
+from mootcourt.specs.judging import JudgeSpec
+from mootcourt.storage.store import Store
 
-Labels = list[str | None]
-Numbers = list[float | None]
+OURS = "moot_"  # begins the name of each column that `moot label` writes
+
+
+def scale_for(judge: PromptVersion | None, *, pair: bool) -> Scale:
+    """Also for verdicts whose judge is not known."""
+    return scale_of(judge, pair) if judge else PAIR if pair else BINARY
+
+
+def judge_of_predictions(store: Store, table: Table, name: str, spec: JudgeSpec) -> PromptVersion | None:
+    """The one that wrote them, if this database has it. A judge with criteria can be named, to say what they mean."""
+    if spec.was_given("judge") and (given := resolve_judge(store, spec)).rubric:
+        return given
+    return named_judge(store, table, name)
 
 
 def with_columns(table: Table, columns: list[str]) -> Table:
@@ -24,41 +42,69 @@ def with_columns(table: Table, columns: list[str]) -> Table:
     return view
 
 
-def read_predictions(
-    table: Table, name: str, scores: str | None = None, threshold: float | None = None, *, pair: bool
-) -> tuple[Labels | None, Numbers | None]:
-    """Decisions and scores. Numbers that are not probabilities give no decisions without a `threshold`."""
+@dataclass
+class Predictions:
+    """The lists have a place for each row. Numbers that are no probabilities give no decisions without a threshold."""
+
+    decisions: Labels | None
+    scores: Numbers | None
+    scale: Scale
+    marks: dict[str, Labels] = field(default_factory=dict)  # by criterion
+
+    @staticmethod
+    def columns(table: Table, name: str, judge: PromptVersion | None) -> list[Column]:
+        """Those that hold the predictions called `name`."""
+        of_criteria = _criteria_columns(table, name, scale_for(judge, pair=False))
+        return [
+            table.require(each) for each in {*of_criteria.values(), *([name] if table.find(name) else [])} or [name]
+        ]
+
+    @classmethod
+    def read(
+        cls,
+        table: Table,
+        name: str,
+        judge: PromptVersion | None,
+        scores: str | None = None,
+        threshold: float | None = None,
+        *,
+        pair: bool,
+    ) -> Self:
+        scale, numbers = scale_for(judge, pair=pair), None
+        if scores is None and name == f"{OURS}verdict" and f"{OURS}score" in table.columns:
+            scores = f"{OURS}score"
+        columns = _criteria_columns(table, name, scale)
+        marks = {part: _read_marks(table, column, scale.measured[part]) for part, column in columns.items()}
+        if marks and not (scale.gates and name == f"{OURS}verdict"):  # ours may have been calibrated, so it stands
+            decisions: Labels | None = [
+                _decision(scale, dict(zip(marks, row, strict=True))) for row in zip(*marks.values(), strict=True)
+            ]
+        elif "" in scale.measured:
+            decisions, numbers = _decisions(table, name, scale, threshold)
+        else:
+            wanted = listing(f"{name}_{part}" for part in scale.measured)
+            raise InputError(f"{table.name} needs a column of predictions for each criterion: {wanted}.")
+        return cls(decisions, read_numbers(table, scores) if scores else numbers, scale, marks)
+
+    def verdicts(self) -> list[Verdict]:
+        decisions = self.decisions or []
+        scores = self.scores or [None] * len(decisions)
+        return [
+            predicted(self.scale, decision, scores[at], {part: marks[at] for part, marks in self.marks.items()})
+            for at, decision in enumerate(decisions)
+        ]
+
+
+def predicted(scale: Scale, decision: str | None, score: float | None, marks: dict[str, str | None]) -> Verdict:
+    if decision is None:
+        return Verdict(error="The prediction is blank.")
+    cells = {name: scale.measured[name].cell(mark) for name, mark in marks.items() if mark is not None}
+    return Verdict(decision, score, details={"marks": cells} if cells else {})
+
+
+def read_numbers(table: Table, name: str) -> Numbers:
     values = table.column(name)
-    if threshold is None:
-        decisions, numbers = labels_or_numbers(table, name, values, ColumnSpec(), pair=pair)
-    else:
-        decisions, numbers = None, read_numbers(table, name, values)
-    if numbers and threshold is None and all(0 <= number <= 1 for number in numbers if number is not None):
-        threshold = 0.5
-    if numbers and threshold is not None:
-        decisions = [decide(number, threshold, pair=pair) for number in numbers]
-    if scores is None and name == "moot_verdict" and "moot_score" in table.columns:
-        scores = "moot_score"
-    return decisions, read_numbers(table, scores, table.column(scores)) if scores else numbers
-
-
-def predicted(decision: str | None, score: float | None) -> Verdict:
-    return Verdict(decision, score) if decision else Verdict(error="The prediction is blank.")
-
-
-def labels_or_numbers(
-    table: Table, name: str, values: list[Any], spec: ColumnSpec, *, pair: bool
-) -> tuple[Labels, None] | tuple[None, Numbers]:
-    try:
-        return parse_labels(values, spec, pair=pair, where=lambda at: f"{table.where(at)}, column {name!r}"), None
-    except InputError:
-        if all(number_of(value) in (None, -1, 0, 1) for value in values):
-            raise
-        return None, read_numbers(table, name, values)
-
-
-def read_numbers(table: Table, name: str, values: list[Any]) -> Numbers:
-    numbers = list(map(number_of, values))
+    numbers = [None if is_missing(value) else number_of(value) for value in values]
     for at, number in enumerate(numbers):
         if number is None and not is_missing(values[at]):
             problem = f"{quoted(values[at])} is not a number, and other values there are"
@@ -66,9 +112,52 @@ def read_numbers(table: Table, name: str, values: list[Any]) -> Numbers:
     return numbers
 
 
-def decide(number: float | None, threshold: float, *, pair: bool) -> str | None:
-    if number is None:
-        return None
-    if pair:
-        return A if number > threshold else B if number < threshold else TIE
-    return GOOD if number >= threshold else BAD
+def _criteria_columns(table: Table, name: str, scale: Scale) -> dict[str, str]:
+    """By criterion: moot_CRITERION for our own verdicts, else NAME_CRITERION, or NAME itself for a lone criterion.
+
+    Empty unless each criterion has one.
+    """
+    criteria = list(filter(None, scale.measured))
+    for prefix in (OURS,) if name.startswith(OURS) else (f"{name}_", f"{name}."):
+        if all(table.find(prefix + part) for part in criteria):
+            return {part: prefix + part for part in criteria}
+    return {criteria[0]: name} if len(criteria) == 1 and not name.startswith(OURS) else {}
+
+
+def _decision(scale: Scale, marks: dict[str, str | None]) -> str | None:
+    given = {name: mark for name, mark in marks.items() if mark is not None}
+    return scale.decide(given)[0] if len(given) == len(marks) else None
+
+
+def _decisions(table: Table, name: str, scale: Scale, threshold: float | None) -> tuple[Labels | None, Numbers | None]:
+    """Where the column holds numbers, also those."""
+    if threshold is None:
+        try:
+            return _read_marks(table, name, scale.measured[""]), None
+        except InputError as error:
+            distinct = set(map(number_of, table.column(name))) - {None}
+            if distinct <= {0, 1}:
+                raise InputError(f"{error} For classes or scores, give their judge with --judge FILE.toml.") from None
+    numbers = read_numbers(table, name)
+    if threshold is None and {*numbers} <= {None, -1, 1}:
+        threshold = 0
+    if threshold is None and all(0 <= number <= 1 for number in numbers if number is not None):
+        threshold = 0.5
+    if threshold is None:
+        return None, numbers
+    return [None if number is None else scale.decision_at(number, threshold) for number in numbers], numbers
+
+
+def _read_marks(table: Table, name: str, question: Question) -> Labels:
+    marks: Labels = []
+    known: dict[str, str | None] = {}  # a column has few distinct values, and reading one is slow
+    for value in table.column(name):
+        if (text := repr(value)) not in known:
+            try:
+                known[text] = question.read(value)
+            except NotOnScale as problem:
+                if not is_missing(value):
+                    raise InputError(f"{table.where(len(marks))}, column {name!r}: {problem}.") from None
+                known[text] = None
+        marks.append(known[text])
+    return marks

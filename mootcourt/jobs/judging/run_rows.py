@@ -27,7 +27,8 @@ def rows_of_run(store: Store, data: Source) -> Table | None:
 
     def as_row(case: Case, verdict: Verdict | None) -> Row:
         judged = {"moot_verdict": verdict and verdict.decision, "moot_score": verdict and verdict.score}
-        return case_row(case) | judged | {"moot_judge": run["judge"]}
+        marks = {f"moot_{name}": mark for name, mark in verdict.marks.items()} if verdict else {}
+        return case_row(case) | marks | judged | {"moot_judge": run["judge"]}
 
     rows = map(as_row, cases, read_verdicts(store, run["run"], "data", len(cases)))
     return Table(Reading(f"run {run['run']}", "row", enumerate(rows, 1)))
