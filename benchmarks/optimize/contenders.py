@@ -16,11 +16,11 @@ from typing import Any
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
+from mootcourt.prompts.shapes import decision_shape
 
 from mootcourt import AsyncCourt
 from mootcourt.data.splits import split_cases
 from mootcourt.models.reply_format import final_messages
-from mootcourt.prompts.shapes import decision_shape
 from mootcourt.prompts.templates import Templates, builtin_templates
 from mootcourt.records import PromptVersion, Request
 from mootcourt.storage.history import resolve_version

@@ -6,10 +6,11 @@ import json
 import random
 from pathlib import Path
 
+from mootcourt.prompts.shapes import decision_shape
+
 from benchmarks.optimize.contenders import instruction, judge_messages, rules_in, run_gepa, run_mootcourt
 from mootcourt.data.cases import load_cases
 from mootcourt.models.embedded.model import EmbeddedModel
-from mootcourt.prompts.shapes import decision_shape
 from mootcourt.records import PromptVersion, Request, Shape, content_hash
 from mootcourt.specs.columns import ColumnSpec
 from mootcourt.stats.intervals import share

@@ -7,12 +7,15 @@ from mootcourt.data.cases import CaseFile, load_cases
 from mootcourt.jobs.estimate import EstimateSummary
 from mootcourt.jobs.execution import execute_plan
 from mootcourt.jobs.judging.dry_run import estimate
+from mootcourt.jobs.judging.gating import PassRate, check_markdown, require_passes, write_markdown
 from mootcourt.jobs.judging.leak_check import LeakCheck
 from mootcourt.jobs.judging.plan import plan_judging, resolve_judge
 from mootcourt.jobs.label.output import labelled_rows, unsure_rows
 from mootcourt.jobs.output import check_outputs, write_output
 from mootcourt.jobs.report import Report, failures
-from mootcourt.judges.build import build_judge, judge_part
+from mootcourt.judges.build import build_judge
+from mootcourt.judges.parts import judge_part
+from mootcourt.readouts.label import readout
 from mootcourt.readouts.summaries import LabelSummary
 from mootcourt.records import Case, Verdict
 from mootcourt.runtime.run import Plan, Run
@@ -20,6 +23,7 @@ from mootcourt.runtime.workspace import Workspace
 from mootcourt.scales import scale_of
 from mootcourt.specs.base import Source
 from mootcourt.specs.label import LabelSpec
+from mootcourt.stats.gate import gate_of
 from mootcourt.stats.scorecard import Scorecard
 from mootcourt.storage.reviews import ReviewedCases, apply_reviews, require_reviews
 
@@ -36,6 +40,7 @@ async def perform(
     report = labelled_rows(run, cases, reviews)
     await write_output(run, report, spec.out)
     await write_output(run, unsure_rows(run, report, cases), spec.unsure)
+    write_markdown(spec, "label", readout(report.summary))
     return report
 
 
@@ -43,8 +48,12 @@ async def execute(run: Run[LabelSpec, LabelSummary]) -> None:
     scale = scale_of(run.plan.prompts["judge"], next(iter(run.plan.inputs["data"])).is_pair)
     decisions, errors, scorecard = Counter[str](), Counter[str](), Scorecard(scale)
     leaks = await asyncio.to_thread(LeakCheck.of, run, scale)
+    least = run.spec.fail_under
+    pass_rate = None if least is None else PassRate(scale, len(run.plan.inputs["data"]))
 
-    def collect(_: int, case: Case, verdict: Verdict) -> None:
+    def collect(position: int, case: Case, verdict: Verdict) -> None:
+        if pass_rate:
+            pass_rate.add(position, case, verdict)
         if verdict.decision:
             decisions[verdict.decision] += 1
         else:
@@ -63,13 +72,18 @@ async def execute(run: Run[LabelSpec, LabelSummary]) -> None:
         **await asyncio.to_thread(scorecard.summary),
         **leaks.summary(),
     }
+    if pass_rate and least is not None:
+        run.summary["gate"] = gate_of([pass_rate.check(least)])
 
 
 def _prepare(
     workspace: Workspace, data: Source, spec: LabelSpec
 ) -> tuple[Plan[LabelSpec], CaseFile, ReviewedCases | None]:
     store, prompt = workspace.store, resolve_judge(workspace.store, spec)
-    cases = load_cases(data, spec, needs=prompt.needs)
+    cases = load_cases(data, spec, needs=prompt.needs, scale=scale_of(prompt))
+    if spec.fail_under is not None:
+        require_passes(scale_of(prompt, cases.is_pair), "--fail-under")
+    check_markdown(store, spec, data)
     check_outputs(store, spec, data, like=cases.table)
     reviews = require_reviews(store, cases, cases.name, prompt.name, spec.reviews_of) if spec.reviews else None
     plan = plan_judging("label", spec, prompt, {"data": cases}, store)
