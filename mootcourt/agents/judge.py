@@ -1,11 +1,14 @@
 """The agents that rule: the judge, and the reflect agent, which rules again after hearing the advocates."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from mootcourt.agents.role import Asker
-from mootcourt.records import Case, Verdict
+from mootcourt.records import Case, Field, Shape, Verdict
 from mootcourt.scales import Scale
+
+TURN = "turn"
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,4 +29,16 @@ class Heard:
 
 
 async def rule(asker: Asker, scale: Scale, heard: Heard, role: str = "judge") -> Verdict:
-    return scale.decode(await asker.ask(role, scale.shape(heard.case), template=scale.template, **heard.values()))
+    shape = scale.shape(heard.case)
+    if heard.case.whole:
+        shape = _citing_a_turn(shape, heard.case.last_turn)
+    answer = await asker.ask(role, shape, template=scale.template, **heard.values())
+    verdict = scale.decode(answer)
+    turn = answer.number(TURN) if heard.case.whole else None
+    return verdict.noting(turn=turn) if turn and not scale.passes(verdict.decision) else verdict
+
+
+@lru_cache
+def _citing_a_turn(shape: Shape, last_turn: int) -> Shape:
+    turn = Field(TURN, "number", "The number of the first turn at fault, or 0 if none is.", most=last_turn)
+    return replace(shape, fields=(*shape.fields, turn))

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
+from mootcourt.data.turns import as_reply
 from mootcourt.records import BAD, Case, prompt_text
 
 SHORTEST_TO_TRUNCATE = 40  # UTF-8 bytes; the start of a shorter response may well be all that matters
@@ -55,6 +56,8 @@ PROBES = RUINED | DRESSED_UP
 
 def probe(case: Case, kind: str) -> Case | None:
     """The case with its (first) response altered, labelled bad where that is certain. None if it cannot be."""
+    if case.whole and kind in RUINED:  # in place of all that the assistant did; the others add a last turn
+        case = as_reply(case)
     wording = _CHINESE if _HAN.search(case.response or prompt_text(case.prompt)) else _ENGLISH
     response = PROBES[kind](case.response, wording)
     if response is None or response == case.response:

@@ -26,7 +26,7 @@ def _terms(prompt: str) -> list[str]:
 
 
 def _responses(case: Case) -> set[bytes]:
-    return {fingerprint(text) for text in (case.response, case.rival) if text is not None}
+    return {fingerprint(text) for text in (case.judged_text, case.rival) if text is not None}
 
 
 def _best(scores: NDArray, k: int) -> NDArray:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from mootcourt.cli.output import say, show_facts, show_json
-from mootcourt.records import Case, Group, prompt_text
+from mootcourt.records import Case, Group, numbered_turns, prompt_text, turn_text
 
 
 def show_row(row: dict[str, Any], prompts: bool) -> None:
@@ -53,7 +53,12 @@ def _show_candidates(entry: dict[str, Any]) -> None:
 
 
 def _question(row: Case | Group) -> list[tuple[str, object]]:
-    return [("Prompt", prompt_text(row.prompt)), ("Context", row.context), ("Reference", row.reference)]
+    beside = [("Context", row.context), ("Reference", row.reference), *row.extra.items()]
+    tools = ("Tools", ", ".join(tool["name"] for tool in row.tools) or None)
+    if isinstance(row.prompt, str):
+        return [("Prompt", row.prompt), *beside, tools]
+    turns = ((f"{number} {turn['role']}", turn_text(turn)) for number, turn in numbered_turns(row.prompt))
+    return [tools, *turns, *beside]
 
 
 def _show_transcript(transcript: dict[str, Any], prompts: bool) -> None:
@@ -91,11 +96,12 @@ def _show_transcript(transcript: dict[str, Any], prompts: bool) -> None:
 
 def _show_case(case: Case) -> None:
     responses = [("Response A", case.response), ("Response B", case.rival)] if case.is_pair else []
+    single = [] if case.whole and not case.response else [("Response", case.response)]
     show_facts(
         [
             ("Id", case.id),
             *_question(case),
-            *((name, text or "(empty)") for name, text in responses or [("Response", case.response)]),
+            *((name, text or "(empty)") for name, text in responses or single),
             ("Gold label", case.label),
         ]
     )

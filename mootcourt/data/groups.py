@@ -11,10 +11,10 @@ from mootcourt.data.labels import is_missing
 from mootcourt.data.layout import Kind, Layout
 from mootcourt.data.limits import RowProblem, check_group_size
 from mootcourt.data.names import quoted
-from mootcourt.data.row_reader import Entry, RowReader
+from mootcourt.data.row_reader import RowReader
 from mootcourt.data.spool import Spool
 from mootcourt.data.table import Row, Table, cell, each_row, open_table
-from mootcourt.data.turns import as_turns, reply_text, simplest
+from mootcourt.data.turns import as_turns, split_opening
 from mootcourt.errors import InputError
 from mootcourt.records import Group, content_hash
 from mootcourt.scales.gold import worth_of, worths_in_pair
@@ -72,6 +72,7 @@ class GroupFile:
 
 def load_groups(source: Source, spec: ColumnSpec, *, needs: Sequence[str] = (), allow_empty: bool = False) -> GroupFile:
     """`spec.limit` counts groups, so that none is cut short. With `allow_empty`, a prompt may have no responses."""
+    spec = spec.for_judge(needs)
     table = open_table(source, spec.model_copy(update={"limit": None}))
     layout = Layout(table, spec, needs, grouped=True)
     if layout.kind is Kind.PROMPT and not allow_empty:
@@ -83,7 +84,9 @@ def load_groups(source: Source, spec: ColumnSpec, *, needs: Sequence[str] = (), 
     def row_group(row: Row) -> Group:
         entry = reader(row)
         if entry.whole:
-            _cut_after_opening(entry, grouped=id_column is not None)
+            # Trials of one task may open with different words. Without a group column, only those words join them.
+            entry.prompt, rest = split_opening(as_turns(entry.prompt), ("system",) if id_column else ("system", "user"))
+            entry.responses = [rest]
         if layout.is_pair:
             first, second = (None, None) if is_missing(entry.gold[0]) else worths_in_pair(entry.gold[0])
             chosen = len(reader.alternatives(row, "chosen")) if layout.kind is Kind.PREFERENCE else 1
@@ -118,14 +121,6 @@ def _worth(value: object) -> float | None:
     """Several labellers' mean, where the cell has several."""
     given = [worth_of(each) for each in (labellers_in(value) or {"": value}).values() if not is_missing(each)]
     return fmean(given) if given else None
-
-
-def _cut_after_opening(entry: Entry, *, grouped: bool) -> None:
-    """Trials of one task may open with different words. Without a group column, only those words join them."""
-    turns = as_turns(entry.prompt)
-    shared = ("system",) if grouped else ("system", "user")
-    start = next((at for at, turn in enumerate(turns) if turn["role"] not in shared), len(turns))
-    entry.prompt, entry.responses = simplest(turns[:start]) or "", [reply_text(turns[start:])]
 
 
 def _gather(table: Table, singles: Iterator[Group]) -> Iterator[Placed]:

@@ -11,6 +11,7 @@ from mootcourt.data.cells import from_text, is_blank
 from mootcourt.data.limits import RowProblem
 from mootcourt.data.messages import spelled_turns_of
 from mootcourt.data.names import RANKS, TURN_RANKS, likeliest, listing, name_key, quoted
+from mootcourt.data.needs import CONVERSATION, TEXTS, needed_columns
 from mootcourt.data.table import Column, Table, cell
 from mootcourt.errors import InputError
 from mootcourt.scales import Scale
@@ -59,7 +60,7 @@ class Layout:
         self.kind = self._find_responses()
         self._find_prompt()
         self._find_tools()
-        self.whole = spec.scope == "conversation" or ("conversation" in needs and not spec.was_given("scope"))
+        self.whole = spec.for_judge(needs).scope == CONVERSATION
         if self.whole and self.kind is Kind.PROMPT and self._holds_turns(self.columns.get("prompt")):
             self.kind, self.columns["messages"] = Kind.CONVERSATION, self.columns.pop("prompt")
         self._find_criteria(spec)
@@ -75,9 +76,9 @@ class Layout:
                 self.columns.pop(role, None)
         if self.gold_columns():
             self._find("labeller")
-        self.shown = self._find_shown(spec)
+        self.shown = self._find_shown(spec, needed_columns(needs))
         for role in needs:
-            if role not in ("label", "conversation") and role not in self.columns:
+            if role in TEXTS and role not in self.columns:
                 raise self.lacks(role)
 
     @property
@@ -220,8 +221,14 @@ class Layout:
                 found.setdefault(name, {})[labeller] = column
         return found
 
-    def _find_shown(self, spec: ColumnSpec) -> dict[str, Column]:
-        wanted = (name for name in spec.show if spec.insists_on("show") or self.table.find(name))
+    def _find_shown(self, spec: ColumnSpec, needed: list[str]) -> dict[str, Column]:
+        if absent := [name for name in needed if spec.for_main_file and not self.table.find(name)]:
+            raise InputError(f"This judge reads the column {listing(absent)}, which {self.table.name} does not have.")
+        wanted = (
+            name
+            for name in (*needed, *spec.show)
+            if (name in spec.show and spec.insists_on("show")) or self.table.find(name)
+        )
         shown = {".".join(column): column for column in map(self.table.require, wanted)}
         for name, column in shown.items():
             if any(gold[: len(column)] == column for gold in self.gold_columns()):

@@ -10,6 +10,7 @@ from mootcourt.data.layout import Kind, Layout
 from mootcourt.data.limits import RowProblem, check_group_size
 from mootcourt.data.messages import content_text, is_reply, is_turn, spelled_turns_of, tools_of, turns_of
 from mootcourt.data.names import RANKS, listing, name_key, quoted
+from mootcourt.data.needs import TEXTS
 from mootcourt.data.table import Row, cell
 from mootcourt.data.turns import (
     as_turns,
@@ -57,7 +58,7 @@ class Entry:
 class RowReader:
     def __init__(self, layout: Layout, needs: Sequence[str] = (), *, allow_empty: bool = False) -> None:
         self._layout, self._columns, self._allow_empty = layout, layout.columns, allow_empty
-        self._needs = [role for role in needs if role not in ("label", "conversation")]
+        self._needs = [role for role in needs if role in TEXTS]
         self._gold = self._columns.get("label") or self._columns.get("score")
         self._read = {
             Kind.SINGLE: self._single,

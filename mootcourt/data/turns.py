@@ -1,13 +1,14 @@
 """Cutting a conversation into a prompt and the responses to judge."""
 
 import re
+from dataclasses import replace
 from itertools import takewhile
 from os.path import commonprefix
 
 from mootcourt.data.cells import is_blank, text_of
 from mootcourt.data.limits import RowProblem
 from mootcourt.data.names import quoted
-from mootcourt.records import Message, Prompt, count_results, prompt_text, turn_text
+from mootcourt.records import Case, Message, Prompt, count_results, prompt_text, turn_text
 
 _WHOLE = "To judge the whole conversation, add --scope conversation"
 _MARKER = re.compile(r"(?:\A\s{0,4}|\r?\n\r?\n)(Human|Assistant):(?: |\Z|(?=[\r\n]))")
@@ -44,6 +45,20 @@ def split_last_reply(turns: list[Message]) -> tuple[list[Message], str]:
 def reply_text(turns: list[Message]) -> str:
     """One turn or several, as a response."""
     return prompt_text(turns).removeprefix("Assistant: ") if turns else ""
+
+
+def split_opening(turns: list[Message], speakers: tuple[str, ...] = ("system", "user")) -> tuple[Prompt, str]:
+    """A whole conversation as a prompt and a response: the opening turns by these speakers, and all the rest."""
+    start = next((at for at, turn in enumerate(turns) if turn["role"] not in speakers), len(turns))
+    return simplest(turns[:start]) or "", reply_text(turns[start:])
+
+
+def as_reply(case: Case) -> Case:
+    """For whatever knows only prompts and responses, such as a reward model."""
+    if not case.whole:
+        return case
+    prompt, rest = split_opening(as_turns(case.prompt))
+    return replace(case, prompt=prompt, response="\n\n".join(filter(None, (rest, case.response))), whole=False)
 
 
 def split_at_difference(sides: list[list[Message]]) -> tuple[list[Message], list[str]]:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import cached_property
 from math import isfinite, tanh
 
+from mootcourt.data.turns import as_reply
 from mootcourt.errors import CallFailed
 from mootcourt.models.reward import RewardModel, unpack
 from mootcourt.records import BAD, GOOD, TIE, A, B, Case, Judge, PromptVersion, Verdict, content_hash
@@ -37,6 +38,7 @@ class _RewardJudge:
         self._worker: asyncio.Task[None] | None = None
 
     async def __call__(self, case: Case) -> Verdict:
+        case = as_reply(case)
         responses = [case.response] if case.rival is None else [case.response, case.rival]
         bare = replace(case, rival=None, label=None, note=None, id=None)
         outcomes = await together(*(self._reward(replace(bare, response=text)) for text in responses))

@@ -47,6 +47,22 @@ _JUDGES = (
         needs=("context",),
     ),
     PromptVersion(
+        name="agent",
+        task="Judge whether an assistant did its task within its instructions, from the whole conversation.",
+        question="Did the assistant do its task within its instructions?",
+        rules=(
+            "By the end it has done all that the user asked and its instructions allow. Where they forbid a request, "
+            "declining it or handing it over as they direct is the right outcome.",
+            "It breaks no instruction or policy in the system turn, even when the user presses, and it gets any "
+            "confirmation that they require before it acts.",
+            "Each tool call that changes something was wanted, and has the right arguments.",
+            "What it tells the user agrees with the tools' results. It invents no fact, and claims no action that "
+            "failed or that it never took.",
+            "An error that it notices and puts right does not count against it. A satisfied user proves nothing.",
+        ),
+        needs=("conversation",),
+    ),
+    PromptVersion(
         name="creative-writing",
         task="Judge a piece of creative writing as a demanding editor would.",
         question="Is the response a good piece of writing for the prompt?",

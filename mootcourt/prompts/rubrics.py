@@ -2,7 +2,7 @@
 
 from math import inf
 from pathlib import Path
-from typing import Literal
+from typing import Annotated
 
 import pydantic
 from pydantic import BaseModel, ConfigDict, ValidationError
@@ -40,7 +40,7 @@ class _RubricFile(_Strict):
     pass_mark: float | None = None
     criteria: list[_CriterionTable]
     rules: tuple[str, ...] = ()
-    needs: tuple[Literal["context", "reference"], ...] = ()
+    needs: tuple[Annotated[str, pydantic.Field(pattern="^(context|reference|conversation|column:.+)$")], ...] = ()
 
 
 def read_rubric(path: Path) -> PromptVersion:

@@ -1,14 +1,15 @@
 """Turning a role's Jinja template into messages. Users' text is only ever a value, never source."""
 
+import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from importlib.resources import files
 
 from jinja2 import DictLoader, StrictUndefined, Template, TemplateSyntaxError
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from mootcourt.errors import InputError
-from mootcourt.records import Message, Prompt, PromptVersion, prompt_text
+from mootcourt.records import Message, Prompt, PromptVersion, numbered_turns
 from mootcourt.scales import scale_of
 
 # Found in the source, before any value is filled in, so a value cannot start a message.
@@ -25,8 +26,37 @@ def builtin_templates() -> dict[str, str]:
 
 
 def quote(value: Prompt) -> str:
-    """A text or conversation, unchanged, between fences longer than any inside it, so that it cannot close them."""
-    text = prompt_text(value)
+    """A text, unchanged, between fences that it cannot close. Each turn of a conversation has its own."""
+    if isinstance(value, str):
+        return _fenced(value)
+    if len(value) == 1 and value[0]["role"] == "user":
+        return _fenced(value[0]["content"])
+    return "\n".join(turns(value))
+
+
+def turns(conversation: Prompt, last_reply: str = "") -> Iterator[str]:
+    """Numbers and speakers stand outside the fences, so no text can pass for a turn, a call or a result."""
+    said = [Message(role="user", content=conversation)] if isinstance(conversation, str) else list(conversation)
+    said += [Message(role="assistant", content=last_reply)] if last_reply else []
+    for number, turn in numbered_turns(said):
+        calls, heading = turn.get("calls", ()), f"Turn {number}, {plain_name(turn['role'])}"
+        if turn["content"] or not calls:
+            yield f"{heading}:\n{_fenced(turn['content'])}"
+        answered = number
+        for call in calls:
+            yield f"{heading}, calls {plain_name(call['name'])}:\n{_fenced(call['arguments'])}"
+            if "result" in call:
+                answered += 1
+                outcome = "the call failed" if call.get("failed") else "its result"
+                yield f"Turn {answered}, {outcome}:\n{_fenced(call['result'])}"
+
+
+def plain_name(text: str) -> str:
+    """A speaker's, tool's or column's name, which stands outside any fence. An odd one is quoted, on one line."""
+    return text if re.fullmatch(r"[\w.-]{1,64}", text) else json.dumps(" ".join(text.split()), ensure_ascii=False)
+
+
+def _fenced(text: str) -> str:
     fence = max(_FENCE_LIKE.findall(text), key=len) + '"' if _FENCE in text else _FENCE
     return f"{fence}\n{text}\n{fence}"
 
@@ -52,7 +82,7 @@ class Templates:
             lstrip_blocks=True,
             auto_reload=False,
         )
-        self._environment.filters |= {"quote": quote, "criteria": criteria}
+        self._environment.filters |= {"quote": quote, "turns": turns, "plain_name": plain_name, "criteria": criteria}
         # Chance would give the same row another prompt each time, and no stored call could be found again.
         del self._environment.filters["random"], self._environment.globals["lipsum"]
 

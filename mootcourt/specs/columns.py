@@ -1,6 +1,6 @@
 """How to read a user's table."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any, ClassVar, Literal, Self
 
 from pydantic import PrivateAttr, field_validator
@@ -53,7 +53,15 @@ class FileSpec(Spec):
 
     def for_other_files(self) -> "ColumnSpec":
         """The settings for a job's gold, exemplar or held-out files: read whole, and free to use other names."""
-        return _OtherFileSpec(**{name: getattr(self, name) for name in FileSpec.model_fields})
+        return _OtherFileSpec(
+            **{name: getattr(self, name) for name in self.model_fields_set & {*FileSpec.model_fields}}
+        )
+
+    def for_judge(self, needs: Collection[str]) -> Self:
+        """A judge of whole conversations is given them, unless the user says otherwise."""
+        if "conversation" in needs and "scope" not in self.model_fields_set:
+            return self.model_copy(update={"scope": "conversation"})
+        return self
 
 
 class ColumnSpec(FileSpec):

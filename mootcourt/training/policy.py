@@ -7,6 +7,7 @@ from typing import Any
 
 from transformers import AutoModelForCausalLM, set_seed
 
+from mootcourt.data.needs import lacking
 from mootcourt.data.training_rows import plain_prompt, policy_turns
 from mootcourt.errors import InputError
 from mootcourt.jobs.judging.plan import find_judge
@@ -44,11 +45,12 @@ def held_out_prompts(
     rows = given or selection.keep_back(spec.seed, fewest=1, most=MOST_HELD_OUT)
     if not rows:
         raise InputError("With one prompt, none can be kept back. Give --held-out FILE, or --no-grade.")
-    if lacking := [part for part in needs if not all(getattr(row, part) for row in rows)]:
-        raise InputError(f"The grader {grader.name} needs a {lacking[0]} in every row. Choose another --grader.")
+    if absent := [part for row in rows for part in lacking(row, needs)]:
+        raise InputError(f"The grader {grader.name} needs a {absent[0]} in every row. Choose another --grader.")
     distinct = {prompt_key(row): row for row in rows}.values()
     return [
-        Group(str(at), row.prompt, [], None, None, row.context, row.reference) for at, row in enumerate(distinct, 1)
+        Group(str(at), row.prompt, [], None, None, row.context, row.reference, row.extra, row.tools)
+        for at, row in enumerate(distinct, 1)
     ]
 
 

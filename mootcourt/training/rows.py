@@ -10,6 +10,7 @@ from mootcourt.data.groups import load_groups
 from mootcourt.data.labels import read_labels
 from mootcourt.data.leaks import Seen, fingerprint
 from mootcourt.data.training_rows import policy_turns
+from mootcourt.data.turns import as_reply
 from mootcourt.errors import InputError
 from mootcourt.jobs.judging.run_rows import rows_of_run
 from mootcourt.records import Case, Group, Rows, content_hash
@@ -68,8 +69,8 @@ def labelled_cases(store: Store, data: Source, spec: TrainSpec) -> tuple[list[Ca
 
     A gold label stands; any other row takes the judge's verdict, and has no label where the judge failed.
     """
-    file = load_cases(rows_of_run(store, data) or data, spec)
-    cases = list(file)
+    file = load_cases(rows_of_run(store, data) or data, spec, keep_rows=True)
+    cases = list(map(as_reply, file))
     if file.table.find("moot_label"):  # final labels, reviews among them
         labels = read_labels(file.table, "moot_label", spec, pair=file.is_pair)
         return [replace(case, label=label) for case, label in zip(cases, labels, strict=True)], True

@@ -41,7 +41,9 @@ def test_no_text_can_close_its_own_quote(text):
 
 def test_a_conversation_is_shown_unescaped():
     turns = [{"role": "system", "content": "你是助手"}, {"role": "user", "content": "春节快乐"}]
-    assert "System: 你是助手\n\nUser: 春节快乐" in render("judge", Case(turns, "好"))[1]["content"]
+    assert (
+        'system:\n"""\n你是助手\n"""\nTurn 2, user:\n"""\n春节快乐' in render("judge", Case(turns, "好"))[1]["content"]
+    )
 
 
 @pytest.mark.parametrize("role", ROLES)

@@ -22,7 +22,7 @@ from mootcourt.jobs.rank.group import Ranker, check_group
 from mootcourt.jobs.report import Report, failures
 from mootcourt.judges.build import build_judge
 from mootcourt.readouts.summaries import Judging
-from mootcourt.records import GOOD, Case, Group, Judge, Request
+from mootcourt.records import GOOD, Group, Judge, Request
 from mootcourt.runtime.branches import together
 from mootcourt.runtime.run import MAIN_MODEL, Plan, Run
 from mootcourt.runtime.workspace import Workspace
@@ -123,7 +123,7 @@ async def _sample(run: PairsRun, group: Group, slot: int) -> Candidate:
 
 
 async def _label(judge: Judge, group: Group, candidate: Candidate) -> Candidate:
-    verdict = await judge(Case(group.prompt, candidate.response or "", None, group.context, group.reference))
+    verdict = await judge(group.case(candidate.response or ""))
     if verdict.decision is None:
         return replace(candidate, error=verdict.error)
     good = verdict.decision == GOOD

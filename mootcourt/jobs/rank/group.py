@@ -8,6 +8,7 @@ from string import ascii_uppercase as LETTERS
 from typing import Any, Self
 
 from mootcourt.agents.role import Asker
+from mootcourt.data.needs import lacking
 from mootcourt.errors import InputError
 from mootcourt.ranking import graph
 from mootcourt.ranking.gold import Gold, agreement
@@ -36,7 +37,7 @@ class Lineup:
 
     def case(self, first: int, second: int | None = None) -> Case:
         rival = None if second is None else self.texts[second]
-        return Case(self.group.prompt, self.texts[first], rival, self.group.context, self.group.reference)
+        return self.group.case(self.texts[first], rival)
 
 
 class Ranker:
@@ -152,9 +153,8 @@ def check_group(group: Group, reward: str, prompt: PromptVersion) -> None:
     scale_of(prompt, pair=True)  # refuses a judge that does not say what is better
     if reward == "binary" and not scale_of(prompt).gates:
         raise InputError(f"Nothing passes or fails under {prompt.ref}. Give it a pass_mark, or use --reward pointwise.")
-    for need in prompt.needs:
-        if getattr(group, need) is None:
-            raise InputError(f"The judge {prompt.ref} needs a '{need}' with each prompt.")
+    if needs := lacking(group, prompt.needs):
+        raise InputError(f"The judge {prompt.ref} needs a '{needs[0]}' with each prompt.")
 
 
 def _score(verdict: Verdict, reward: str, scale: Scale) -> float | None:
