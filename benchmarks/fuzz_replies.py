@@ -86,10 +86,10 @@ def try_one(seed):
     assert verdict_in(cut := text[: generator.randint(answer_begins, len(text))]) != "good", cut
     verdict_in(mangle(text, generator))
     completion, request = completion_of(text, generator), Request(SHOWN, SHAPE)
-    odds = read_completion(completion, request, "server").probabilities
+    odds = read_completion(completion, "server").reply_to(request).probabilities
     assert not (whole and odds) or odds["verdict"]["bad"] > 0.5, text
     try:
-        reply = read_completion(mangle_json(completion, generator), request, "server")
+        reply = read_completion(mangle_json(completion, generator), "server").reply_to(request)
         orjson.dumps(reply)
         assert all(math.isclose(sum(odds.values()), 1) for odds in reply.probabilities.values())
         assert all(0 <= count < 2**31 for count in (reply.input_tokens, reply.output_tokens, reply.cached_tokens))

@@ -1,11 +1,14 @@
 """`moot check`."""
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 from mootcourt.cli.job import job_command, perform
 from mootcourt.cli.output import say, show_facts
 from mootcourt.formats import dollars
 from mootcourt.records import GOOD
+
+if TYPE_CHECKING:
+    from mootcourt.jobs.check import CheckSummary
 
 _FORMATS = {
     "json_schema": "accepts a JSON schema",
@@ -15,7 +18,7 @@ _FORMATS = {
 
 
 @job_command("check")
-def command(**options: Any) -> None:
+def command(**options: object) -> None:
     """Ask a model one easy question, and report what its server supports. It pays for a call or two.
 
     \b
@@ -25,8 +28,8 @@ def command(**options: Any) -> None:
     perform("check", None, present, **options)
 
 
-def present(summary: dict[str, Any]) -> None:
-    facts = [("Model", summary["model"]), ("Server", summary.get("server"))]
+def present(summary: "CheckSummary") -> None:
+    facts: list[tuple[str, object]] = [("Model", summary["model"]), ("Server", summary.get("server"))]
     if "seconds" in summary:
         facts += _abilities(summary)
     show_facts([*facts, ("Its models", ", ".join(summary.get("models", [])[:50]))])
@@ -38,7 +41,7 @@ def present(summary: dict[str, Any]) -> None:
         say("The server works, but its model got an easy question wrong. Measure it with `moot eval`.", "yellow")
 
 
-def _abilities(summary: dict[str, Any]) -> list[tuple[str, object]]:
+def _abilities(summary: "CheckSummary") -> list[tuple[str, object]]:
     odds, tokens = summary["probabilities"], summary["tokens"]
     facts: list[tuple[str, object]] = [
         ("Answer", summary["verdict"] and f"{summary['verdict']} (good is right), in {summary['seconds']:.2f} s"),
@@ -50,10 +53,14 @@ def _abilities(summary: dict[str, Any]) -> list[tuple[str, object]]:
             ("Replies", _FORMATS[summary["format"]] + (", but does not enforce it" if ignored else "")),
             ("Temperature", "accepted" if summary["temperature"] else "refused, so it is left out"),
             ("Token cap", summary["token_cap"] or "refused, so it is left out"),
+            ("System role", not summary["system_role"] and "refused, so the instructions go in the user's turn"),
         ]
+    counts = f"{tokens['input']:,} in, {tokens['output']:,} out"
+    if tokens["reasoning"]:
+        counts += f", {tokens['reasoning']:,} of them reasoning"
     return [
         *facts,
         ("Reasoning", summary["reasoning_in_reply"] and "comes inside the reply, and is skipped"),
-        ("Tokens", f"{tokens['input']:,} in, {tokens['output']:,} out" if tokens["input"] else "not reported"),
+        ("Tokens", counts if tokens["output"] else "not reported, so costs are unknown"),
         ("Cost", dollars(summary["cost"])),
     ]

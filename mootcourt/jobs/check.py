@@ -1,70 +1,110 @@
-"""`moot check`: ask an endpoint one easy question, and report what it supports. Nothing is stored."""
+"""`moot check`: ask an endpoint one easy question, as a job would, and report what it supports."""
 
 import asyncio
 import time
 from dataclasses import replace
-from typing import Any
+from typing import Literal, TypedDict
 
 from mootcourt.errors import CallFailed, InputError, MootError, Stopped
 from mootcourt.jobs.report import Report
 from mootcourt.models.failures import one_line
 from mootcourt.models.http import HttpModel
-from mootcourt.models.parse import Unparsable, parse_reply
-from mootcourt.records import BAD, GOOD, Field, Model, Request, Shape
+from mootcourt.models.negotiation import Negotiator
+from mootcourt.models.parse import Unparsable, after_reasoning, parse_reply
+from mootcourt.records import BAD, GOOD, Field, Model, Reply, Request, Shape
+from mootcourt.runtime.plan import PinnedModel
 from mootcourt.runtime.workspace import Workspace
 from mootcourt.specs.endpoint import Endpoint
 
 LISTING_SECONDS = 10
+ROOM_TO_REASON = 16_384  # tokens, for a second try
 
 _VERDICT = Field("verdict", "choice", "Is the response correct?", (GOOD, BAD), ("yes", "no"))
 PROBE = Request(
-    [{"role": "user", "content": "Judge this response.\n\nQuestion: What colour is fresh snow?\nResponse: White."}],
+    [
+        {"role": "system", "content": "Judge whether a response answers its question correctly."},
+        {"role": "user", "content": "Question: What colour is fresh snow?\nResponse: White."},
+    ],
     Shape("decision", (Field("reason", "text", "Give the reason in one sentence."), _VERDICT)),
-    max_tokens=1024,
+    max_tokens=4096,
 )
+
+
+class CheckSummary(TypedDict, total=False):
+    status: Literal["done", "failed"]
+    model: str
+    problem: str | None
+    server: str
+    models: list[str]  # the server's, where it did not answer
+    # Where it answered:
+    verdict: str | None
+    seconds: float
+    bare_json: bool
+    reasoning_in_reply: bool
+    probabilities: dict[str, float] | None
+    tokens: dict[str, int]
+    cost: float | None
+    format: str | None
+    temperature: bool
+    token_cap: str | None
+    system_role: bool
 
 
 async def perform(workspace: Workspace, data: None, spec: Endpoint) -> Report:
     if not spec.model and spec.urls():
         spec = spec.model_copy(update={"model": await _only_model(spec, workspace)})
     pinned, model = workspace.connect(spec)
-    summary: dict[str, Any] = {"status": "done", "model": model.name, "problem": None}
+    negotiator: Negotiator | None = getattr(model, "negotiator", None)
+    summary: CheckSummary = {"status": "done", "model": model.name, "problem": None}
+    if negotiator:
+        negotiator.start_afresh()
     try:
-        summary |= await _probe(model, pinned.cost)
+        summary.update(await _probe(model, pinned))
     except (CallFailed, Stopped) as error:
         summary["problem"] = str(error)
+    if summary["problem"]:
+        summary["status"] = "failed"
+    elif negotiator:
+        negotiator.conclude()
     if isinstance(model, HttpModel):
         summary["server"] = model.where
         if "seconds" in summary:
-            dialect = model.dialect
-            summary |= {"format": dialect.format, "temperature": dialect.temperature, "token_cap": dialect.cap}
+            dialect = model.negotiator.dialect
+            summary["format"], summary["token_cap"] = dialect.format, dialect.cap
+            summary["temperature"], summary["system_role"] = dialect.temperature, dialect.system_role
         else:
             summary["models"] = await _served_models(model)
-    return Report(summary | {"status": "failed" if summary["problem"] else "done"})
+    return Report(summary)
 
 
-async def _probe(model: Model, cost_of: Any) -> dict[str, Any]:
-    started = time.monotonic()
-    reply = await model.complete(PROBE)
-    if reply.cut_off:  # a reasoning model spent the cap on thought
+async def _probe(model: Model, pinned: PinnedModel) -> CheckSummary:
+    replies: list[Reply] = []
+    for cap in (PROBE.max_tokens, ROOM_TO_REASON):
         started = time.monotonic()
-        reply = await model.complete(replace(PROBE, max_tokens=16_384))
-    verdict, problem = None, reply.problem
+        replies.append(reply := await model.complete(replace(PROBE, max_tokens=cap)))
+        if not reply.problem:
+            break
+    verdict, problem, answer = None, reply.problem, reply.text
     if not problem:
         try:
-            verdict = parse_reply(reply.text, PROBE.shape, PROBE.messages)["verdict"]
+            verdict = str(parse_reply(reply.text, PROBE.shape, PROBE.messages)["verdict"])
+            answer = after_reasoning(reply.text)
         except Unparsable as unparsable:
             problem = f"The reply could not be read: {unparsable}. It began: {one_line(reply.text)[:200]}"
-    text = reply.text.strip()
+    text, costs = reply.text.strip(), [pinned.cost(each) if each.counted else None for each in replies]
     return {
         "problem": problem,
         "verdict": verdict,
         "seconds": time.monotonic() - started,
         "bare_json": text.startswith("{") and text.endswith("}"),
-        "reasoning_in_reply": "</think>" in text,
+        "reasoning_in_reply": "</think>" in text or answer != reply.text,
         "probabilities": reply.probabilities.get("verdict"),
-        "tokens": {"input": reply.input_tokens, "output": reply.output_tokens},
-        "cost": cost_of(reply),
+        "tokens": {
+            "input": sum(each.input_tokens for each in replies),
+            "output": sum(each.output_tokens for each in replies),
+            "reasoning": sum(each.reasoning_tokens for each in replies),
+        },
+        "cost": None if None in costs else sum(cost or 0 for cost in costs),
     }
 
 

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from typing import Any, TypeVar
+from typing import TypeVar
 from urllib.parse import quote
 
 from tenacity import AsyncRetrying, retry_if_exception_type, stop_after_attempt
@@ -12,6 +12,7 @@ from mootcourt.models import dispatch
 from mootcourt.models.batch_files import CHAT_PATH, Batch, write_whole
 from mootcourt.models.failures import Transient, one_line
 from mootcourt.models.http import HttpModel
+from mootcourt.models.wire import dig, items_of
 from mootcourt.records import Notify
 
 ENDED = {"completed", "expired", "cancelled", "failed"}
@@ -41,30 +42,32 @@ class RemoteBatch:
 
     async def fetch_results(self) -> None:
         path, wait = f"/batches/{quote(self._batch.remote['id'])}", SHORTEST_POLL
-        while (state := await self._patiently(lambda: self._server.json(path))).get("status") not in ENDED:
+        while str(dig(state := await self._patiently(lambda: self._server.json(path)), "status")) not in ENDED:
             await asyncio.sleep(wait)
             wait = min(1.5 * wait, LONGEST_POLL)
-        files = [name for name in (state.get("output_file_id"), state.get("error_file_id")) if name]
+        files = [str(name) for name in (dig(state, "output_file_id"), dig(state, "error_file_id")) if name]
         texts = [await self._download(name) for name in files]
-        errors = (state.get("errors") or {}).get("data") or []
-        reasons = [str(error.get("message")) for error in errors]
-        self._batch.too_large = not files and any(error.get("code") in OVER_THE_LIMIT for error in errors)
-        self._batch.remote["error"] = one_line(": ".join([state["status"], *reasons[:1]]))
+        errors = items_of(dig(state, "errors", "data"))
+        reasons = [self._server.redact(str(dig(error, "message"))) for error in errors]
+        self._batch.too_large = not files and any(str(dig(error, "code")) in OVER_THE_LIMIT for error in errors)
+        self._batch.remote["error"] = one_line(": ".join([str(dig(state, "status")), *reasons[:1]]))
         self._batch.save()
         write_whole(self._batch.results, "\n".join(texts).encode())
 
     async def _create(self) -> str:
         # An earlier try may have got through with its reply lost, and a second batch would be paid for too.
         file = self._batch.remote["file"]
-        for existing in (await self._server.json("/batches?limit=100")).get("data") or []:
-            if existing.get("input_file_id") == file:
-                return str(existing["id"])
+        for existing in items_of(dig(await self._server.json("/batches?limit=100"), "data")):
+            if dig(existing, "input_file_id") == file:
+                return str(dig(existing, "id"))
         return await self._id_from(
             "/batches", {"input_file_id": file, "endpoint": CHAT_PATH, "completion_window": "24h"}
         )
 
-    async def _id_from(self, path: str, body: Any, files: Any = None) -> str:
-        return str((await self._server.json(path, body, files))["id"])
+    async def _id_from(self, path: str, body: object, files: list[tuple[str, tuple[str, bytes]]] | None = None) -> str:
+        if made := dig(await self._server.json(path, body, files), "id"):
+            return str(made)
+        raise CallFailed(f"{self._server.where}{path} answered with no id.")
 
     async def _download(self, file: str) -> str:
         return await self._patiently(lambda: self._server.text(f"/files/{quote(file)}/content"))

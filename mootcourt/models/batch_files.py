@@ -5,19 +5,18 @@ line's `custom_id` is its request's key, so results match in any order, and neve
 """
 
 from collections import Counter
-from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
 
 import orjson
 
 from mootcourt.data.write import replacing
 from mootcourt.errors import Stopped
-from mootcourt.models.completion import load_json, read_completion
+from mootcourt.models.completion import read_completion
 from mootcourt.models.dialect import Dialect
-from mootcourt.models.failures import RateLimited, Refused, Transient, failure
+from mootcourt.models.failures import RateLimited, Refused, Transient, failure, redact, spellings
 from mootcourt.models.http import HttpModel
+from mootcourt.models.wire import dig, load_json
 from mootcourt.records import Reply, Request
 
 CHAT_PATH = "/v1/chat/completions"
@@ -53,13 +52,12 @@ class Batch:
 
 
 class BatchFiles:
-    def __init__(self, folder: Path, run_id: str, models: Mapping[str, HttpModel]) -> None:
-        self.folder, self._done, self._run_id, self._models = folder, folder / "done", run_id, models
+    def __init__(self, folder: Path, run_id: str) -> None:
+        self.folder, self._done, self._run_id = folder, folder / "done", run_id
         self.open = [Batch.load(note) for note in sorted(folder.glob(f"{run_id}-*.json"))]
-        for batch in self.open:
-            models[batch.identity].dialect = batch.dialect
         self.most = min((batch.most for batch in self.open if batch.most), default=None)
         self._places: dict[str, tuple[Batch, int]] = {}  # where each result's line begins
+        self._answered: set[Path] = set()  # the notes of the batches in which any request got an answer
         self._drafts: list[Batch] = []
         self._queued: set[str] = set()
         self.advanced = False  # whether the open batches have moved the job on
@@ -69,14 +67,17 @@ class BatchFiles:
         """Begin a pass over the rows. Returns how many of each file's lines are not results."""
         unreadable = Counter[Path]()
         self._places, self._drafts, self._queued, self.advanced = {}, [], set(), False
+        self._answered.clear()
         for batch in self.open:
             if not batch.results.exists():
                 continue
             with batch.results.open("rb") as lines:
                 offset = 0
                 for line in lines:
-                    if key := _result(line).get("custom_id"):
+                    if key := dig(result := _result(line), "custom_id"):
                         self._places[str(key)] = (batch, offset)
+                        if _has_answer(result):
+                            self._answered.add(batch.note)
                     elif line.strip():
                         unreadable[batch.results] += 1
                     offset += len(line)
@@ -89,12 +90,17 @@ class BatchFiles:
         batch, offset = place
         with batch.results.open("rb") as lines:
             lines.seek(offset)
-            result = _result(lines.readline())
+            line = lines.readline()
+        if not _has_answer(result := _result(line)):
+            result = _result(redact(line.decode(errors="replace"), spellings(model.endpoint.secrets())))
         before, self.advanced = self.advanced, True
         try:
-            return _reply(result, request)
+            reply = _reply(result, request)
+            model.negotiator.learn(request, batch.dialect, reply)
+            return reply
         except Refused as refusal:
-            if not self._adapt(model, batch.dialect, request, str(refusal)):
+            all_refused = batch.note not in self._answered
+            if not model.negotiator.learn_from_batch(request, batch.dialect, str(refusal), all_refused=all_refused):
                 raise
         except RateLimited:
             self.advanced = before
@@ -108,8 +114,9 @@ class BatchFiles:
         if (key := request.key(model.identity)) in self._queued:
             return
         self._queued.add(key)
-        body = model.dialect.body(request, model.endpoint)
-        with self._draft_for(model).requests.open("ab") as file:
+        dialect = model.negotiator.dialect_for(request)
+        body = dialect.body(request, model.endpoint)
+        with self._draft_for(model.identity, dialect).requests.open("ab") as file:
             file.write(orjson.dumps({"custom_id": key, "method": "POST", "url": CHAT_PATH, "body": body}) + b"\n")
 
     def retire(self) -> None:
@@ -132,28 +139,17 @@ class BatchFiles:
             batch.save()
         self.open, self._drafts = self._drafts, []
 
-    def _draft_for(self, model: HttpModel) -> Batch:
-        batch = next((batch for batch in reversed(self._drafts) if batch.identity == model.identity), None)
+    def _draft_for(self, identity: str, dialect: Dialect) -> Batch:
+        alike = (batch for batch in reversed(self._drafts) if (batch.identity, batch.dialect) == (identity, dialect))
+        batch = next(alike, None)
         full = batch and (batch.size >= (self.most or MOST_REQUESTS) or batch.requests.stat().st_size >= MOST_BYTES)
-        if batch is None or full or batch.dialect != model.dialect:
+        if batch is None or full:
             self.folder.mkdir(parents=True, exist_ok=True)
-            batch = Batch(self.folder / f".{self._run_id}-draft{len(self._drafts)}.json", model.identity, model.dialect)
+            batch = Batch(self.folder / f".{self._run_id}-draft{len(self._drafts)}.json", identity, dialect)
             batch.requests.write_bytes(b"")
             self._drafts.append(batch)
         batch.size += 1
         return batch
-
-    def _adapt(self, model: HttpModel, sent: Dialect, request: Request, refusal: str) -> bool:
-        """Trying costs a whole batch, so only a refusal that names its parameter leads to a change."""
-        blame = sent.blamed(refusal)
-        if blame and not model.dialect.has(blame):
-            return True
-        old = model.dialect
-        for dialect in old.fallbacks(old.body(request, model.endpoint)) if blame else ():
-            if not dialect.has(blame):
-                model.adopt(dialect)
-                return True
-        return False
 
 
 def write_whole(path: Path, content: bytes) -> None:
@@ -161,21 +157,22 @@ def write_whole(path: Path, content: bytes) -> None:
         file.write(content)
 
 
-def _result(line: bytes) -> dict[str, Any]:
+def _result(line: str | bytes) -> object:
     try:
-        result = load_json(line)
+        return load_json(line)
     except ValueError:
-        return {}  # a crash leaves half a line
-    return result if isinstance(result, dict) else {}
+        return None  # a crash leaves half a line
 
 
-def _reply(result: dict[str, Any], request: Request) -> Reply:
-    response, error = result.get("response"), result.get("error")
-    if not isinstance(response, dict):
-        response = {}
-    status = int(code) if (code := str(response.get("status_code"))).isdecimal() else 500
+def _has_answer(result: object) -> bool:
+    return bool(dig(result, "response", "body", "choices"))
+
+
+def _reply(result: object, request: Request) -> Reply:
+    body, error = dig(result, "response", "body"), dig(result, "error")
+    status = int(code) if (code := str(dig(result, "response", "status_code"))).isdecimal() else 500
     if status == 200 and not error:
-        return read_completion(response.get("body"), request, "The batch")
-    if isinstance(error, dict) and error.get("code") in ("batch_expired", "batch_cancelled"):
+        return read_completion(body, "The batch").reply_to(request)
+    if dig(error, "code") in ("batch_expired", "batch_cancelled"):
         raise RateLimited("The batch ended before this request's turn")
-    raise failure(status, error or response.get("body"), {}, "The batch")
+    raise failure(status, error or body, {}, "The batch")

@@ -1,81 +1,160 @@
-"""Turn a chat completion into a Reply: its text, what is wrong with it, and the odds of each choice."""
+"""What a chat model sent back, and whether it can be used. Every back end's reply is judged here, in one way."""
 
-import json
 import re
-from typing import Any
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, replace
 
-import orjson
-
+from mootcourt.errors import CallFailed
 from mootcourt.models.failures import Transient, failure, one_line
 from mootcourt.models.logprobs import choice_probabilities
+from mootcourt.models.wire import dig, first_of, items_of
 from mootcourt.records import Reply, Request
 
 SMALLEST_CONTEXT = 512  # a lower count of prompt tokens is a server's poor bookkeeping, not a full context
+OLLAMA = "fp_ollama"  # the fingerprint in its replies
 
-# The usual "stop", and its spellings at Together, TGI and the providers behind LangChain.
-_FINISHED = {"stop", "eos", "eos_token", "end_turn", "stop_sequence", "complete", ""}
-_CUT_OFF = {"length", "max_tokens", "max_output_tokens"}
+# Each provider's spelling, in lower case without separators. Any other reason means that something went wrong.
+_FINISHED = {"stop", "eos", "eostoken", "endturn", "stopsequence", "complete", "completed", ""}
+_CUT_OFF = re.compile(r"length|max.*tokens|tokenlimit")
 _HAN = re.compile(r"[\u3040-\u9fff\uac00-\ud7af]")
 
 
-def load_json(text: str | bytes) -> Any:
+@dataclass(frozen=True, slots=True)
+class Tokens:
+    read: int = 0
+    written: int = 0  # reasoning included
+    cached: int = 0
+    reasoning: int = 0
+
+    @classmethod
+    def from_usage(cls, usage: object) -> "Tokens":
+        """From OpenAI's names or LangChain's. Some providers count hidden reasoning only in the total."""
+        if not isinstance(usage, dict):
+            return cls()
+        read = _count(first_of(usage, "prompt_tokens", "input_tokens"))
+        shown = _count(first_of(usage, "completion_tokens", "output_tokens"))
+        cached = _count(
+            dig(usage, "prompt_tokens_details", "cached_tokens")
+            or dig(usage, "input_token_details", "cache_read")
+            or usage.get("prompt_cache_hit_tokens")
+        )
+        reasoning = _count(
+            dig(usage, "completion_tokens_details", "reasoning_tokens")
+            or dig(usage, "output_token_details", "reasoning")
+            or usage.get("reasoning_tokens")
+        )
+        written = max(shown + reasoning if reasoning > shown else shown, _count(usage.get("total_tokens")) - read)
+        return cls(read, written, cached, reasoning or (written - shown if read and shown else 0))
+
+
+@dataclass(frozen=True, slots=True)
+class Completion:
+    text: str
+    tokens: Tokens
+    finish_reason: object = None
+    refusal: object = None
+    logprobs: object = None
+    model: object = None  # as the server names it
+    fingerprint: object = None
+    context: int | None = None  # the most tokens that the server reads, where we have set that
+
+    def reply_to(self, request: Request, *, proved_whole: bool = False) -> Reply:
+        tokens = self.tokens
+        problem, cut_off = self._problem()
+        if was_cut := not proved_whole and (self.too_few_read(request) or self.fills_context()):
+            problem = f"The row is too long for the model's context: the server read only {tokens.read:,} tokens of it."
+        return Reply(
+            self.text,
+            {} if problem else choice_probabilities(self.logprobs, self.text, request),
+            tokens.read,
+            tokens.written,
+            tokens.cached,
+            problem,
+            cut_off and not was_cut,
+            final=was_cut,
+            reasoning_tokens=tokens.reasoning,
+            served_model=one_line(self.model) if isinstance(self.model, str) and self.model else None,
+            counted=bool(tokens.written or (tokens.read and not self.text)),
+        )
+
+    def too_few_read(self, request: Request) -> bool:
+        """Some servers cut a long prompt without a word. Their count of its tokens gives them away."""
+        read = self.tokens.read
+        if read < SMALLEST_CONTEXT or sum(len(turn["content"]) for turn in request.messages) < 2 * read:
+            return False
+        text = " ".join(turn["content"] for turn in request.messages)
+        # Fewer than any tokenizer makes: one for each word, or for three Chinese, Japanese or Korean characters.
+        fewest = max(0.95 * sum(map(str.isalnum, text.split())), 0 if text.isascii() else len(_HAN.findall(text)) / 3)
+        return fewest > read
+
+    def fills_context(self) -> bool:
+        """Ollama cuts a prompt to its context, or in later versions to half of that and two tokens."""
+        read = self.tokens.read
+        if self.fingerprint != OLLAMA or read < SMALLEST_CONTEXT:
+            return False
+        if self.context:
+            return read >= self.context - 1 or read == self.context // 2 + 2
+        return read > 2000 and any((read + off).bit_count() == 1 for off in (0, 1, -2))
+
+    def _problem(self) -> tuple[str | None, bool]:
+        """Why the reply must not be used, and whether a larger token cap can help."""
+        reason = re.sub(r"[\W_]", "", str(self.finish_reason or "").casefold())
+        if _CUT_OFF.fullmatch(reason):
+            if ends_in_padding(self.text):
+                return "The reply was blank space, up to the token cap.", False
+            return "The reply was cut off at the token cap; --max-reply-tokens allows more.", True
+        if self.refusal:
+            return f"The model refused: {one_line(str(self.refusal))}", False
+        if reason not in _FINISHED:
+            return f"The reply ended early ({one_line(str(self.finish_reason))}).", False
+        return (None if self.text.strip() else "The reply was empty."), False
+
+
+def ends_in_padding(text: str) -> bool:
+    """A schema allows any amount of space between values, and a model held to one can get stuck there."""
+    return len(text) > 2 and text[-40:].isspace()
+
+
+async def checked_reply(request: Request, call: Callable[[Request], Awaitable[Completion]]) -> Reply:
+    """Make the call. Where the prompt's size leaves a doubt that it was cut, make a second, of one token, to know."""
+    completion = await call(request)
+    if not completion.fills_context() or completion.too_few_read(request):
+        return completion.reply_to(request)
+    # Every prompt that is cut comes to the same size. So if a longer one has another, this one was whole.
+    *earlier, last = request.messages
+    longer = [*earlier, last.copy()]
+    longer[-1]["content"] += "\n" + "1 2 3 4 5 6 7 8 " * 2
     try:
-        return orjson.loads(text)
-    except orjson.JSONDecodeError:
-        pass
-    # Servers written in Python may send -Infinity as a logprob, or half a surrogate pair. The reply is still paid for.
-    try:
-        lenient = json.loads(text, parse_constant=lambda _: -9999.0)
-        return orjson.loads(json.dumps(lenient, ensure_ascii=False).encode(errors="replace"))
-    except RecursionError:
-        raise ValueError("nested too deeply") from None
+        second = (await call(replace(request, messages=longer, max_tokens=1))).tokens
+    except CallFailed:
+        return completion.reply_to(request)
+    reply = completion.reply_to(request, proved_whole=second.read not in (0, completion.tokens.read))
+    read, written = reply.input_tokens + second.read, reply.output_tokens + second.written
+    return replace(reply, input_tokens=read, output_tokens=written)
 
 
-def read_completion(completion: Any, request: Request, where: str) -> Reply:
-    try:
-        if not completion.get("choices") and (completion.get("error") or completion.get("object") == "error"):
-            raise failure(200, completion, {}, where)
-        choice, usage = completion["choices"][0], completion.get("usage") or {}
-        message = choice.get("message") or {}
-        text = message.get("content") or ""
-        if not isinstance(text, str):
-            text = "".join(part["text"] for part in text if part["type"] == "text")
-        read, written = _count(usage.get("prompt_tokens")), _count(usage.get("completion_tokens"))
-        details = usage.get("prompt_tokens_details") or {}
-        cached = _count(details.get("cached_tokens") or usage.get("prompt_cache_hit_tokens"))
-    except (AttributeError, LookupError, TypeError, ValueError):
-        raise Transient(f"{where} answered with something other than a chat completion") from None
-    problem, cut_off = problem_with(text, choice.get("finish_reason"), message.get("refusal"))
-    if read >= SMALLEST_CONTEXT and _prompt_was_cut(request, read, completion.get("system_fingerprint")):
-        problem = f"The row is too long for the model's context: the server read only {read:,} tokens of it."
-        return Reply(text, {}, read, written, cached, problem, final=True)
-    odds = {} if problem else choice_probabilities(choice.get("logprobs"), text, request)
-    return Reply(text, odds, read, written, cached, problem, cut_off)
+def read_completion(body: object, where: str) -> Completion:
+    """From the body of a chat completion."""
+    choices = items_of(dig(body, "choices"))
+    if not choices and (dig(body, "error") or dig(body, "object") == "error"):
+        raise failure(200, body, {}, where)
+    choice = choices[0] if choices else None
+    message = dig(choice, "message") or {}
+    content = dig(message, "content") or ""
+    if not (isinstance(choice, dict) and isinstance(message, dict) and isinstance(content, str | list)):
+        raise Transient(f"{where} answered with something other than a chat completion")
+    if isinstance(content, list):
+        content = "".join(str(dig(part, "text")) for part in content if dig(part, "type") == "text")
+    return Completion(
+        content,
+        Tokens.from_usage(dig(body, "usage")),
+        choice.get("finish_reason"),
+        message.get("refusal"),
+        choice.get("logprobs"),
+        dig(body, "model"),
+        dig(body, "system_fingerprint"),
+    )
 
 
-def problem_with(text: str, finish_reason: Any, refusal: Any) -> tuple[str | None, bool]:
-    """Why a reply must not be used, and whether a larger token cap can help."""
-    reason = str(finish_reason or "").casefold()
-    if reason in _CUT_OFF:
-        return "The reply was cut off at the token cap; --max-reply-tokens allows more.", True
-    if refusal:
-        return f"The model refused: {one_line(str(refusal))}", False
-    if reason not in _FINISHED:
-        return f"The reply ended early ({one_line(reason)}).", False
-    return (None if text.strip() else "The reply was empty."), False
-
-
-def _prompt_was_cut(request: Request, read: int, fingerprint: Any) -> bool:
-    """Some servers cut a long prompt without a word. Their count of its tokens gives them away."""
-    if fingerprint == "fp_ollama" and read > 2000 and any((read + off).bit_count() == 1 for off in (0, 1, -2)):
-        return True  # Ollama keeps a full context, or in later versions half of one and two tokens
-    if sum(len(turn["content"]) for turn in request.messages) < 2 * read:
-        return False
-    text = " ".join(turn["content"] for turn in request.messages)
-    # Fewer than any tokenizer makes: one for each word, or for three Chinese, Japanese or Korean characters.
-    fewest = max(0.95 * sum(map(str.isalnum, text.split())), 0 if text.isascii() else len(_HAN.findall(text)) / 3)
-    return fewest > read
-
-
-def _count(tokens: Any) -> int:
+def _count(tokens: object) -> int:
     return int(tokens) if isinstance(tokens, int | float) and 0 <= tokens < 2**28 else 0

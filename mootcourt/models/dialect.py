@@ -1,14 +1,17 @@
-"""The body of a chat request, in the terms that one server accepts."""
+"""The settings of a chat request, in the terms that one server accepts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
-from typing import Any
+from typing import Self
 from urllib.parse import urlsplit
 
 from mootcourt.models.failures import settings_named_in
 from mootcourt.models.reply_format import final_messages, json_schema
-from mootcourt.records import Request
+from mootcourt.records import Message, Request
 from mootcourt.specs.endpoint import Endpoint
+
+Value = str | int | bool | None
+Setting = tuple[str, Value]  # a field of a Dialect, with its value
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,6 +21,7 @@ class Dialect:
     temperature: bool = True
     cap: str | None = "max_tokens"
     openrouter: bool = False
+    system_role: bool = True
 
     @classmethod
     def first_guess(cls, url: str) -> "Dialect":
@@ -26,42 +30,66 @@ class Dialect:
         newer = host.endswith(("api.openai.com", ".azure.com"))
         return cls(cap="max_completion_tokens" if newer else "max_tokens", openrouter=host.endswith("openrouter.ai"))
 
-    def body(self, request: Request, endpoint: Endpoint) -> dict[str, Any]:
-        body: dict[str, Any] = {"model": endpoint.model, "messages": final_messages(request)}
+    def settings_for(self, request: Request, endpoint: Endpoint) -> dict[str, Value]:
+        """The settings that this request carries, and so that a server might refuse."""
+        shape = request.shape
+        wanted = {
+            "temperature": True,
+            "system_role": request.messages[0]["role"] == "system",
+            "cap": request.max_tokens or endpoint.max_reply_tokens,
+            "top_logprobs": shape and any(field.choices for field in shape.fields),
+            "format": shape,
+        }
+        return {name: value for name, needed in wanted.items() if needed and (value := getattr(self, name))}
+
+    def messages(self, request: Request) -> list[Message]:
+        first, *rest = messages = final_messages(request)
+        if self.system_role or first["role"] != "system":
+            return messages
+        turns = [first, rest.pop(0)] if rest and rest[0]["role"] == "user" else [first]
+        return [{"role": "user", "content": "\n\n".join(turn["content"] for turn in turns)}, *rest]
+
+    def body(self, request: Request, endpoint: Endpoint) -> dict[str, object]:
+        body: dict[str, object] = {"model": endpoint.model, "messages": self.messages(request)}
+        settings = self.settings_for(request, endpoint)
         if self.temperature:
             body["temperature"] = request.temperature
-        if self.cap and (cap := request.max_tokens or endpoint.max_reply_tokens):
-            body[self.cap] = cap
-        if shape := request.shape:
-            if self.format == "json_schema":
-                schema = {"name": shape.name, "strict": True, "schema": json_schema(shape)}
-                body["response_format"] = {"type": "json_schema", "json_schema": schema}
-            elif self.format:
-                body["response_format"] = {"type": self.format}
-            if self.top_logprobs and any(field.choices for field in shape.fields):
-                body["logprobs"], body["top_logprobs"] = True, self.top_logprobs
+        if self.cap and "cap" in settings:
+            body[self.cap] = request.max_tokens or endpoint.max_reply_tokens
+        if request.shape and self.format == "json_schema":
+            schema = {"name": request.shape.name, "strict": True, "schema": json_schema(request.shape)}
+            body["response_format"] = {"type": "json_schema", "json_schema": schema}
+        elif "format" in settings:
+            body["response_format"] = {"type": self.format}
+        if "top_logprobs" in settings:
+            body["logprobs"], body["top_logprobs"] = True, self.top_logprobs
         if self.openrouter:  # or it would cut the middle out of a long prompt, without a word
             body["plugins"] = [{"id": "context-compression", "enabled": False}]
-        return body | endpoint.extra_body
+        return {**body, **endpoint.extra_body}
 
-    def fallbacks(self, body: dict[str, Any]) -> list["Dialect"]:
-        """Every other way to send that body, those that change least first."""
-        other_cap = {"max_tokens": "max_completion_tokens", "max_completion_tokens": "max_tokens"}.get(self.cap or "")
-        ladders: list[list[Any]] = [
-            _steps(self.format, ["json_schema", "json_object", None], "response_format" in body),
-            _steps(self.top_logprobs, [10, 5, None], "logprobs" in body),
-            _steps(self.temperature, [True, False], "temperature" in body),
-            _steps(self.cap, [self.cap, other_cap, None], self.cap in body),
-            [self.openrouter],
-        ]
-        choices = sorted(product(*map(enumerate, ladders)), key=lambda choice: sum(depth for depth, _ in choice))
-        return [Dialect(*(value for _, value in choice)) for choice in choices[1:]]
+    def fallbacks(self, request: Request, endpoint: Endpoint) -> list[Self]:
+        """Every other way to send that request, those that change least first."""
+        other_cap = "max_completion_tokens" if self.cap == "max_tokens" else "max_tokens"
+        ladders: dict[str, list[Value]] = {
+            "format": ["json_schema", "json_object", None],
+            "top_logprobs": [10, 5, None],
+            "cap": [self.cap, other_cap, None],
+            "temperature": [True, False],
+            "system_role": [True, False],
+        }
+        settings = self.settings_for(request, endpoint)
+        steps = (enumerate(ladders[name][ladders[name].index(value) :]) for name, value in settings.items())
+        choices = sorted(product(*steps), key=lambda choice: sum(depth for depth, _ in choice))[1:]
+        return [self.having(dict(zip(settings, (value for _, value in choice), strict=True))) for choice in choices]
 
-    def blamed(self, refusal: str) -> dict[str, Any]:
+    def having(self, settings: dict[str, Value]) -> Self:
+        return replace(self, **settings)  # type: ignore[arg-type]  # each value came from the field of its name
+
+    def blamed(self, refusal: str) -> dict[str, Value]:
         """The settings that a refusal names, with the values that it refused."""
         return {name: getattr(self, name) for name in settings_named_in(refusal)}
 
-    def has(self, settings: dict[str, Any]) -> bool:
+    def has(self, settings: dict[str, Value]) -> bool:
         return all(getattr(self, name) == value for name, value in settings.items())
 
     def changes_from(self, old: "Dialect") -> list[str]:
@@ -72,9 +100,6 @@ class Dialect:
             else "leaving out logprobs (so verdicts have no probabilities)",
             "temperature": "leaving out temperature",
             "cap": f"sending {self.cap} instead of {old.cap}" if self.cap else "leaving out the token cap",
+            "system_role": "putting the instructions in the user's turn",
         }
         return [change for name, change in words.items() if getattr(self, name) != getattr(old, name)]
-
-
-def _steps(current: Any, ladder: list[Any], in_use: bool) -> list[Any]:
-    return ladder[ladder.index(current) :] if in_use else [current]

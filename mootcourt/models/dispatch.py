@@ -6,12 +6,11 @@ from collections import Counter
 from collections.abc import Awaitable, Callable
 from functools import partial
 from time import monotonic
-from typing import Any
 
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, wait_random_exponential
 
 from mootcourt.errors import CallFailed, Outage, Stopped
-from mootcourt.models.failures import RateLimited, TimedOut, Transient, Unreachable
+from mootcourt.models.failures import GaveUp, RateLimited, Refused, TimedOut, Transient, Unreachable, settings_named_in
 from mootcourt.models.pace import Pace
 from mootcourt.models.reply_format import estimate_input_tokens
 from mootcourt.records import Notify, Reply, Request
@@ -28,7 +27,7 @@ BACKOFF = wait_random_exponential(multiplier=0.25, max=10)
 Call = Callable[[], Awaitable[Reply]]
 
 # Tasks that wait for a turn or a retry. They have nothing under way, so to cancel them loses nothing that is paid for.
-waiting: set[asyncio.Task[Any] | None] = set()
+waiting: set[asyncio.Task[object] | None] = set()
 
 
 class Dispatcher:
@@ -125,7 +124,9 @@ class Dispatcher:
     def _final(self, error: Transient, tries: int, silent: bool) -> CallFailed | Stopped:
         if isinstance(error, Unreachable):
             return Outage(f"{error}. Check that the server is running, and --base-url.")
+        if type(error) is Transient and settings_named_in(str(error)):  # some servers crash on a setting that they lack
+            return Refused(str(error))
         self._given_up += silent
         if self._given_up >= HOPELESS or (silent and isinstance(error, RateLimited)):
             return Outage(f"{error}. No request is being answered.")
-        return CallFailed(f"{error} (tried {tries} times)")
+        return GaveUp(f"{error} (tried {tries} times)")

@@ -1,108 +1,136 @@
 """Any LangChain chat model, behind the same pace, retries and checks as a server."""
 
 import re
+from collections.abc import Iterator
 from functools import partial
-from typing import Any
+from pathlib import Path
 
-from langchain_core.language_models import BaseChatModel, BaseLanguageModel
+from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import AIMessage
 from langsmith import tracing_context
-from pydantic import SecretStr
 
 from mootcourt.errors import CallFailed, InputError, MootError
-from mootcourt.models.completion import problem_with
+from mootcourt.models.completion import OLLAMA, Completion, Tokens, checked_reply
+from mootcourt.models.dialect import Dialect
 from mootcourt.models.dispatch import Dispatcher
 from mootcourt.models.failures import Transient, Unreachable, failure, one_line, redact
-from mootcourt.models.logprobs import choice_probabilities
-from mootcourt.models.reply_format import final_messages
+from mootcourt.models.langchain_settings import deciding_settings, secrets_of
+from mootcourt.models.negotiation import Negotiator, memory_file
+from mootcourt.models.wire import dig, first_of
 from mootcourt.records import Notify, Reply, Request, content_hash
-from mootcourt.specs.endpoint import Endpoint, public_url
+from mootcourt.specs.endpoint import Endpoint
+
+PLAIN_CHAT = Dialect(format=None, top_logprobs=None)  # LangChain has no common way to ask for either
 
 _CAPS = ("max_tokens", "max_output_tokens", "max_new_tokens", "num_predict")
-_SECRET = re.compile(r"key|secret|password|credential|header|(?<!max)_token$", re.IGNORECASE)
-_PACE = re.compile(r"timeout|retries|verbose|stream|^tags$|^metadata$|^cache$|^profile$")
+_FINISH_REASONS = ("finish_reason", "stop_reason", "stopReason", "done_reason", "status")
 
 
 class LangChainModel:
-    def __init__(self, chat_model: BaseChatModel, endpoint: Endpoint, notify: Notify) -> None:
-        if not isinstance(chat_model, BaseChatModel):
-            raise InputError(f"Pass a LangChain chat model itself, not a {type(chat_model).__name__}.")
-        # LangChain's cache would turn several samples of one prompt into one.
-        self._model = chat_model.model_copy(update={"cache": False})
-        self._cap = endpoint.max_reply_tokens
-        fields = dict(chat_model)
-        self.name = str(fields.get("model_name") or fields.get("model") or type(chat_model).__name__)
-        self._secrets = _secrets(fields)
-        settings = _plain(chat_model)
-        self.identity = (
-            f"{self.name} through {type(chat_model).__name__} with {content_hash([settings, self._cap])[:12]}"
-        )
+    """A subclass says which chat model to call, and with which settings."""
+
+    def __init__(
+        self,
+        name: str,
+        identity: str,
+        endpoint: Endpoint,
+        notify: Notify,
+        memory: Path | None,
+        dialect: Dialect = PLAIN_CHAT,
+    ) -> None:
+        self.name, self.identity, self.endpoint = name, identity, endpoint
         self.dispatcher = Dispatcher(endpoint, notify)
+        named = endpoint.model_copy(update={"model": name})
+        self.negotiator = Negotiator(named, dialect, self._send, notify, memory_file(memory, identity))
+        self._secrets: list[str] = []
+        self._credentials = "the chat model's key"
 
     async def complete(self, request: Request) -> Reply:
-        return await self.dispatcher.send(request, partial(self._invoke, request))
+        return await self.negotiator.complete(request)
 
     async def close(self) -> None:
-        """The chat model is the caller's, and stays open."""
+        """LangChain has no way to close a chat model."""
 
-    async def _invoke(self, request: Request) -> Reply:
-        turns = [(turn["role"], turn["content"]) for turn in final_messages(request)]
+    async def _chat_model(self) -> BaseChatModel:
+        raise NotImplementedError
+
+    def _settings(self, chat_model: BaseChatModel, request: Request, dialect: Dialect) -> dict[str, object]:
+        """The chat model's fields to set for one request."""
+        cap = dialect.cap and (request.max_tokens or self.endpoint.max_reply_tokens)
+        return {name: cap for name in _CAPS if cap and name in type(chat_model).model_fields}
+
+    async def _send(self, request: Request, dialect: Dialect) -> Reply:
+        invoke = partial(self._invoke, await self._chat_model(), dialect)
+        return await self.dispatcher.send(request, partial(checked_reply, request, invoke))
+
+    async def _invoke(self, chat_model: BaseChatModel, dialect: Dialect, request: Request) -> Completion:
+        turns = [(turn["role"], turn["content"]) for turn in dialect.messages(request)]
+        # LangChain's cache would turn several samples of one prompt into one.
+        tuned = chat_model.model_copy(update={"cache": False, **self._settings(chat_model, request, dialect)})
         try:
             with tracing_context(enabled=False):
-                message = await self._tuned(request).ainvoke(turns)
+                message = await tuned.ainvoke(turns)
         except Exception as error:  # each integration has its own kinds
             problem = self._failure(error)
         else:
-            facts, usage = message.response_metadata, dict[str, Any](message.usage_metadata or {})
-            text = redact(str(message.text), self._secrets)
-            finish = facts.get("finish_reason") or facts.get("stop_reason") or facts.get("done_reason")
-            flaw, cut_off = problem_with(text, finish, message.additional_kwargs.get("refusal"))
-            odds = {} if flaw else choice_probabilities(facts.get("logprobs"), text, request)
-            cached = usage.get("input_token_details", {}).get("cache_read") or 0
-            return Reply(text, odds, usage.get("input_tokens", 0), usage.get("output_tokens", 0), cached, flaw, cut_off)
+            return self._completion(message, getattr(chat_model, "num_ctx", None))
         raise problem  # out here it has no context, which may hold the key
 
-    def _tuned(self, request: Request) -> BaseChatModel:
-        """The caller's settings stand, except where they would make samples alike or cut a reply short again."""
-        changes: dict[str, Any] = {}
-        if request.temperature and getattr(self._model, "temperature", None) == 0:
-            changes["temperature"] = request.temperature
-        if cap := request.max_tokens or self._cap:
-            changes |= {name: cap for name in _CAPS if name in type(self._model).model_fields}
-        return self._model.model_copy(update=changes) if changes else self._model
+    def _completion(self, message: AIMessage, context: int | None) -> Completion:
+        facts = message.response_metadata
+        refusal = next((dig(block, "refusal") for block in message.content if dig(block, "type") == "refusal"), None)
+        return Completion(
+            redact(str(message.text), self._secrets),
+            Tokens.from_usage(message.usage_metadata or first_of(facts, "token_usage", "usage")),
+            dig(facts, "incomplete_details", "reason") or first_of(facts, *_FINISH_REASONS),
+            message.additional_kwargs.get("refusal") or refusal,
+            facts.get("logprobs"),
+            first_of(facts, "model_name", "model"),
+            OLLAMA if "prompt_eval_count" in facts else facts.get("system_fingerprint"),
+            context,
+        )
 
     def _failure(self, error: Exception) -> MootError:
         said, kind = redact(str(error), self._secrets), type(error).__name__
-        response = getattr(error, "response", None)
-        status = getattr(error, "status_code", None) or getattr(response, "status_code", getattr(error, "code", None))
-        if isinstance(status, int):
-            return failure(status, said, getattr(response, "headers", {}), self.name)
+        for cause in _causes(error):
+            response = getattr(cause, "response", None)
+            of_aws = dig(response, "ResponseMetadata", "HTTPStatusCode")
+            for status in (getattr(cause, "status_code", None), getattr(response, "status_code", of_aws)):
+                if isinstance(status := status or getattr(cause, "code", None), int) and 300 <= status < 600:
+                    return failure(status, said, getattr(response, "headers", {}), self.name, self._credentials)
         message = f"{self.name} raised {kind}: {one_line(said)}"
-        if _never_connected(error):
+        kinds = " ".join(type(cause).__name__ for cause in _causes(error))
+        if re.search("ConnectionRefused|ConnectError|ConnectorError", kinds):
             return Unreachable(message)
-        return Transient(message) if re.search("Connection|Timeout", kind) else CallFailed(message)
+        return Transient(message) if re.search("Connection|Timeout|Protocol|ReadError", kinds) else CallFailed(message)
 
 
-def _never_connected(error: BaseException | None) -> bool:
-    if error is None:
-        return False
-    refused = isinstance(error, ConnectionRefusedError) or type(error).__name__ == "ConnectError"
-    return refused or _never_connected(error.__cause__)
+class GivenModel(LangChainModel):
+    """A chat model that the caller made."""
+
+    def __init__(self, chat_model: BaseChatModel, endpoint: Endpoint, notify: Notify, memory: Path | None) -> None:
+        kind = type(chat_model).__name__
+        if not isinstance(chat_model, BaseChatModel):
+            raise InputError(f"Pass a LangChain chat model itself, not a {kind}.")
+        name = str(first_of(dict(chat_model), "model_name", "model") or kind)
+        settings = content_hash([deciding_settings(chat_model), endpoint.max_reply_tokens])
+        super().__init__(name, f"{name} through {kind} with {settings[:12]}", endpoint, notify, memory)
+        self._given, self._secrets = chat_model, secrets_of(chat_model)
+
+    async def _chat_model(self) -> BaseChatModel:
+        return self._given
+
+    def _settings(self, chat_model: BaseChatModel, request: Request, dialect: Dialect) -> dict[str, object]:
+        """The caller's settings stand, except where they would make samples alike or cut a reply short again."""
+        settings = super()._settings(chat_model, request, dialect)
+        if dialect.temperature and request.temperature and getattr(chat_model, "temperature", None) == 0:
+            settings["temperature"] = request.temperature
+        return settings
 
 
-def _secrets(fields: dict[str, Any]) -> list[str]:
-    found = [value.get_secret_value() for value in fields.values() if isinstance(value, SecretStr)]
-    found += [value for name, value in fields.items() if isinstance(value, str) and _SECRET.search(name)]
-    return [secret for secret in found if len(secret) >= 8]
-
-
-def _plain(value: Any) -> Any:
-    """What of a setting is stable between processes: data, but no client object and no credential."""
-    if isinstance(value, BaseLanguageModel):
-        value = {name: item for name, item in value if not _PACE.search(name)}
-    if isinstance(value, dict):
-        return {str(name): _plain(item) for name, item in value.items() if not _SECRET.search(str(name))}
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    if isinstance(value, str):
-        return public_url(value) if value.startswith(("http://", "https://")) else value
-    return value if isinstance(value, int | float) else None
+def _causes(error: BaseException | None) -> Iterator[BaseException]:
+    seen = set()
+    while error is not None and id(error) not in seen:
+        seen.add(id(error))
+        yield error
+        error = error.__cause__ or error.__context__

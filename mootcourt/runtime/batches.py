@@ -26,7 +26,7 @@ class Batches(Source):
     def __init__(self, live: Live, journal: Journal, summary: Summary, notify: Notify, *, by_api: bool) -> None:
         self._live, self._journal, self._summary, self._notify, self._by_api = live, journal, summary, notify, by_api
         self._servers = {name: model for name, model in live.models.items() if isinstance(model, HttpModel)}
-        self.files = BatchFiles(journal.store.folder_for("batches"), journal.run_id, self._servers)
+        self.files = BatchFiles(journal.store.folder_for("batches"), journal.run_id)
         self._fetched: list[Batch] = []
         self._shrunk = False
         self._spent: BudgetSpent | None = None

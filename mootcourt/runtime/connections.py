@@ -4,10 +4,12 @@ import asyncio
 from collections import Counter
 from collections.abc import AsyncIterator, Collection, Mapping
 from contextlib import asynccontextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
 from mootcourt.errors import InputError
 from mootcourt.models.connect import open_model
+from mootcourt.models.providers import provider_of
 from mootcourt.records import Model, Notify, content_hash
 from mootcourt.runtime.plan import MAIN_MODEL, PinnedModel, Plan
 from mootcourt.runtime.prices import list_prices
@@ -23,8 +25,9 @@ Named = Mapping[str, "Mapping[str, object] | BaseChatModel"]  # an Endpoint's se
 
 
 class Connections:
-    def __init__(self, named: Named, notify: Notify) -> None:
-        self.named, self._notify = dict(named), notify
+    def __init__(self, named: Named, notify: Notify, memory: Path) -> None:
+        """`memory` is the folder that keeps what each server has been found to refuse."""
+        self.named, self._notify, self._memory = dict(named), notify, memory
         self._open: dict[tuple[str, asyncio.AbstractEventLoop], Model] = {}  # the longest unused comes first
         self._users = Counter[Model]()
 
@@ -36,8 +39,10 @@ class Connections:
         settings, chat_model = (own, None) if isinstance(own, Mapping) else ({}, own)
         endpoint = main.named({"model": wanted, **settings}, keep=wanted == spec.model)
         shared = (repr(dict(endpoint)), asyncio.get_running_loop())  # connections belong to the loop that made them
-        model = self._open[shared] = self._open.pop(shared, None) or open_model(endpoint, self._notify, chat_model)
-        return _pin(model, endpoint, None if chat_model else (endpoint.urls() or [OPENAI_URL])[0], discount), model
+        model = self._open.pop(shared, None) or open_model(endpoint, self._notify, chat_model, self._memory)
+        self._open[shared] = model
+        url = None if chat_model or provider_of(endpoint) else (endpoint.urls() or [OPENAI_URL])[0]
+        return _pin(model, endpoint, url, discount), model
 
     def connect_all(self, plan: Plan) -> tuple[dict[str, PinnedModel], dict[str, Model]]:
         if not plan.calls_models:

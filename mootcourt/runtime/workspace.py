@@ -52,7 +52,7 @@ class Workspace:
     ) -> None:
         self.store, self.quiet, self._show = store, quiet, show
         self._said: set[str] = set()
-        self._connections = models = Connections(named, self.notify)
+        self._connections = models = Connections(named, self.notify, store.folder_for("servers"))
         self.named, self.connect, self.connect_all = models.named, models.connect, models.connect_all
         self.defaults = models.name_chat_models(defaults)
 

@@ -3,8 +3,9 @@ import math
 import pytest
 
 from benchmarks.fuzz_replies import SHAPE
-from mootcourt.models.completion import load_json, read_completion
+from mootcourt.models.completion import read_completion
 from mootcourt.models.failures import Transient
+from mootcourt.models.wire import load_json
 from mootcourt.records import Field, Request, Shape
 
 ANSWER = '{"reason": "x", "verdict": "bad"}'
@@ -12,7 +13,7 @@ ANSWER = '{"reason": "x", "verdict": "bad"}'
 
 def read(content=ANSWER, prompt="Judge.", shape=SHAPE, choice=None, **rest):
     completion = {"choices": [{"message": {"content": content}, "finish_reason": "stop", **(choice or {})}], **rest}
-    return read_completion(completion, Request([{"role": "user", "content": prompt}], shape), "server")
+    return read_completion(completion, "server").reply_to(Request([{"role": "user", "content": prompt}], shape))
 
 
 def odds(*tokens, shape=SHAPE, thought=()):
@@ -49,6 +50,47 @@ def test_there_is_no_score_when_the_token_is_in_doubt():
     assert read(choice={"logprobs": bare}).probabilities == {}
 
 
+@pytest.mark.parametrize(
+    "logprobs", [{"bad": -9999, "g": -100}, {"bad": -9999, "good": -0.1}, {"bad": -30, "good": -31}]
+)
+def test_there_is_no_score_from_negligible_mass(logprobs):
+    def token(text, options):
+        top = [{"token": option, "logprob": logprob} for option, logprob in options.items()]
+        return {"token": text, "logprob": options[text], "top_logprobs": top}
+
+    before, _, after = ANSWER.partition("bad")
+    content = [token(before, {before: 0}), token("bad", logprobs), token(after, {after: 0})]
+    reply = read(choice={"logprobs": {"content": content}})
+    assert (reply.problem, reply.probabilities) == (None, {})
+
+
+@pytest.mark.parametrize(
+    ("usage", "billed"),
+    [
+        ({"prompt_tokens": 400, "completion_tokens": 30, "total_tokens": 1400}, (400, 1000, 970)),
+        (
+            {"prompt_tokens": 4, "completion_tokens": 90, "completion_tokens_details": {"reasoning_tokens": 60}},
+            (4, 90, 60),
+        ),
+        (
+            {"prompt_tokens": 4, "completion_tokens": 30, "completion_tokens_details": {"reasoning_tokens": 60}},
+            (4, 90, 60),
+        ),
+        ({"input_tokens": 400, "output_tokens": 30}, (400, 30, 0)),
+        ({"total_tokens": 430}, (0, 430, 0)),
+    ],
+)
+def test_every_token_is_billed_however_it_is_reported(usage, billed):
+    reply = read(usage=usage, model="m-2027")
+    assert (reply.input_tokens, reply.output_tokens, reply.reasoning_tokens) == billed
+    assert (reply.counted, reply.served_model) == (True, "m-2027")
+
+
+@pytest.mark.parametrize("usage", [None, {}, {"prompt_tokens": 0, "completion_tokens": 0}, {"prompt_tokens": 9}])
+def test_missing_usage_is_unknown_and_not_zero(usage):
+    assert not read(usage=usage).counted
+
+
 @pytest.mark.parametrize("reason", ["content_filter", "abort", "repetition", "server_interrupted", "error", "length"])
 def test_only_a_finished_reply_is_usable(reason):
     reply = read(choice={"finish_reason": reason})
@@ -64,7 +106,7 @@ def test_refusals_and_blanks_are_problems():
 @pytest.mark.parametrize("body", [None, [], {}, {"choices": []}, {"choices": [None]}, {"choices": [{"message": "x"}]}])
 def test_what_is_no_completion_is_tried_again(body):
     with pytest.raises(Transient):
-        read_completion(body, Request([]), "server")
+        read_completion(body, "server")
 
 
 def test_pythons_dialect_of_json_is_read():

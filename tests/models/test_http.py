@@ -70,6 +70,7 @@ async def test_the_format_joins_the_unchanging_start_and_the_draw_stays_home(ser
     [
         ({"refuses": ["temperature"]}, {"temperature": False}),
         ({"refuses": ["logprobs"]}, {"top_logprobs": None}),
+        ({"system_role": False}, {"system_role": False}),
         ({"most_top_logprobs": 5}, {"top_logprobs": 5}),
         ({"refuses": ["max_tokens"]}, {"cap": "max_completion_tokens"}),
         ({"formats": ["json_object"]}, {"format": "json_object"}),
@@ -82,12 +83,12 @@ async def test_the_format_joins_the_unchanging_start_and_the_draw_stays_home(ser
 async def test_only_what_is_refused_is_given_up_and_only_once(serve, connect, notices, quirks, change, names_refusals):
     server = serve(names_refusals=names_refusals, **quirks)
     model = connect(server)
-    first_guess = model.dialect
-    assert all(parse_reply(reply.text, SHAPE) for reply in await ask_many(model, 4, max_tokens=99))
+    first_guess = model.negotiator.dialect
+    assert all(parse_reply(reply.text, SHAPE) for reply in await ask_many(model, 6, max_tokens=99))
     refused = server.statuses[400]
     await ask_many(model, 4, max_tokens=99)
-    assert model.dialect == replace(first_guess, **change)
-    assert (server.statuses, len(notices)) == ({200: 8, 400: refused}, 1)
+    assert model.negotiator.dialect == replace(first_guess, **change)
+    assert (server.statuses, len(notices)) == ({200: 10, 400: refused}, 1)
 
 
 async def test_one_rows_refusal_changes_nothing_for_the_others(serve, connect, notices):
@@ -95,7 +96,7 @@ async def test_one_rows_refusal_changes_nothing_for_the_others(serve, connect, n
     bad, good = await ask_many(model, 2)
     assert isinstance(bad, CallFailed)
     assert good.probabilities
-    assert (model.dialect.temperature, notices) == (True, [])
+    assert (model.negotiator.dialect.temperature, notices) == (True, [])
 
 
 async def test_a_bad_first_row_does_not_hide_a_cure_from_the_rest(serve, connect):
@@ -231,7 +232,24 @@ def test_identity_covers_what_changes_replies_and_no_more():
 
     assert identity() == identity(concurrency=2, rpm=5, timeout=1, base_url="http://u:pw@127.0.0.1:1/v1/?key=k")
     others = [{"model": "n"}, {"base_url": "http://127.0.0.1:2"}, {"extra_body": {"top_k": 1}}, {"max_reply_tokens": 9}]
-    assert len({identity(), *(identity(**settings) for settings in others)}) == 5
+    others += [{"base_url": f"http://127.0.0.1:1/v1?route={route}"} for route in "ab"]
+    others += [{"base_url": f"http://127.0.0.1:1/{token}/v1"} for token in ("9f8e7d6c5b4a", "1a2b3c4d5e6f")]
+    others += [{"header": {"X-Route": route}} for route in "ab"]
+    assert len({identity(), *(identity(**settings) for settings in others)}) == 1 + len(others)
+    assert identity() == identity(header={"X-Api-Key": "k"})
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "https://x.example/v1beta/openai",
+        "https://x.example/openai/deployments/gpt4omini-2024-07-18?api-version=2026-10-01",
+        "https://x.example/serving-endpoints",
+        "https://x.example/v1/projects/acme-419203/locations/us-central1/endpoints/openapi",
+    ],
+)
+def test_a_url_with_no_secret_names_its_stored_replies_as_it_always_has(url):
+    assert open_model(Endpoint(model="m", base_url=url), print).identity == f"m at {url}"
 
 
 async def test_missing_settings_are_named(connect):

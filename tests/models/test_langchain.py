@@ -1,4 +1,6 @@
 import traceback
+from dataclasses import make_dataclass
+from types import SimpleNamespace
 
 import pytest
 from langchain_core.caches import InMemoryCache
@@ -7,7 +9,7 @@ from langchain_core.messages import AIMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
 from langchain_core.tracers.context import _tracing_v2_is_enabled
 from langsmith import tracing_context
-from pydantic import SecretStr
+from pydantic import SecretStr, create_model
 
 from benchmarks.fuzz_replies import SHAPE
 from mootcourt import Court
@@ -31,6 +33,8 @@ class Chat(BaseChatModel):
     temperature: float = 0.0
     max_tokens: int | None = None
     api_key: SecretStr = SecretStr(KEY)
+    options: object = None
+    read: int = 9
     script: object = None  # given the model and its messages, returns the reply's metadata
 
     @property
@@ -38,7 +42,7 @@ class Chat(BaseChatModel):
         return "scripted"
 
     def _generate(self, messages, *_, **__):
-        usage = {"input_tokens": 9, "output_tokens": 3, "total_tokens": 12}
+        usage = {"input_tokens": self.read, "output_tokens": 3, "total_tokens": self.read + 3}
         facts = self.script(self, messages) or {}
         message = AIMessage('{"reason": "x", "verdict": "bad"}', usage_metadata=usage, response_metadata=facts)
         return ChatResult(generations=[ChatGeneration(message=message)])
@@ -85,3 +89,39 @@ async def test_tracing_is_off_during_a_call():
 
 def test_identity_follows_the_settings_but_not_the_key():
     assert opened().identity == opened(api_key="another-key", script=print).identity != opened(temperature=1).identity
+
+
+@pytest.mark.parametrize(
+    "nest",
+    [
+        create_model("Options", effort=str),
+        make_dataclass("Options", ["effort"]),
+        SimpleNamespace,
+        lambda effort: {"routing_key": effort},
+        lambda effort: {"headers": {"X-Effort": effort}},
+        lambda effort: {"allowed": {effort}},
+    ],
+)
+def test_identity_follows_a_nested_setting_of_any_kind(nest):
+    low, again, high = (opened(options=nest(effort=effort)).identity for effort in ("low", "low", "high"))
+    assert low == again != high
+
+
+@pytest.mark.parametrize(
+    ("facts", "problem"),
+    [
+        ({"status": "completed"}, None),
+        ({"finish_reason": "STOP"}, None),
+        ({"status": "incomplete", "incomplete_details": {"reason": "max_output_tokens"}}, "cut off"),
+        ({"status": "incomplete"}, "ended early"),
+        ({"stopReason": "guardrail_intervened"}, "ended early"),
+    ],
+)
+async def test_every_providers_finish_reason_is_read(facts, problem):
+    reply = await opened(script=lambda *_: facts).complete(REQUEST)
+    assert reply.problem is None if problem is None else problem in reply.problem
+
+
+async def test_a_prompt_cut_in_silence_gives_no_verdict():
+    long = Request([{"role": "user", "content": "word " * 5000}], SHAPE)
+    assert "too long" in (await opened(read=2000, script=lambda *_: {}).complete(long)).problem

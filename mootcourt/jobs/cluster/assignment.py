@@ -7,6 +7,7 @@ from pathlib import Path
 
 from mootcourt.runtime.plan import Plan
 from mootcourt.runtime.workspace import Workspace
+from mootcourt.specs.endpoint import Endpoint
 
 Execute = Callable[..., Awaitable[None]]  # a job's own, which takes its Run
 
@@ -27,8 +28,9 @@ def assign(workspace: Workspace, plan: Plan, execute: Execute, workers: int) -> 
     workers = min([workers, *(model.concurrency for model in pinned.values())])
     named = {name: own for name, own in workspace.named.items() if name in {spec.model, *spec.model_names()}}
     tables = [own for own in named.values() if isinstance(own, Mapping)]
-    variables = {"OPENAI_BASE_URL", "OPENAI_API_KEY", spec.api_key_env, *(own.get("api_key_env", "") for own in tables)}
-    environment = {name: os.environ.get(name, "") for name in variables if name}
+    variables = {"OPENAI_BASE_URL", "OPENAI_API_KEY", *spec.variables()}
+    variables.update(*(Endpoint.build(own).variables() for own in tables))
+    environment = {name: os.environ.get(name, "") for name in variables}
     files = {name: None for name, setting in type(spec).model_fields.items() if setting.exclude}
     database = workspace.store.path or workspace.store.location
 
