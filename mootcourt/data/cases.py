@@ -60,7 +60,7 @@ def load_cases(
     `group_by` names any column from which to fill each case's `group`.
     Rows that repeat a case for each labeller become one, unless `keep_rows` is set.
     """
-    spec = spec.for_judge(needs)
+    spec = spec.scoped_for(needs)
     layout = Layout(open_table(source, spec), spec, needs, scale=scale)
     if group_by is not None:
         layout.columns["group"] = layout.table.require(group_by)

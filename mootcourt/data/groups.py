@@ -72,7 +72,7 @@ class GroupFile:
 
 def load_groups(source: Source, spec: ColumnSpec, *, needs: Sequence[str] = (), allow_empty: bool = False) -> GroupFile:
     """`spec.limit` counts groups, so that none is cut short. With `allow_empty`, a prompt may have no responses."""
-    spec = spec.for_judge(needs)
+    spec = spec.scoped_for(needs)
     table = open_table(source, spec.model_copy(update={"limit": None}))
     layout = Layout(table, spec, needs, grouped=True)
     if layout.kind is Kind.PROMPT and not allow_empty:

@@ -60,7 +60,7 @@ class Layout:
         self.kind = self._find_responses()
         self._find_prompt()
         self._find_tools()
-        self.whole = spec.for_judge(needs).scope == CONVERSATION
+        self.whole = spec.scoped_for(needs).scope == CONVERSATION
         if self.whole and self.kind is Kind.PROMPT and self._holds_turns(self.columns.get("prompt")):
             self.kind, self.columns["messages"] = Kind.CONVERSATION, self.columns.pop("prompt")
         self._find_criteria(spec)

@@ -57,7 +57,7 @@ class FileSpec(Spec):
             **{name: getattr(self, name) for name in self.model_fields_set & {*FileSpec.model_fields}}
         )
 
-    def for_judge(self, needs: Collection[str]) -> Self:
+    def scoped_for(self, needs: Collection[str]) -> Self:
         """A judge of whole conversations is given them, unless the user says otherwise."""
         if "conversation" in needs and "scope" not in self.model_fields_set:
             return self.model_copy(update={"scope": "conversation"})

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from mootcourt.readouts.summaries import Judging
-from mootcourt.records import Verdict
+from mootcourt.records import Case, Verdict
 from mootcourt.runtime.run import Plan, Run
 from mootcourt.scales.criteria import criteria_scale
 from mootcourt.specs.judging import JudgeSpec
@@ -13,9 +13,10 @@ COLUMNS = ("moot_verdict", "moot_score", "moot_reason", "moot_error", "moot_judg
 
 
 def verdict_columns(plan: Plan[JudgeSpec], *, pair: bool) -> list[str]:
-    traits = plan.spec.traits
+    traits, first = plan.spec.traits, next(iter(plan.inputs.get("data", ())), None)
     names = [
         *_mark_names(plan, pair),
+        *(("turn",) if isinstance(first, Case) and first.whole else ()),
         "score_from",
         *(("stage", "unsure") if traits.staged else ()),
         *(("case_for", "case_against") if traits.debates else ()),

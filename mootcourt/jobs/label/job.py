@@ -80,7 +80,7 @@ def _prepare(
     workspace: Workspace, data: Source, spec: LabelSpec
 ) -> tuple[Plan[LabelSpec], CaseFile, ReviewedCases | None]:
     store, prompt = workspace.store, resolve_judge(workspace.store, spec)
-    cases = load_cases(data, spec, needs=prompt.needs, scale=scale_of(prompt))
+    cases = load_cases(data, spec, needs=prompt.needs, scale=scale_of(prompt), keep_rows=True)
     if spec.fail_under is not None:
         require_passes(scale_of(prompt, cases.is_pair), "--fail-under")
     check_markdown(store, spec, data)
