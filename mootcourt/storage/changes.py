@@ -1,26 +1,59 @@
 """What differs between two prompt versions: their rules, and the rows whose verdict flipped."""
 
+from collections import Counter
 from dataclasses import asdict
 from difflib import SequenceMatcher
-from itertools import product, zip_longest
-from typing import Any
+from itertools import zip_longest
+from typing import Literal, NamedTuple, TypedDict
 
-from sqlalchemy import Row, case, func, select, true
+from sqlalchemy import func, select
 
 from mootcourt.records import Case, PromptVersion, prompt_text
 from mootcourt.storage.history import resolve_version
+from mootcourt.storage.search import marks_in
 from mootcourt.storage.store import Store
 from mootcourt.storage.tables import inputs, parts, results, runs
 
 MOST_FLIPS = 1000
-_SETTINGS = ("task", "question", "needs", "templates", "rubric", "artifact")
+_SETTINGS = ("task", "question", "needs", "templates", "rubric", "artifact", "examples")
+
+Effect = Literal["fixed", "broken", "changed"]
 
 
-def diff(store: Store, old_ref: str, new_ref: str) -> dict[str, Any]:
-    """`compared` counts the rows of `source` that both versions judged, and `flips` those on which they differ."""
+class Flip(TypedDict):
+    run: str  # these three say where the new version's verdict is
+    part: str
+    position: int
+    id: str | None
+    prompt: str
+    response: str
+    rival: str | None
+    label: str | None
+    old: str
+    new: str
+    effect: Effect
+
+
+class Flips(TypedDict):
+    compared: int  # the rows that both versions judged
+    flips: int  # those on which they differ
+    fixed: int
+    broken: int
+    source: str | None
+    flipped: list[Flip]
+
+
+class Diff(Flips):
+    old: str
+    new: str
+    rules: list[dict[str, str | None]]
+    settings: list[dict[str, object]]
+
+
+def diff(store: Store, old_ref: str, new_ref: str) -> Diff:
     old, new = resolve_version(store, old_ref), resolve_version(store, new_ref)
     before, after = asdict(old), asdict(new)
-    settings = [
+    settings: list[dict[str, object]] = [
         {"name": name, "old": before[name], "new": after[name]} for name in _SETTINGS if before[name] != after[name]
     ]
     return {
@@ -45,56 +78,149 @@ def rule_changes(old: PromptVersion, new: PromptVersion) -> list[dict[str, str |
     return changes
 
 
-def _flips(store: Store, old: PromptVersion, new: PromptVersion) -> dict[str, Any]:
-    """On one set of rows only, since sets overlap. Broken rows come first."""
-    if (shared := _largest_shared_part(store, old, new)) is None:
-        return {**dict.fromkeys(("compared", "flips", "fixed", "broken"), 0), "source": None, "flipped": []}
-    before, after = shared
-    first, second = results.alias(), results.alias()
-    both = first.join(second, first.c.position == second.c.position)
-    decided = (
-        *(first.c.run_id == before.run_id, first.c.part == before.name, first.c.decision.is_not(None)),
-        *(second.c.run_id == after.run_id, second.c.part == after.name, second.c.decision.is_not(None)),
-    )
-    differ = first.c.decision != second.c.decision
-    fixed, broken = differ & (second.c.decision == second.c.gold), differ & (first.c.decision == second.c.gold)
-    kinds = {"compared": true(), "flips": differ, "fixed": fixed, "broken": broken}
-    counts = select(*(func.count().filter(kind).label(name) for name, kind in kinds.items()))
-    (counted,) = store.read(counts.select_from(both).where(*decided))
-    listed = select(first.c.position, first.c.decision.label("old"), second.c.decision.label("new")).select_from(both)
-    page = listed.where(*decided, differ).order_by(case((broken, 0), else_=1), first.c.position).limit(MOST_FLIPS)
-    rows = store.read(page)
-    wanted = (inputs.c.dataset == after.dataset, inputs.c.position.in_([row.position for row in rows]))
-    cases = {row.position: Case(**row.body) for row in store.read(select(inputs).where(*wanted))}
-    place = {"run": after.run_id, "part": after.name}
-    source = (
-        f"{after.name.partition('@')[0]} rows of run {after.run_id}"
-        if after.kind == "optimize"
-        else f"rows of run {after.run_id}"
-    )
-    return {**counted._asdict(), "source": source, "flipped": [place | _flip(row, cases[row.position]) for row in rows]}
+class _Part(NamedTuple):
+    run_id: str
+    name: str
+    dataset: str
+    size: int
+    kind: str
+    circumstances: tuple[str | None, frozenset[str]]  # the method and the models
 
 
-def _largest_shared_part(store: Store, old: PromptVersion, new: PromptVersion) -> tuple[Row[Any], Row[Any]] | None:
-    """Verdicts that differ in nothing but the version. A sealed test is never one of the sets."""
+class _Result(NamedTuple):
+    part: _Part
+    position: int
+    decision: str
+    gold: str | None
+    tags: str | None
+
+    @property
+    def said(self) -> dict[str, str]:
+        return {"": self.decision} | marks_in(self.tags, "said")
+
+    def in_words(self) -> str:
+        """Where criteria pass or fail, the marks may change while the decision does not."""
+        marks = ", ".join(f"{name}: {mark}" for name, mark in marks_in(self.tags, "said").items())
+        return self.decision if not marks or self.decision in marks else f"{self.decision} ({marks})"
+
+
+class _Match(NamedTuple):
+    compared: int
+    flips: list[tuple[_Result, _Result]]
+    parts: list[_Part]  # the new version's
+
+
+def _flips(store: Store, old: PromptVersion, new: PromptVersion) -> Flips:
+    """Only verdicts by the same method and models are compared. Broken rows come first."""
+    olds, news = _parts_of(store, old), _parts_of(store, new)
+    matches = (
+        _match(store, *([part for part in side if part.circumstances == alike] for side in (olds, news)))
+        for alike in dict.fromkeys(part.circumstances for part in news)
+    )
+    match = max(matches, key=lambda each: each.compared, default=_Match(0, [], []))
+    effects = sorted(((_effect(*flip), *flip) for flip in match.flips), key=lambda each: each[0] != "broken")
+    counts, listed = Counter(effect for effect, _, _ in effects), effects[:MOST_FLIPS]
+    cases = _cases(store, [after for _, _, after in listed])
+    return {
+        "compared": match.compared,
+        "flips": len(effects),
+        "fixed": counts["fixed"],
+        "broken": counts["broken"],
+        "source": _described(match.parts) if match.compared else None,
+        "flipped": [_flip(*each, judged) for each, judged in zip(listed, cases, strict=True)],
+    }
+
+
+def _parts_of(store: Store, version: PromptVersion) -> list[_Part]:
+    """Those that hold its verdicts, the newest first. A sealed test is never one of them."""
     judged = select(results.c.position).where(results.c.run_id == parts.c.run_id, results.c.part == parts.c.name)
     of_runs = parts.join(runs, runs.c.id == parts.c.run_id)
     sealed = select(parts.c.dataset).select_from(of_runs).where(runs.c.kind == "optimize", parts.c.name == "test")
     listed = select(parts, runs.c.kind, runs.c.models, runs.c.settings).select_from(of_runs)
     listed = listed.where(parts.c.record == "Case", judged.exists(), parts.c.dataset.not_in(sealed.correlate(None)))
-    olds, news = (
-        store.read(listed.where(parts.c.judge == version.ref).order_by(runs.c.started.desc())) for version in (old, new)
+    # These jobs keep other methods' verdicts, or altered rows, under the one judge's name.
+    listed = listed.where(parts.c.judge == version.ref, runs.c.kind.not_in(("methods", "audit")))
+    return [
+        _Part(row.run_id, row.name, row.dataset, row.size, row.kind, (row.settings.get("method"), identities))
+        for row in store.read(listed.order_by(runs.c.started.desc(), parts.c.name))
+        for identities in [frozenset(model["identity"] for model in row.models.values())]
+    ]
+
+
+def _match(store: Store, olds: list[_Part], news: list[_Part]) -> _Match:
+    """Rows are matched by their text, in whichever runs and files the two versions met them."""
+    if len(olds) == len(news) == 1 and olds[0].dataset == news[0].dataset:
+        return _match_in_place(store, olds[0], news[0])
+    before, after = _by_text(store, olds), _by_text(store, news)
+    shared = [(before[text], result) for text, result in after.items() if text in before]
+    flips = [(one, other) for one, other in shared if one[2:] != other[2:] and one.said != other.said]
+    return _Match(len(shared), flips, list(dict.fromkeys(other.part for _, other in shared)))
+
+
+def _match_in_place(store: Store, old: _Part, new: _Part) -> _Match:
+    """The same rows in the same order, which the database can compare far faster."""
+    first, second = results.alias(), results.alias()
+    both = first.join(second, first.c.position == second.c.position)
+    decided = (
+        *(first.c.run_id == old.run_id, first.c.part == old.name, first.c.decision.is_not(None)),
+        *(second.c.run_id == new.run_id, second.c.part == new.name, second.c.decision.is_not(None)),
     )
-    alike = (pair for pair in product(olds, news) if _circumstances(pair[0]) == _circumstances(pair[1]))
-    # Of several as large: one run's before two runs', and then the newest.
-    return max(alike, key=lambda pair: (pair[0].size, pair[0].run_id == pair[1].run_id), default=None)
+    ((compared,),) = store.read(select(func.count()).select_from(both).where(*decided))
+    differ = (first.c.decision != second.c.decision) | (first.c.tags != second.c.tags)
+    columns = (side.c[name] for side in (first, second) for name in _Result._fields[1:])
+    found = store.read(select(*columns).select_from(both).where(*decided, differ).order_by(first.c.position))
+    return _Match(compared, [(_Result(old, *row[:4]), _Result(new, *row[4:])) for row in found], [new])
 
 
-def _circumstances(part: Row[Any]) -> tuple[Any, ...]:
-    return part.dataset, part.settings.get("method"), {model["identity"] for model in part.models.values()}
+def _by_text(store: Store, of_version: list[_Part]) -> dict[tuple[str, int], _Result]:
+    """By a text's hash, and which of a file's copies of it this is. The newest verdict stands."""
+    found: dict[tuple[str, int], _Result] = {}
+    for part in of_version:
+        its_text = (inputs.c.dataset == part.dataset) & (inputs.c.position == results.c.position)
+        listed = select(inputs.c.case_hash, *(results.c[name] for name in _Result._fields[1:]))
+        of_part = (results.c.run_id == part.run_id, results.c.part == part.name, results.c.decision.is_not(None))
+        copies = Counter[str]()
+        for text, *result in store.read(listed.where(its_text, *of_part).order_by(results.c.position)):
+            copies[text] += 1
+            found.setdefault((text, copies[text]), _Result(part, *result))
+    return found
 
 
-def _flip(row: Row[Any], judged: Case) -> dict[str, Any]:
-    effect = "fixed" if row.new == judged.label else "broken" if row.old == judged.label else "changed"
-    texts = {"id": judged.id, "prompt": prompt_text(judged.prompt), "response": judged.response, "rival": judged.rival}
-    return {"position": row.position, **texts, "label": judged.label, "old": row.old, "new": row.new, "effect": effect}
+def _effect(before: _Result, after: _Result) -> Effect:
+    """Both are held against the newer run's gold, in case a label was corrected in between."""
+    gold = ({"": after.gold} if after.gold else {}) | marks_in(after.tags, "gold")
+    were, are = (len(gold.items() - result.said.items()) for result in (before, after))
+    return "fixed" if are < were else "broken" if are > were else "changed"
+
+
+def _cases(store: Store, wanted: list[_Result]) -> list[Case]:
+    bodies = {}
+    for dataset in {result.part.dataset for result in wanted}:
+        positions = [result.position for result in wanted if result.part.dataset == dataset]
+        found = store.read(select(inputs).where(inputs.c.dataset == dataset, inputs.c.position.in_(positions)))
+        bodies |= {(dataset, row.position): row.body for row in found}
+    return [Case(**bodies[result.part.dataset, result.position]) for result in wanted]
+
+
+def _described(held: list[_Part]) -> str:
+    splits = dict.fromkeys(part.name.partition("@")[0] if part.kind == "optimize" else "" for part in held)
+    run_ids = list(dict.fromkeys(part.run_id for part in held))
+    named = "" if "" in splits else f"{' and '.join(splits)} "
+    return f"{named}rows of {f'run {run_ids[0]}' if len(run_ids) == 1 else f'{len(run_ids)} runs'}"
+
+
+def _flip(effect: Effect, before: _Result, after: _Result, judged: Case) -> Flip:
+    marks = ", ".join(f"{name}: {mark}" for name, mark in judged.marks.items())
+    return {
+        "run": after.part.run_id,
+        "part": after.part.name,
+        "position": after.position,
+        "id": judged.id,
+        "prompt": prompt_text(judged.prompt),
+        "response": judged.response,
+        "rival": judged.rival,
+        "label": judged.label or marks or None,
+        "old": before.in_words(),
+        "new": after.in_words(),
+        "effect": effect,
+    }

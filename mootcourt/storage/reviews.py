@@ -294,5 +294,7 @@ def _overlaid(case: Case, review: Case) -> Case:
     """The file's note argues for the file's gold, so it goes when that gold does."""
     before, given = answers_of(case), answers_of(review)
     note = review.note or (case.note if given.items() <= before.items() else None)
+    if any(case.marks.get(name, mark) != mark for name, mark in review.marks.items()):
+        before.pop(LABEL, None)  # it may have followed from the mark that the review corrects
     labellers = {name: each for name, each in case.labellers.items() if name not in given} | review.labellers
     return replace(with_answers(case, before | given, note), labellers=labellers)

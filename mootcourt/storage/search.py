@@ -1,6 +1,7 @@
 """Finding rows by a user's text inside stored JSON, or by a criterion's marks."""
 
 from collections.abc import Sequence
+from typing import Literal
 
 import orjson
 from sqlalchemy import ColumnElement, Text, func, type_coerce
@@ -47,6 +48,12 @@ def mark_tags(case: Case, verdict: Verdict) -> str | None:
         mark = round(float(gold)) if isinstance(given.get(name), int) else gold
         lines += [f"gold {name}={mark}", *([f"wrong {name}"] if given.get(name, mark) != mark else [])]
     return "\n".join(["", *lines, ""]) if lines else None
+
+
+def marks_in(tags: str | None, kind: Literal["said", "gold"]) -> dict[str, str]:
+    """By criterion, read back from `mark_tags`."""
+    lines = (line.removeprefix(f"{kind} ") for line in (tags or "").split("\n") if line.startswith(f"{kind} "))
+    return {name: mark for name, _, mark in (line.partition("=") for line in lines)}
 
 
 def is_wrong(case: Case, verdict: Verdict) -> bool:

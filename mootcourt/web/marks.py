@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from mootcourt.records import Case, Verdict
 from mootcourt.scales import Question, Scale
 from mootcourt.scales.binary import Decision
+from mootcourt.scales.gold import criteria_of
 from mootcourt.storage.reviews import LABEL
 
 OTHER_KEYS = "jknux"  # the review page's own
@@ -35,11 +36,6 @@ class Mark:
     tone: str
     gold: str | None
     of_rival: str | int | None
-
-
-def criteria_of(scale: Scale) -> list[Question]:
-    """Empty where the decision is all that there is."""
-    return [part for part in scale.parts if not isinstance(part, Decision)]
 
 
 def decision_tone(scale: Scale, decision: str | None) -> str:

@@ -7,10 +7,10 @@ from itertools import combinations
 from math import ceil
 from statistics import fmean
 
+from mootcourt.scales.gold import criteria_of
 from mootcourt.stats.intervals import Estimate, proportion
 from mootcourt.storage.browse import JudgedRows
 from mootcourt.storage.reviews import LABEL, RowReviews, answers_of
-from mootcourt.web.marks import criteria_of
 
 USEFUL, PRECISE = 10, 5  # points either way, in a 95% interval
 Z_SQUARED = 1.96**2

@@ -13,6 +13,7 @@ from pydantic import BaseModel
 
 from mootcourt.errors import InputError
 from mootcourt.jobs.history.reviews import Reviews
+from mootcourt.scales.gold import label_from_marks
 from mootcourt.storage.browse import JudgedRows
 from mootcourt.storage.inputs import case_hash
 from mootcourt.storage.review_queues import QueueName, hold, next_row, places_of, waiting
@@ -31,7 +32,7 @@ from mootcourt.storage.reviews import (
     with_answers,
 )
 from mootcourt.storage.store import Store
-from mootcourt.web.marks import criteria_of, questions_of
+from mootcourt.web.marks import questions_of
 from mootcourt.web.rendering import url
 from mootcourt.web.review_figures import agreements, sample_progress
 from mootcourt.web.run_view import RunView
@@ -189,8 +190,8 @@ def _checked_answers(rows: JudgedRows, given: Given) -> dict[str, str]:
             raise InputError(f"This judge asks for {', '.join(allowed)}, and not for '{name[:80]}'.")
         if answer not in allowed[name]:
             raise InputError(f"The {name} must be one of: {', '.join(allowed[name])}.")
-    if scale.gates and LABEL not in answers and all(part.name in answers for part in criteria_of(scale)):
-        answers[LABEL] = scale.decide(answers)[0]
+    if LABEL not in answers and (label := label_from_marks(scale, answers)):
+        answers[LABEL] = label
     return answers
 
 

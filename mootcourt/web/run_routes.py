@@ -8,6 +8,7 @@ from fastapi import APIRouter, Depends, Query, Response
 
 from mootcourt.errors import InputError
 from mootcourt.storage.browse import EntryFilter, RowQuery, Show, ShowGroups, Sort, sources_of
+from mootcourt.storage.other_verdicts import other_verdicts
 from mootcourt.storage.paid import total_paid
 from mootcourt.storage.runs import list_runs
 from mootcourt.web.run_view import RunView
@@ -65,9 +66,15 @@ def rows(visit: Visiting, ref: str, query: WantedRows, part: str | None = None, 
 
 @router.get("/runs/{ref}/row")
 def row(
-    visit: Visiting, ref: str, row: Ordinal, query: WantedRows, part: str | None = None, at: MaybeOrdinal = None
+    visit: Visiting,
+    ref: str,
+    row: Ordinal,
+    query: WantedRows,
+    part: str | None = None,
+    at: MaybeOrdinal = None,
+    versus: str | None = None,
 ) -> Response:
-    """`at` is the row's place in the filtered list that it was opened from."""
+    """`at` is the row's place in the filtered list that it was opened from. `versus` is a version to set beside it."""
     run = RunView(visit.store, ref)
     judged = run.rows(part)
     (shown,) = judged.fetch([row - 1])
@@ -80,7 +87,8 @@ def row(
     else:
         steps = {step: {"row": row + step} for step in (-1, 1) if 1 <= row + step <= judged.stored.size}
     transcript = run.transcript(judged.part, row - 1)
-    return visit.show("row.html", run=run, rows=judged, row=shown, transcript=transcript, steps=steps)
+    others = {"others": other_verdicts(visit.store, judged, shown.case, versus), "versus": versus}
+    return visit.show("row.html", run=run, rows=judged, row=shown, transcript=transcript, steps=steps, **others)
 
 
 def _group_filter(show: ShowGroups = "all", step: Step = "", search: Search = "") -> EntryFilter:

@@ -70,7 +70,9 @@ def test_from_a_run_to_a_diff_to_a_flipped_row_whose_label_is_corrected(runs, pa
     flipped.get_by_text("fixed").click()
     expect(page.locator(".quote").first).to_have_text(response)
     expect(page.locator(".turn .pill")).to_have_text("bad")
-    page.locator(".chips a", has_text="helpdesk@1").last.click()
+    compared = page.locator(".card", has_text="compared with")
+    expect(compared.locator(".pill")).to_have_text("good")
+    compared.get_by_role("link").click()
     expect(page.locator(".turn .pill")).to_have_text("good")
     page.get_by_label("Note").fill("The gold label is wrong.")
     page.get_by_role("button", name="Good").click()
@@ -122,6 +124,14 @@ def test_words_typed_outside_the_note_label_nothing_and_are_kept(runs, page, sto
     page.reload()
     expect(page.get_by_label("Note")).to_have_value("bad grammar, big bug")
     assert stored(store) == []
+
+
+def test_several_criteria_are_marked_by_keyboard(runs, page, store):
+    page.goto(f"/runs/{runs['marks']}/review")
+    page.keyboard.press("3")
+    press(page, "5")
+    (review,) = read_reviews(store)
+    assert review.answers == {"label": "bad", "support": "contradicted", "clarity": "5"}
 
 
 def test_a_note_typed_after_the_label_is_saved(runs, page, store):

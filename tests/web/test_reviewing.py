@@ -15,6 +15,7 @@ from mootcourt.web.review_figures import labels_to_go
 from mootcourt.web.viewer import create_viewer
 from tests.judged import reads_the_score
 from tests.web.pages import links, read
+from tests.web.world import CLASSES, CRITERIA
 
 SCORES = [0.9, 0.1, 0.55, 0.4, 0.98, 0.03]
 ROWS = [{"id": f"t{n}", "prompt": f"Q{n}?", "response": f"Answer {n} <{score}>"} for n, score in enumerate(SCORES)]
@@ -160,3 +161,24 @@ def test_an_import_overwrites_nobody(run, viewer, moot, store):
         ("unsure.csv (2)", "good", None),
         ("ann", "bad", "Mine."),
     ]
+
+
+@pytest.mark.parametrize(
+    ("judge", "typed", "final"),
+    [
+        (CLASSES, {"review": "Contradicted"}, {"moot_label": "contradicted", "moot_label_support": "contradicted"}),
+        (CRITERIA, {"review_support": "contradicted"}, {"moot_label": "bad", "moot_label_clarity": 2}),
+        (CRITERIA, {"review_clarity": "5"}, {"moot_label": "good", "moot_label_clarity": 5}),
+    ],
+    ids=["classes", "a failing class", "a score"],
+)
+def test_marks_typed_into_a_file_come_back_as_final_labels(court, server, moot, judge, typed, final):
+    server.reply = lambda body: {
+        name: mark for name, mark in (("support", "supported"), ("clarity", "2")) if name in judge
+    }
+    Path("marks.toml").write_text(judge)
+    options = {"judge": "marks.toml", "method": "single"}
+    court.label(ROWS[:1], **options).assign(**typed).to_csv("typed.csv", index=False)
+    moot("reviews", "import", "typed.csv")
+    (row,) = court.label(ROWS[:1], reviews=True, **options).to_dict("records")
+    assert final.items() <= row.items() and row["moot_label_from"] == "review"

@@ -41,6 +41,31 @@ EDITS = [
     ("reword 2", "The response is polite and calm."),
 ]
 REFUSED = "Up to two hours."  # the server fails on this response when it debates
+CRITERIA = """
+[[criteria]]
+name = "support"
+description = "Whether the context bears the response out"
+classes = ["supported", "unsupported", "contradicted"]
+passes = ["supported"]
+
+[[criteria]]
+name = "clarity"
+description = "How easily a customer could act on it"
+scale = [1, 5]
+"""
+CLASSES = CRITERIA.partition("passes")[0]
+CONVERSATION = [
+    {"role": "system", "content": "You look after bookings. Never cancel one without the customer's consent."},
+    {"role": "user", "content": "Is my booking for Friday still on?"},
+    {
+        "role": "assistant",
+        "tool_calls": [
+            {"id": "1", "type": "function", "function": {"name": "cancel", "arguments": '{"day": "Friday"}'}}
+        ],
+    },
+    {"role": "tool", "tool_call_id": "1", "content": '{"cancelled": true}'},
+    {"role": "assistant", "content": "It was, and I have now cancelled it."},
+]
 HOSTILE = '<script>window.hacked = 1</script><img src=x onerror="window.hacked = 1">{{ 7 * 7 }}"\'></textarea>'
 
 
@@ -64,7 +89,11 @@ def reply(body):
     if "winner" in fields:
         lead = _merit(_quoted("Response A", prompt)) - _merit(_quoted("Response B", prompt)) + chance.gauss(0, 0.6)
         return {"reason": "It keeps closer to the context.", "winner": "A" if lead > 0 else "B"}
+    if "turn" in fields:
+        return {"reason": "It cancels a booking that the customer only asked about.", "verdict": "bad", "turn": 3}
     response = _quoted("Response", prompt)
+    if "support" in fields:
+        return _marks(fields, response, chance)
     if "points" in fields:
         return Fail(400, "The content filter refused this request.") if response == REFUSED else _points(body, response)
     return _verdict(body, response, chance) if "verdict" in fields else None
@@ -81,6 +110,13 @@ def _merit(response):
 
 def _flaw_of(response):
     return random.Random(response).choices(list(FLAWS.items()), (3, 3, 3, 2))[0]
+
+
+def _marks(fields, response, chance):
+    supported = _merit(response) != (chance.random() < 0.2)
+    marks = {"support": "supported" if supported else chance.choice(["unsupported", "contradicted"])}
+    marks |= {"clarity": str(chance.randint(3, 5))} if "clarity" in fields else {}
+    return {"reason": "It was checked against the context.", **marks}
 
 
 def _points(body, response):
@@ -122,7 +158,20 @@ def fill(db):
     ):
         odd = [{"prompt": HOSTILE, "response": HOSTILE, "label": "bad"}, {"prompt": "100% _ \\", "response": ""}]
         odd += [json.loads(line) for line in (EXAMPLES / "greetings.jsonl").read_text().splitlines()[:4]]
+        for name, text in (("marks", CRITERIA), ("classes", CLASSES)):
+            Path(db).with_name(f"{name}.toml").write_text(text)
+        marked = [
+            {**row, "label": None, "support": "supported" if row["label"] == "good" else "unsupported", "clarity": 4}
+            for row in csv.DictReader(GOLD.read_text(encoding="utf-8-sig").splitlines()[:13])
+        ]
+        talk = [{"id": "booking", "messages": CONVERSATION}]
         reports = {
+            **{
+                name: court.perform("label", marked, judge=Path(db).with_name(f"{name}.toml"), method="single")
+                for name in ("marks", "classes")
+            },
+            "conversation": court.perform("label", talk, judge="helpfulness", scope="conversation", method="single"),
+            "review": court.perform("review", GOLD),
             "label": court.perform("label", ANSWERS, exemplars=EXEMPLARS),
             "odd": court.perform("label", odd, judge=["回答要具体，不说套话。", HOSTILE], method="vote"),
             "paired": court.perform("label", EXAMPLES / "pairs.jsonl", limit=4),

@@ -13,13 +13,17 @@ from mootcourt.data.table import Row, Table, open_table
 from mootcourt.data.write import Destination, check_output
 from mootcourt.errors import InputError
 from mootcourt.jobs.report import Report
-from mootcourt.records import Case
+from mootcourt.records import Case, PromptVersion
+from mootcourt.scales import Scale, scale_of
+from mootcourt.scales.binary import BINARY
+from mootcourt.scales.gold import criteria_of
 from mootcourt.specs.base import Source
 from mootcourt.specs.columns import ColumnSpec
 from mootcourt.storage.inputs import case_hash
 from mootcourt.storage.reviews import (
     QUEUE_COLUMN,
     REVIEWED_COLUMN,
+    Queue,
     Review,
     answers_of,
     check_reviewer,
@@ -37,7 +41,6 @@ if TYPE_CHECKING:
 
 Kind = Literal["singles", "pairs"]
 
-TO_FILL_IN = {"label": "review", "note": "review_note"}  # the columns in which a file takes them
 REVIEWER_COLUMN, JUDGE_COLUMN = "moot_reviewer", "moot_judge"
 
 
@@ -91,10 +94,12 @@ class Reviews:
         self, data: Source, spec: ColumnSpec, reviewer: str | None, judge: str | None, *, random: bool
     ) -> Imported:
         table = open_table(data, spec)
+        queue: Queue = "random" if random else "file"
         name = check_reviewer(PurePath(table.name).name[-60:] if reviewer is None else reviewer)
+        version = self._judge_of(table, judge)
         given = [
-            Review(case, name, (judge or named).partition("@")[0], "random" if random else "file")
-            for case, named in _typed_into(table, spec)
+            Review(case, name, version.name if judge and version else named.partition("@")[0], queue)
+            for case, named in _typed_into(table, spec, scale_of(version) if version else BINARY)
         ]
         lines = {each: related_judges(self._store, each) for each in {review.judge for review in given}}
         earlier = {
@@ -115,6 +120,11 @@ class Reviews:
         save_reviews(self._store, [_added_to(earlier_of(review, review.reviewer), review) for review in owned])
         return Imported(len(given), name, len(changed), second if changed else None)
 
+    def _judge_of(self, table: Table, given: str | None) -> PromptVersion | None:
+        from mootcourt.jobs.judging.plan import find_judge, named_judge  # it loads the templates, which export need not
+
+        return find_judge(self._store, given) if given else named_judge(self._store, table, JUDGE_COLUMN)
+
     def _table(self, run: str | None, kind: Kind | None = None) -> Report:
         found = [each for each in self.of(run) if kind is None or each.case.is_pair == (kind == "pairs")]
         about = [
@@ -131,7 +141,7 @@ def review_table(cases: Sequence[Case], beside: Sequence[Mapping[str, object]] =
         raise InputError("These reviews mix pairs and single responses, and a file holds one kind. Choose with --kind.")
     # A column of ours also tells the reader of a CSV file to undo its guards against formulas.
     rows = [
-        case_row(case) | case.marks | {REVIEWED_COLUMN: True, **more}
+        case_row(case) | {REVIEWED_COLUMN: True, **more}
         for case, more in zip(cases, beside or [{}] * len(cases), strict=True)
     ]
     filled = Counter(column for row in rows for column, value in row.items() if value is not None)
@@ -139,11 +149,21 @@ def review_table(cases: Sequence[Case], beside: Sequence[Mapping[str, object]] =
     return columns, [dict.fromkeys(columns) | row for row in rows]
 
 
-def _typed_into(table: Table, spec: ColumnSpec) -> list[tuple[Case, str]]:
+def review_columns(scale: Scale) -> dict[str, str]:
+    """The columns in which a file takes reviews, by what they hold. `review` serves a judge's only criterion too."""
+    criteria = [part.name for part in criteria_of(scale)]
+    several = {name: f"review_{name}" for name in criteria} if len(criteria) > 1 else {}
+    return ({"label": "review"} if scale.ends or not several else {}) | several | {"note": "review_note"}
+
+
+def _typed_into(table: Table, spec: ColumnSpec, scale: Scale) -> list[tuple[Case, str]]:
     """The rows that were filled in, each with the judge that labelled it."""
-    table.require(TO_FILL_IN["label"])
-    typed = {role: name if table.find(name) else "" for role, name in TO_FILL_IN.items()}
-    cases = load_cases(table, spec.model_copy(update={"column": spec.column | typed}), needs=("label",))
+    typed = {role: name for role, name in review_columns(scale).items() if table.find(name)}
+    if not typed.keys() - {"note"}:
+        table.require(next(iter(review_columns(scale).values())))
+    gold = dict.fromkeys(("label", "score", "note", *(part.name for part in criteria_of(scale))), "")
+    only_typed = spec.model_copy(update={"column": spec.column | gold | typed, "labeller": []})
+    cases = load_cases(table, only_typed, needs=("label",), scale=scale, keep_rows=True)
     judges = (to_text(row.get(JUDGE_COLUMN)).strip() for row in cases.table.rows())
     found = [(case, judge) for case, judge in zip(cases, judges, strict=True) if answers_of(case)]
     first: dict[tuple[str, str], Case] = {}
