@@ -32,7 +32,7 @@ def test_every_figure_opens_its_rows_and_filters_combine(runs, viewer, store):
 
 def test_rows_are_listed_by_a_criterions_marks(runs, viewer, court):
     rows = f"/runs/{runs['marks']}/rows"
-    judged = [court.runs.show(runs["marks"], row) for row in range(1, 13)]
+    judged = [court.runs.transcript(runs["marks"], row) for row in range(1, 13)]
     marks = [(each["case"].marks, each["verdict"].marks) for each in judged]
     fives = sum(said["clarity"] == 5 for _, said in marks)
     wrong = sum(gold["support"] != said["support"] for gold, said in marks)
