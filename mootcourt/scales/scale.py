@@ -42,7 +42,7 @@ class Scale(ABC):
         if all(answer.probabilities.get(part.name) for part in self.parts):
             score, details["score_from"] = self.score(answer), "probabilities"
         elif (stated := answer.number(CONFIDENCE.name)) is not None:
-            score, details["score_from"] = self._score_from_confidence(decision, stated / 100), "confidence"
+            score, details["score_from"] = self.score_from_confidence(decision, stated / 100), "confidence"
         return Verdict(decision, score, answer.text("reason"), None, (answer,), details)
 
     @abstractmethod
@@ -142,7 +142,7 @@ class Scale(ABC):
             return fmean((1 + self.lean(vote.decision or "")) / 2 for vote in cast)
         return min(fmean(part.given(vote) == part.given(elected) for vote in cast) for part in self.parts)
 
-    def _score_from_confidence(self, decision: str, confidence: float) -> float:
+    def score_from_confidence(self, decision: str, confidence: float) -> float:
         if self.ends is None:
             return confidence
         # Under a half, the score would contradict the decision. Such a model is simply unsure.
