@@ -1,7 +1,7 @@
 """`moot prompts`."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, TypeVar
 
 import click
 
@@ -12,6 +12,9 @@ from mootcourt.cli.prompt_views import show_blame, show_diff, show_log, show_nam
 
 if TYPE_CHECKING:
     from mootcourt.jobs.history.prompts import PromptHistory
+    from mootcourt.records import PromptVersion
+
+T = TypeVar("T")
 
 
 @click.group()
@@ -135,7 +138,7 @@ def promote(ref: str, alias: str, db: str | None, as_json: bool) -> None:
     said = f"{version.name}@{alias} is now {version.ref}" + (f"; it was {was.ref}." if was else ", a new alias.")
     if not promoted["accepted"]:
         said += f" The optimiser rejected that version: {promoted['reason']}."
-    _report({"ref": version.ref, "alias": alias, "was": was and was.ref}, said, as_json)
+    _report({"ref": version.ref, "alias": alias, "was": was.ref if was else None}, said, as_json)
 
 
 @command.command()
@@ -155,25 +158,40 @@ def delete(ref: str, db: str | None) -> None:
 @command.command()
 @click.argument("ref")
 @click.option("--out", metavar="FILE", help="Write .json, or .md for the rules alone. [default: print the JSON]")
+@click.option("--run", metavar="RUN", help="Keep this run's method, threshold and model. [default: the last measured]")
+@click.option("--messages", is_flag=True, help="Write the exact messages and JSON schema instead, for a plain SDK.")
+@click.option(
+    "--show", multiple=True, metavar="TEXT", help="With --messages: a row also has a context, reference or rival."
+)
 @click.option("--bank", is_flag=True, help="Write the name's checked negatives instead, as labelled rows.")
 @db_option
-def export(ref: str, out: str | None, bank: bool, db: str | None) -> None:
-    """Write a version, or the regression bank, to a file.
+def export(
+    ref: str, out: str | None, run: str | None, messages: bool, show: tuple[str, ...], bank: bool, db: str | None
+) -> None:
+    """Write a judge, its messages, or its regression bank to a file.
 
     \b
     Example:
       moot prompts export support --out support.json
+      moot prompts export support --messages --out request.json
       moot prompts export support --bank --out negatives.jsonl
     """
-    from mootcourt.jobs.history.prompt_files import as_json
-    from mootcourt.storage.history import resolve_version
-
+    if bank + messages + bool(run) > 1 or (show and not messages):
+        raise click.UsageError("Give at most one of --run, --messages and --bank, and --show only with --messages.")
+    history, out = _history(db), out or "-"
     if bank:
-        click.echo(f"Wrote {_history(db).export_bank(ref, out or '-'):,} negatives.", err=True)
-    elif out in (None, "-"):
-        click.echo(as_json(resolve_version(open_store(db), ref)), nl=False)
+        click.echo(f"Wrote {history.export_bank(ref, out):,} negatives.", err=True)
+        return
+    if messages:
+        history.messages(ref, out, show)
+        said = f"Wrote the request of one ruling to {out}. Fill in its {{{{placeholders}}}}."
     else:
-        say(f"Wrote {_history(db).export(ref, out).ref} to {out}.")
+        version, measured_in = history.exported(ref, out, run)
+        said = (
+            f"Wrote {version.ref} to {out}{_measured(version, measured_in) if out.lower().endswith('.json') else ''}."
+        )
+    if out != "-":
+        say(said)
 
 
 @command.command("import")
@@ -205,9 +223,19 @@ def _history(db: str | None) -> "PromptHistory":
     return PromptHistory(open_store(db))
 
 
-def _present(found: Any, show: Callable[[Any], None], as_json: bool) -> None:
+def _measured(version: "PromptVersion", run: str | None) -> str:
+    facts = [
+        version.method and f"method {version.method.method}",
+        version.threshold is not None and f"threshold {version.threshold:.3g}",
+        version.measured_with and f"measured with {version.measured_with}",
+    ]
+    known = ", ".join(fact for fact in facts if fact)
+    return (known and f": {known}") + (f" (from run {run})" if run else "")
+
+
+def _present(found: T, show: Callable[[T], None], as_json: bool) -> None:
     (show_json if as_json else show)(found)
 
 
-def _report(facts: dict[str, Any], sentence: str, as_json: bool) -> None:
+def _report(facts: dict[str, str | None], sentence: str, as_json: bool) -> None:
     _present(facts, lambda _: say(sentence), as_json)

@@ -9,6 +9,7 @@ from mootcourt.judges.entailment import entailment_judge
 from mootcourt.judges.panel import Panel, jurors, samples
 from mootcourt.records import Case, Judge, Verdict
 from mootcourt.runtime.branches import together
+from mootcourt.runtime.plan import MAIN_MODEL
 from mootcourt.runtime.run import Run
 from mootcourt.scales.pair import PAIR
 from mootcourt.specs.judging import CascadeSpec, MethodOptions
@@ -30,6 +31,7 @@ def method_judge(asker: Asker, options: MethodOptions, retrieve: Retrieve | None
         return in_both_orders(trained) if both_orders else trained
     if classifier := entailment_judge(asker, options):
         return classifier
+    _note_another_model(asker)
     if not options.traits.debates:
         return Panel(VOTERS[options.method](asker, options), retrieve, both_orders)
     debater = Debater.of(asker, options.without, retrieve, both_orders)
@@ -58,3 +60,13 @@ def in_both_orders(judge: Judge) -> Judge:
         return PAIR.join(await together(*map(judge, PAIR.views(case, both_orders=True))))
 
     return judge_twice
+
+
+def _note_another_model(asker: Asker) -> None:
+    judge, run = asker.prompt, asker.run
+    model = run.pinned.get(run.plan.calling.role_model.get("judge", MAIN_MODEL))
+    if judge.measured_with and model and asker.model is None and model.name != judge.measured_with:
+        figures = "accuracy" if judge.threshold is None else "accuracy and threshold"
+        run.notify(
+            f"{judge.name} was measured with {judge.measured_with}. Its {figures} may not hold for {model.name}."
+        )

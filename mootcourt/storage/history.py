@@ -2,10 +2,10 @@
 
 import re
 import time
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
-from typing import Any
 
-from sqlalchemy import delete, func, insert, select, update
+from sqlalchemy import Connection, delete, func, insert, select, update
 from sqlalchemy.exc import IntegrityError
 from tenacity import retry, retry_if_exception_type, stop_after_attempt
 
@@ -33,7 +33,7 @@ def check_name(name: str, what: str = "name") -> str:
 def add_version(
     store: Store,
     prompt: PromptVersion,
-    origin: dict[str, Any],
+    origin: Mapping[str, object],
     *,
     parent: str | None = None,
     accepted: bool = True,
@@ -43,6 +43,8 @@ def add_version(
 
     A candidate that was rejected, and now beats a parent, takes on its new lineage.
     """
+    if parent and (forebear := find_version(store, *parent.rsplit("@", 1))):
+        prompt = _knowing(prompt, forebear.learnt_from)
     of_name = versions.c.name == prompt.name
     same_content = func.min(versions.c.number).filter(versions.c.hash == prompt.hash)
     with store.write() as connection:
@@ -56,7 +58,21 @@ def add_version(
             connection.execute(
                 update(versions).where(of_name, versions.c.number == known, ~versions.c.accepted), lineage
             )
+        if known and prompt.learnt_from:
+            _amend(connection, stored, lambda kept: _knowing(kept, prompt.learnt_from))
     return stored
+
+
+def note_measurement(store: Store, version: PromptVersion) -> None:
+    """Give the stored version this one's method, threshold and model, which are no part of its hash."""
+    with store.write() as connection:
+        _amend(
+            connection,
+            version,
+            lambda kept: replace(
+                kept, method=version.method, threshold=version.threshold, measured_with=version.measured_with
+            ),
+        )
 
 
 def add_given(store: Store, prompt: PromptVersion, reason: str) -> PromptVersion:
@@ -124,6 +140,20 @@ def find_content(store: Store, prompt: PromptVersion) -> PromptVersion | None:
     return next((version for version in stored if version.hash == prompt.hash), None)
 
 
+def find_hash(store: Store, content_hash: str, name: str) -> PromptVersion | None:
+    """A version with this content; of this name, if there is one."""
+    with_hash = select(versions.c.body).where(versions.c.hash == content_hash)
+    found = store.read(with_hash.order_by(versions.c.name != name, versions.c.created).limit(1))
+    return PromptVersion.from_json(found[0].body) if found else None
+
+
+def versions_of(store: Store, name: str) -> list[PromptVersion]:
+    """The accepted ones first, and among them the newest."""
+    of_name = select(versions.c.body).where(versions.c.name == name)
+    found = store.read(of_name.order_by(versions.c.accepted.desc(), versions.c.number.desc()))
+    return [PromptVersion.from_json(row.body) for row in found]
+
+
 def find_current(store: Store, name: str) -> PromptVersion | None:
     """What a bare name means: its best version, or failing that its latest."""
     return find_version(store, name, BEST) or find_version(store, name, LATEST)
@@ -141,3 +171,14 @@ def resolve_version(store: Store, ref: str) -> PromptVersion:
     if found is None:
         raise InputError(f"There is no prompt version '{ref}' in {store.name}. `moot prompts list` shows the names.")
     return found
+
+
+def _knowing(version: PromptVersion, keys: Iterable[str]) -> PromptVersion:
+    return replace(version, learnt_from=tuple(sorted({*version.learnt_from, *keys})))
+
+
+def _amend(connection: Connection, version: PromptVersion, change: Callable[[PromptVersion], PromptVersion]) -> None:
+    this = (versions.c.name == version.name, versions.c.number == version.number)
+    kept = PromptVersion.from_json(connection.execute(select(versions.c.body).where(*this)).scalar_one())
+    if (changed := change(kept)) != kept:
+        connection.execute(update(versions).where(*this), {"body": changed})

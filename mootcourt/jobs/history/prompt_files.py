@@ -1,58 +1,109 @@
-"""A prompt version as a file: JSON, which holds all of it, or a Markdown list of its rules."""
+"""A judge as a file: JSON, which holds all of it, or a Markdown list of its rules."""
 
-from dataclasses import asdict, replace
+import re
+from dataclasses import MISSING, fields, is_dataclass, replace
+from math import isfinite
 from pathlib import Path
+from typing import NamedTuple
 
 import orjson
 from pydantic import TypeAdapter, ValidationError
 
-from mootcourt.data.write import Destination, replacing
 from mootcourt.errors import InputError
 from mootcourt.prompts.judges import read_judge
 from mootcourt.prompts.rubrics import check_rubric
 from mootcourt.prompts.templates import builtin_templates
-from mootcourt.records import PromptVersion
+from mootcourt.records import MeasuredMethod, PromptVersion
 from mootcourt.scales import NotOnScale
-from mootcourt.specs.text_files import read_text
+from mootcourt.specs.base import no_such_option
+from mootcourt.specs.judging import WithoutCascade
+from mootcourt.specs.text_files import LARGEST_FILE, read_text
 
-_LISTS = (".md", ".txt")
+LISTS = (".md", ".txt")
+LARGEST_WITH_KEYS = 50_000_000  # bytes, with the keys of over a million training rows
+RETIRED_TEMPLATES = {"coach", "editor"}  # an export of the first release may replace them
+_EXPORTED_FROM = re.compile(r"^<!-- Exported from \S+, hash ([0-9a-f]{32})\.", re.MULTILINE)
+_HEX = re.compile(r"(?:[0-9a-f]{2})+")
+
+
+class JudgeFile(NamedTuple):
+    version: PromptVersion
+    exported_hash: str | None  # of the version that was written to the file, which may have been edited since
 
 
 def as_json(version: PromptVersion) -> bytes:
-    if version.artifact:
-        raise InputError(f"{version.ref} is a trained model, not a prompt. `moot db copy` moves it with its weights.")
-    return orjson.dumps(
-        {**asdict(version), "hash": version.hash}, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE
-    )
+    """A rule, a line of a template or a key to a line, and nothing that differs between two databases."""
+    _refuse_weights(version)
+    given = _set_fields(replace(version, number=None, learnt_from=()))
+    if version.templates:
+        given["templates"] = {role: source.split("\n") for role, source in version.templates.items()}
+    keys = {"learnt_from": sorted(version.learnt_from)} if version.learnt_from else {}
+    return pretty({"name": version.name, "hash": version.hash, **given, **keys})
 
 
-def write_version(version: PromptVersion, out: Destination) -> None:
-    suffix, content = Path(out).suffix.lower(), as_json(version)
-    if suffix in _LISTS:
-        if version.templates or version.rubric:
-            raise InputError(f"{version.ref} has templates or a rubric, which a list cannot hold. Export it as .json.")
-        rules = "".join(f"- {' '.join(rule.split())}\n" for rule in version.rules)
-        content = f"{version.task}\n\n{version.question}\n\n{rules}".encode()
-    elif suffix != ".json":
-        raise InputError(f"Cannot tell a format from the name {out}. End it in .json, .md or .txt.")
-    with replacing(out) as file:
-        file.write(content)
+def as_list(version: PromptVersion) -> bytes:
+    _refuse_weights(version)
+    if version.templates or version.rubric:
+        raise InputError(f"{version.ref} has templates or a rubric, which a list cannot hold. Export it as .json.")
+    origin = f"<!-- Exported from {version.ref}, hash {version.hash}. Keep this line when you edit the rules. -->"
+    rules = "".join(f"- {' '.join(rule.split())}\n" for rule in version.rules)
+    return f"{origin}\n{version.task}\n\n{version.question}\n\n{rules}".encode()
 
 
-def read_version(path: Path) -> PromptVersion:
+def pretty(value: object) -> bytes:
+    options = orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE | orjson.OPT_PASSTHROUGH_DATACLASS
+    return orjson.dumps(value, _set_fields, options)
+
+
+def read_file(path: Path) -> JudgeFile:
     if path.suffix.lower() != ".json":
-        return read_judge(path)
+        version, origin = read_judge(path), _EXPORTED_FROM.search(read_text(path))
+        return JudgeFile(version, origin[1] if origin else None)
+    text, not_ours = (
+        read_text(path, LARGEST_WITH_KEYS),
+        f"{path} is not a prompt version as `moot prompts export` writes one.",
+    )
+    if len(text.partition('"learnt_from"')[0]) > LARGEST_FILE:
+        raise InputError(f"{path} is too long: the limit is {LARGEST_FILE:,} bytes, besides learnt_from.")
     try:
-        version = TypeAdapter(PromptVersion).validate_json(read_text(path))
+        given = orjson.loads(text)
+        exported_hash = given.pop("hash", None) if isinstance(given, dict) else None
+        version = TypeAdapter(PromptVersion).validate_python(_with_templates_joined(given))
+    except orjson.JSONDecodeError as error:
+        raise InputError(f"{not_ours} Line {error.lineno}: {error.msg}.") from None
     except ValidationError as error:
         problem = error.errors()[0]
-        place = "".join(f"{step}: " for step in problem["loc"])
-        raise InputError(
-            f"{path} is not a prompt version as `moot prompts export` writes one. {place}{problem['msg']}."
-        ) from None
+        raise InputError(f"{not_ours} {''.join(f'{step}: ' for step in problem['loc'])}{problem['msg']}.") from None
+    for table, record in ((given, PromptVersion), (given.get("method") or {}, MeasuredMethod)):
+        if unknown := table.keys() - (known := {field.name for field in fields(record)}):
+            raise InputError(f"{path}: {no_such_option(min(unknown), known)}")
     if problem_found := _problem_with(version):
         raise InputError(f"{path}: {problem_found}.")
-    return replace(version, number=None)
+    return JudgeFile(replace(version, number=None), str(exported_hash) if exported_hash else None)
+
+
+def _refuse_weights(version: PromptVersion) -> None:
+    if version.artifact:
+        raise InputError(f"{version.ref} is a trained model, not a prompt. `moot db copy` moves it with its weights.")
+
+
+def _set_fields(record: object) -> dict[str, object]:
+    """A record's fields, less those that have their default."""
+    assert is_dataclass(record)
+    defaults = {
+        each.name: each.default if each.default_factory is MISSING else each.default_factory()
+        for each in fields(record)
+    }
+    return {name: getattr(record, name) for name, default in defaults.items() if getattr(record, name) != default}
+
+
+def _with_templates_joined(given: object) -> object:
+    if not isinstance(given, dict) or not isinstance(templates := given.get("templates"), dict):
+        return given
+    joined = {
+        role: "\n".join(map(str, lines)) if isinstance(lines, list) else lines for role, lines in templates.items()
+    }
+    return given | {"templates": joined}
 
 
 def _problem_with(version: PromptVersion) -> str | None:
@@ -67,6 +118,14 @@ def _problem_with(version: PromptVersion) -> str | None:
             return f"its rubric makes no sense: {problem}"
     if unknown := set(version.needs) - {"context", "reference"}:
         return f"`needs` may hold context and reference, not {min(unknown)!r}"
-    if unknown := version.templates.keys() - builtin_templates():
+    if unknown := version.templates.keys() - builtin_templates() - RETIRED_TEMPLATES:
         return f"there is no template {min(unknown)!r}"
+    if version.threshold is not None and not (isfinite(version.threshold) and 0 <= version.threshold <= 1):
+        return "its threshold must be from 0 to 1"
+    if not all(map(_HEX.fullmatch, version.learnt_from)):
+        return "`learnt_from` may hold only the keys that an export writes"
+    try:
+        WithoutCascade.build(_set_fields(version.method) if version.method else {})
+    except InputError as problem:
+        return f"its method makes no sense: {str(problem).removesuffix('.')}"
     return None

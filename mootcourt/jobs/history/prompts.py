@@ -1,14 +1,16 @@
 """`court.prompts`: stored prompt versions, from Python. A `ref` is NAME, NAME@3 or NAME@ALIAS."""
 
+import sys
 from collections.abc import Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from mootcourt.data.write import Destination, check_destination, check_output
+from mootcourt.data.write import Destination, check_destination, check_output, replacing
 from mootcourt.errors import InputError
-from mootcourt.jobs.history.prompt_files import read_version, write_version
+from mootcourt.jobs.history.complete_judge import completed, from_file, likeliest_parent
+from mootcourt.jobs.history.prompt_files import LISTS, as_json, as_list, pretty
 from mootcourt.jobs.history.reviews import review_table
 from mootcourt.jobs.history.trajectory_chart import check_chart, draw_trajectory
 from mootcourt.jobs.report import Report
@@ -24,6 +26,7 @@ from mootcourt.storage.history import (
     delete_alias,
     delete_name,
     find_current,
+    note_measurement,
     resolve_version,
     set_alias,
 )
@@ -31,6 +34,8 @@ from mootcourt.storage.store import Store
 
 if TYPE_CHECKING:
     from pandas import DataFrame
+
+    from mootcourt.jobs.history.plain_request import PlainRequest
 
 _FLIP_COLUMNS = ("effect", "label", "old", "new", "id", "prompt", "response", "rival", "run", "part", "position")
 
@@ -88,10 +93,26 @@ class PromptHistory:
         set_alias(self._store, version := resolve_version(self._store, ref), alias)
         return version
 
-    def export(self, ref: str, out: Destination) -> PromptVersion:
-        check_destination(out, self._store.path)
-        write_version(version := resolve_version(self._store, ref), out)
-        return version
+    def export(self, ref: str, out: Destination, run: str | None = None) -> PromptVersion:
+        """Write a judge whole as .json, or its rules as .md. `run` gives the method, threshold and model."""
+        return self.exported(ref, out, run)[0]
+
+    def exported(self, ref: str, out: Destination, run: str | None = None) -> tuple[PromptVersion, str | None]:
+        """As `export`, and also the run that the method, threshold and model came from."""
+        version, measured_in = completed(self._store, resolve_version(self._store, ref), run)
+        is_list = Path(out).suffix.lower() in LISTS
+        self._write(as_list(version) if is_list else as_json(version), out, (".json", *LISTS))
+        return version, measured_in
+
+    def messages(self, ref: str, out: Destination | None = None, show: Sequence[str] = ()) -> "PlainRequest":
+        """The exact messages and JSON schema of the judge's ruling, with {{prompt}} and the like for a row's texts."""
+        from mootcourt.jobs.history.plain_request import plain_request
+        from mootcourt.jobs.judging.plan import find_judge
+
+        request = plain_request(find_judge(self._store, ref, "REF"), show)
+        if out is not None:
+            self._write(pretty(request), out, (".json",))
+        return request
 
     def delete(self, ref: str) -> None:
         """An alias, as NAME@ALIAS, or a whole name."""
@@ -111,18 +132,31 @@ class PromptHistory:
         """Store a file, or a list of rules, as the name's next version. The bare name moves only if promoted."""
         if isinstance(source, str | PathLike):
             with reading_for_job(FileSpec.build({"encoding": encoding}).encoding):
-                read, shown = read_version(path := Path(source).expanduser()), path.name
+                (read, exported), shown = from_file(self._store, path := Path(source).expanduser()), path.name
         else:
-            read, shown = judge_from_rules(source), "a list"
+            read, exported, shown = judge_from_rules(source), None, "a list"
         current = find_current(self._store, name := check_name(read.name if name is None else name))
         if current and current.kind != read.kind:
             raise InputError(
                 f"{current.ref} is a {current.kind}, and {shown} holds a {read.kind}. Pass another --name."
             )
         origin = {"reason": f"imported from {shown}" + (f": {reason}" if reason else "")}
-        version = add_version(self._store, replace(read, name=name), origin, parent=current.ref if current else None)
+        parent = exported or likeliest_parent(self._store, replace(read, name=name))
+        version = add_version(self._store, replace(read, name=name), origin, parent=parent.ref if parent else None)
+        if version.method or version.threshold is not None:
+            note_measurement(self._store, version)
         set_alias(self._store, current or version, BEST)
         return version
+
+    def _write(self, content: bytes, out: Destination, endings: Sequence[str]) -> None:
+        if out == "-":
+            sys.stdout.buffer.write(content)
+            return
+        check_destination(out, self._store.path)
+        if Path(out).suffix.lower() not in endings:
+            raise InputError(f"Cannot tell a format from the name {out}. End it in {', '.join(endings)}.")
+        with replacing(out) as file:
+            file.write(content)
 
     def _bank(self, name: str) -> Report:
         run_ids = lineage.optimize_runs(self._store, resolve_version(self._store, name).name)

@@ -14,7 +14,7 @@ from mootcourt.data.leaks import Seen
 from mootcourt.data.names import quoted
 from mootcourt.data.table import Table
 from mootcourt.errors import InputError
-from mootcourt.jobs.history.prompt_files import read_version
+from mootcourt.jobs.history.complete_judge import from_file
 from mootcourt.judges.entailment import prefer_entailment
 from mootcourt.prompts.judges import BUILTIN_JUDGES, judge_from_rules
 from mootcourt.prompts.rubrics import read_rubric
@@ -60,7 +60,7 @@ def find_judge(store: Store, judge: Any, option: str = "--judge") -> PromptVersi
         raise InputError(f"{option} takes a name, a file or a list of rules, not a {type(judge).__name__}.")
     ref = str(judge)
     if isfile(ref):  # noqa: PTH113 (Path's raises on a name that is too long)
-        return read_rubric(Path(ref)) if ref.lower().endswith(".toml") else read_version(Path(ref))
+        return read_rubric(Path(ref)) if ref.lower().endswith(".toml") else from_file(store, Path(ref))[0]
     if ref in BUILTIN_JUDGES:
         return find_version(store, ref, BEST) or BUILTIN_JUDGES[ref]
     if not (find_current(store, ref) or find_current(store, ref.rpartition("@")[0])):
