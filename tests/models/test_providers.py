@@ -91,7 +91,7 @@ def test_its_refusals_overloads_and_cut_replies_are_handled_as_a_servers_are(ant
     anthropic.reply = reply
     configure('model = "anthropic:claude-haiku-4-5"\n')
     assert moot(*LABEL, "--json")["usage"]["calls"] == 3
-    assert "Ready to judge" in moot("check")
+    assert moot("check", "--json")["verdict"] == "bad"
 
 
 def test_a_wrong_key_stops_the_job_and_is_not_shown(anthropic, moot, monkeypatch):
