@@ -7,7 +7,6 @@ from dataclasses import replace
 from functools import cache, cached_property
 from importlib import import_module
 from math import prod
-from pathlib import Path
 
 import orjson
 
@@ -212,5 +211,5 @@ def _question(criterion: Criterion, rubric: Rubric) -> Question:
 @cache
 def _import_every_kind() -> None:
     """So that a new kind of criterion is one new file, with no list to add it to."""
-    for module in pkgutil.iter_modules([str(Path(__file__).parent)]):
+    for module in pkgutil.iter_modules(import_module(__package__).__path__):
         import_module(f"{__package__}.{module.name}")
