@@ -1,5 +1,6 @@
 """Of two responses, A or B is better, or they tie."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -8,7 +9,7 @@ from mootcourt.records import BAD, GOOD, TIE, A, Answer, B, Case, Details, Field
 from mootcourt.scales.binary import Decision
 from mootcourt.scales.question import NotOnScale
 from mootcourt.scales.scale import Scale, Side
-from mootcourt.scales.words import plain, shown
+from mootcourt.scales.words import number_of, plain, shown
 
 if TYPE_CHECKING:
     from mootcourt.stats.figures import Figures
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 _SPELLINGS = {
     A: "a 1 first left chosen modela responsea response1 outputa output1 answera answer1",
     B: "b 2 second right rejected modelb responseb response2 outputb output2 answerb answer2",
-    TIE: "tie draw equal same both neither tiebothbad tie(bothbad) bothbad 平局",
+    TIE: "tie draw equal same both neither tiebothbad bothbad 平局",
 }
 _WINNERS = {word: winner for winner, words in _SPELLINGS.items() for word in words.split()}
 EXCHANGED = {A: B, B: A, TIE: TIE}
@@ -43,7 +44,7 @@ class Winner(Decision):
         return Field(self.name, "choice", self.description, self.choices)
 
     def read(self, cell: object) -> str:
-        if (winner := _WINNERS.get(plain(cell))) is None:
+        if (winner := _WINNERS.get(plain(cell) if number_of(cell) else re.sub(r"\W", "", plain(cell)))) is None:
             raise NotOnScale(f"the label {shown(cell)} does not name a winner. Use A, B or tie (or 1 and 2)")
         return winner
 
