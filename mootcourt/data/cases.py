@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import islice, product
-from typing import Any
+from typing import cast
 
 from mootcourt.data.cells import from_text, id_of
 from mootcourt.data.gold import GoldReader
@@ -116,9 +116,9 @@ def _one_case_a_row(table: Table, layout: Layout, reader: RowReader, limit: int 
     return table.derive(islice(rows, limit))
 
 
-def _with(row: Row, column: Column, value: Any) -> Row:
+def _with(row: Row, column: Column, value: object) -> Row:
     key, *inner = column
-    return {**row, key: _with(from_text(row[key]), tuple(inner), value) if inner else value}
+    return {**row, key: _with(cast(Row, from_text(row[key])), tuple(inner), value) if inner else value}
 
 
 def case_row(case: Case) -> Row:

@@ -7,7 +7,7 @@ import math
 import re
 import warnings
 from contextlib import suppress
-from typing import Any, Self
+from typing import Self
 
 import orjson
 
@@ -50,20 +50,20 @@ class UnsavedFormula(str):
         )
 
 
-def is_blank(value: Any) -> bool:
+def is_blank(value: object) -> bool:
     if isinstance(value, str):
         return not value or value.isspace()
     return value is None or (isinstance(value, float) and math.isnan(value))
 
 
-def to_json(value: Any) -> bytes:
+def to_json(value: object) -> bytes:
     try:
         return orjson.dumps(value, default=_for_json, option=orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS)
     except orjson.JSONEncodeError:  # an integer beyond 64 bits, or half of a surrogate pair
         return json.dumps(value, default=_spell, ensure_ascii=False).encode(errors="backslashreplace")
 
 
-def to_text(value: Any) -> str:
+def to_text(value: object) -> str:
     if isinstance(value, str):
         return value
     if is_blank(value):
@@ -75,7 +75,7 @@ def _for_json(value: object) -> float | str:
     return float(value) if isinstance(value, RoundedNumber) else _spell(value)
 
 
-def _spell(value: Any) -> str:
+def _spell(value: object) -> str:
     if isinstance(value, bytes):
         return base64.b64encode(value).decode()
     return value.isoformat() if hasattr(value, "isoformat") else str(value)
@@ -99,7 +99,7 @@ def id_of(value: object) -> str:
     return text_of(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
 
 
-def from_text(value: Any) -> Any:
+def from_text(value: object) -> object:
     """The list or object that a cell spells, as JSON or as pandas writes it; otherwise the value itself."""
     if isinstance(value, str) and value[:1] in ("[", "{") and value.rstrip()[-1] in "]}":
         for parse in (orjson.loads, _python_literal):
@@ -110,7 +110,7 @@ def from_text(value: Any) -> Any:
     return value
 
 
-def _python_literal(text: str) -> Any:
+def _python_literal(text: str) -> object:
     if text.count(",") > _MOST_LITERAL_COMMAS:
         return None
     if re.match(r"""\[('([^'\\]|\\.)*+'|"([^"\\]|\\.)*+")\s+['"]""", text):

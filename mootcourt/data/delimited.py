@@ -9,10 +9,10 @@ import tempfile
 from collections import deque
 from collections.abc import Iterable, Iterator
 from itertools import islice
-from typing import IO, Any
+from typing import IO, Literal, TypedDict
 
 from mootcourt.data.cells import to_text
-from mootcourt.data.grids import HEAD_LINES, Grid, Line, filled, header_index, under_header
+from mootcourt.data.grids import HEAD_LINES, Grid, filled, header_index, under_header
 from mootcourt.data.limits import MAX_ROW_BYTES, TOO_LARGE
 from mootcourt.data.names import count_known
 from mootcourt.errors import InputError
@@ -20,6 +20,15 @@ from mootcourt.specs.columns import ColumnSpec
 
 _FORMULA = re.compile(r"'*\s*[=+\-@]")
 _NUMBER = re.compile(r"[+-]?\d+([.,]\d+)?([eE][+-]?\d+)?|-")
+
+
+_TextLine = tuple[int, list[str]]
+
+
+class _Dialect(TypedDict, total=False):
+    delimiter: str
+    skipinitialspace: bool
+    quoting: Literal[3]  # csv.QUOTE_NONE
 
 
 def read_delimited(name: str, text: IO[str], spec: ColumnSpec) -> Grid:
@@ -30,7 +39,7 @@ def read_delimited(name: str, text: IO[str], spec: ColumnSpec) -> Grid:
     head = _sample_lines(sample, delimiter)
     header = head[header_index(head, spec)][1] if head else []
     padded = len(header) > 1 and all(cell.startswith(" ") for cell in header[1:] if cell)  # typed as `a, b, c`
-    dialect = {"delimiter": delimiter, "skipinitialspace": padded}
+    dialect: _Dialect = {"delimiter": delimiter, "skipinitialspace": padded}
     if delimiter == "\t" and _is_unquoted(name, text):
         dialect["quoting"] = csv.QUOTE_NONE
     lines = _delimited_lines(name, text, dialect)
@@ -39,7 +48,7 @@ def read_delimited(name: str, text: IO[str], spec: ColumnSpec) -> Grid:
     return under_header(name, lines, spec, is_sheet=False)
 
 
-def _sample_lines(sample: str, delimiter: str) -> list[Line]:
+def _sample_lines(sample: str, delimiter: str) -> list[_TextLine]:
     return list(islice(filled(enumerate(csv.reader(io.StringIO(sample, newline=""), delimiter=delimiter))), HEAD_LINES))
 
 
@@ -63,7 +72,7 @@ def _is_unquoted(name: str, text: IO[str]) -> bool:
     return False
 
 
-def _delimited_lines(name: str, text: IO[str], dialect: dict[str, Any]) -> Iterator[Line]:
+def _delimited_lines(name: str, text: IO[str], dialect: _Dialect) -> Iterator[_TextLine]:
     def physical_lines() -> Iterator[str]:
         line = text.readline(MAX_ROW_BYTES + 1).lstrip("\ufeff")
         while line and line != "\x1a":
@@ -88,7 +97,7 @@ def _delimited_lines(name: str, text: IO[str], dialect: dict[str, Any]) -> Itera
         ) from None
 
 
-def write_delimited(stream: IO[bytes], columns: list[str], rows: Iterable[dict[str, Any]], delimiter: str) -> None:
+def write_delimited(stream: IO[bytes], columns: list[str], rows: Iterable[dict[str, object]], delimiter: str) -> None:
     with tempfile.TemporaryFile() as body:
         text = io.TextIOWrapper(body, encoding="utf-8", errors="backslashreplace", newline="")
         writer = csv.writer(text, delimiter=delimiter)

@@ -3,15 +3,17 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
-from typing import Any
+from typing import TypeVar
 
 from mootcourt.data.cells import is_blank, to_text
 from mootcourt.data.names import ESSENTIAL, count_known, listing, name_key
 from mootcourt.errors import InputError
 from mootcourt.specs.columns import ColumnSpec
 
-Line = tuple[int, Sequence[Any]]  # its number and its cells
-Grid = tuple[list[str], Iterator[tuple[int, dict[str, Any]]]]  # the columns and the numbered rows
+Line = tuple[int, Sequence[object]]  # its number and its cells
+Grid = tuple[list[str], Iterator[tuple[int, dict[str, object]]]]  # the columns and the numbered rows
+
+L = TypeVar("L", bound=Line)
 
 HEAD_LINES = 30
 
@@ -21,11 +23,11 @@ def check_distinct(name: str, columns: Iterable[str]) -> None:
         raise InputError(f"{name} has more than one column named {listing(repeated)}. Rename or remove one.")
 
 
-def filled(lines: Iterable[Line]) -> Iterator[Line]:
+def filled(lines: Iterable[L]) -> Iterator[L]:
     return (line for line in lines if not all(map(is_blank, line[1])))
 
 
-def header_index(head: list[Line], spec: ColumnSpec) -> int:
+def header_index(head: Sequence[Line], spec: ColumnSpec) -> int:
     """Titles and notes may stand above the header. They name no columns, or are narrower than the table."""
     known = [count_known(cells, spec.column.values()) for _, cells in head]
     for index, (_, cells) in enumerate(head):
@@ -47,7 +49,7 @@ def under_header(name: str, lines: Iterator[Line], spec: ColumnSpec, *, is_sheet
     names = [to_text(cell).strip() for cell in header]
     check_distinct(name, filter(None, names))
 
-    def rows() -> Iterator[tuple[int, dict[str, Any]]]:
+    def rows() -> Iterator[tuple[int, dict[str, object]]]:
         regular = all(names)
         for number, cells in chain(head[start + 1 :], lines):
             if cells[1:] == header[1:] and name_key(cells[0]) == name_key(header[0]):  # files joined end to end

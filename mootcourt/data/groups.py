@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 from statistics import fmean
 
@@ -16,7 +17,7 @@ from mootcourt.data.spool import Spool
 from mootcourt.data.table import Row, Table, cell, each_row, open_table
 from mootcourt.data.turns import as_turns, split_opening
 from mootcourt.errors import InputError
-from mootcourt.records import Group, content_hash
+from mootcourt.records import Group
 from mootcourt.scales.gold import worth_of, worths_in_pair
 from mootcourt.specs.base import Source
 from mootcourt.specs.columns import ColumnSpec
@@ -34,7 +35,7 @@ class GroupFile:
     def __init__(self, table: Table, layout: Layout, groups: Iterator[Placed]) -> None:
         self.table, self.name = table, table.name
         self.labelled = 0
-        self._groups = Spool()
+        self._groups = Spool[Placed]()
         ours = ("group", "response", *(() if layout.kind in _ONE_RESPONSE else _PER_RESPONSE))
         hidden = {
             *(layout.columns[role][0] for role in ours if len(layout.columns.get(role, ())) == 1),
@@ -46,18 +47,9 @@ class GroupFile:
             names: Counter[str] = Counter()
             scored = any(score is not None for score in group.scores or ())
             self.labelled += scored
-            fields = (
-                _unique(group.id or str(len(self) + 1), ids),
-                group.prompt,
-                group.responses,
-                [_unique(name, names) for name in group.names] if group.names and all(group.names) else None,
-                group.scores if scored else None,
-                group.context,
-                group.reference,
-                group.extra,
-                group.tools,
-            )
-            self._groups.append((fields, rows))
+            named = [_unique(name, names) for name in group.names] if group.names and all(group.names) else None
+            own_id = _unique(group.id or str(len(self) + 1), ids)
+            self._groups.append((replace(group, id=own_id, names=named, scores=group.scores if scored else None), rows))
 
     def rows_of(self, position: int) -> Iterator[Row]:
         """The table's row for each of the group's responses."""
@@ -67,7 +59,7 @@ class GroupFile:
         return len(self._groups)
 
     def __iter__(self) -> Iterator[Group]:
-        return (Group(*fields) for fields, _ in self._groups)
+        return (group for group, _ in self._groups)
 
 
 def load_groups(source: Source, spec: ColumnSpec, *, needs: Sequence[str] = (), allow_empty: bool = False) -> GroupFile:
@@ -125,29 +117,27 @@ def _worth(value: object) -> float | None:
 
 def _gather(table: Table, singles: Iterator[Group]) -> Iterator[Placed]:
     """Join the rows of each group, wherever they stand in the file."""
-    parts = Spool()
+    parts = Spool[Group]()
     members: dict[str, list[int]] = {}
     for index, part in enumerate(singles):
-        shared = (part.prompt, part.context, part.reference, part.extra, part.tools)
-        parts.append((part.id, shared, part.responses, part.names or [""], part.scores))
-        members.setdefault(part.id or content_hash(shared), []).append(index)
+        parts.append(part)
+        members.setdefault(part.id or part.case("").identity(), []).append(index)
     for indexes in members.values():
         try:
             check_group_size(len(indexes))
         except RowProblem as problem:
             raise InputError(f"{table.where(indexes[0])}: {problem}.") from None
-        name, shared, responses, names, scores = parts[indexes[0]]
-        for index in indexes[1:]:
-            _, other, more_responses, more_names, more_scores = parts[index]
-            if other != shared:
+        own = [parts[index] for index in indexes]
+        for index, part in zip(indexes, own, strict=True):
+            if part.case("") != own[0].case(""):
                 raise InputError(
-                    f"{table.where(index)}: group {quoted(name)} differs in more than its response from "
+                    f"{table.where(index)}: group {quoted(part.id)} differs in more than its response from "
                     f"{table.where(indexes[0])}. To group by prompt instead, pass --column group="
                 )
-            responses += more_responses
-            names += more_names
-            scores += more_scores
-        yield Group(name, shared[0], responses, names, scores, *shared[1:]), indexes
+        responses = [response for part in own for response in part.responses]
+        names = [name for part in own for name in part.names or [""]]
+        scores = [score for part in own for score in part.scores or ()]
+        yield replace(own[0], responses=responses, names=names, scores=scores), indexes
 
 
 def _unique(name: str, seen: Counter[str]) -> str:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import chain, islice
-from typing import IO, Any
+from typing import IO
 
 from mootcourt.data.limits import MAX_ROW_BYTES, TOO_DEEP, TOO_LARGE
 from mootcourt.data.names import count_known, quoted
@@ -21,7 +21,7 @@ def looks_like_json(opening: str) -> bool:
     return re.match(r'\{\s*"|\[\s*[{\]]', opening) is not None
 
 
-def read_json(name: str, text: IO[str], spec: ColumnSpec) -> tuple[str, Iterable[tuple[int, Any]]]:
+def read_json(name: str, text: IO[str], spec: ColumnSpec) -> tuple[str, Iterable[tuple[int, object]]]:
     """What the rows' numbers count, and the numbered rows."""
     values = _Scanner(name, text).values()
     head = list(islice(values, 2))
@@ -32,27 +32,28 @@ def read_json(name: str, text: IO[str], spec: ColumnSpec) -> tuple[str, Iterable
     return "line", chain(head, values)
 
 
-def _unwrap(document: dict[str, Any], spec: ColumnSpec) -> list[Any] | None:
+def _unwrap(document: dict[str, object], spec: ColumnSpec) -> list[object] | None:
     """The rows of a file that is one object, or None if that object is itself the only row."""
     known = partial(count_known, mapped=[name.partition(".")[0] for name in spec.column.values()])
-    values = list(document.values())
-    if values and all(isinstance(value, dict) for value in values):
+    objects = {key: value for key, value in document.items() if isinstance(value, dict)}
+    if objects and len(objects) == len(document):
+        values = list(objects.values())
         keys = values[0].keys()
         if not known(document) and known(keys):  # {"0": {"prompt": ...}}
-            return values
+            return [*values]
         if all(key.isdigit() for key in keys) and all(value.keys() == keys for value in values):  # pandas' default
-            return [{column: cells[key] for column, cells in document.items()} for key in keys]
+            return [{column: cells[key] for column, cells in objects.items()} for key in keys]
     lists = {key: value for key, value in document.items() if isinstance(value, list) and value}
-    by_column = len(lists) == len(values) > 1 and len(set(map(len, values))) == 1  # {"prompt": [...], ...}
-    if by_column and not any(isinstance(cells[0], dict) for cells in values):
-        return [dict(zip(document, cells, strict=True)) for cells in zip(*values, strict=True)]
+    by_column = len(lists) == len(document) > 1 and len(set(map(len, lists.values()))) == 1  # {"prompt": [...], ...}
+    if by_column and not any(isinstance(cells[0], dict) for cells in lists.values()):
+        return [dict(zip(document, cells, strict=True)) for cells in zip(*lists.values(), strict=True)]
     tables = [rows for key, rows in lists.items() if isinstance(rows[0], dict) and not known([key])]
     if len(tables) == 1 and (not known(document) or known(tables[0][0]) > known(document)):  # {"data": [...]}
         return tables[0]
     return None
 
 
-def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def _object(pairs: list[tuple[str, object]]) -> dict[str, object]:
     found = dict(pairs)
     if len(found) < len(pairs):
         repeated = next((key for key, value in pairs if found[key] is not value and found[key] != value), None)
@@ -70,7 +71,7 @@ class _Scanner:
         # Not orjson, which refuses the NaN that Python writes and rounds integers of 20 digits.
         self._decode = json.JSONDecoder(object_pairs_hook=_object).raw_decode
 
-    def values(self) -> Iterator[tuple[int, Any]]:
+    def values(self) -> Iterator[tuple[int, object]]:
         in_array = False
         while mark := self._next_mark():
             if mark == ("]" if in_array else "["):
@@ -89,7 +90,7 @@ class _Scanner:
             if not self._read_more():
                 return ""
 
-    def _value(self) -> Any:
+    def _value(self) -> object:
         while True:
             try:
                 value, end = self._decode(self._buffer, self._at)

@@ -1,6 +1,6 @@
 """The stated limits on input. Past them a file is refused; below them cost grows in proportion."""
 
-from typing import Any
+from collections.abc import Mapping, Sequence
 
 MAX_ROW_BYTES = 16 * 2**20
 MAX_DEPTH = 32
@@ -17,7 +17,7 @@ class RowProblem(Exception):
     """What is wrong with one row. Whoever knows where the row is turns it into an InputError."""
 
 
-def check_depth(value: dict[Any, Any] | list[Any] | tuple[Any, ...], allowed: int = MAX_DEPTH) -> None:
+def check_depth(value: Mapping[str, object] | Sequence[object], allowed: int = MAX_DEPTH) -> None:
     if not allowed:
         raise RowProblem(TOO_DEEP)
     for item in value.values() if isinstance(value, dict) else value:

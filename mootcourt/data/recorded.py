@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import groupby, islice
 from operator import itemgetter
-from typing import Any, TypedDict
+from typing import TypedDict
 
 from mootcourt.data.cells import is_blank, text_of
 from mootcourt.data.labels import is_missing
@@ -20,13 +20,15 @@ ROLES = ("group", "first", "second", "winner", "judge")
 WINNERS = ("first", "second", "tie")
 
 Name = str | int
+Key = tuple[Name, Name | None]  # a group and a judge
+Named = tuple[Name, Name, str | None]  # first, second and the winner, which is None where it is blank
 
 
 class RecordedGroup(TypedDict):
     group: Name
     judge: Name | None
     names: list[Name]  # sorted, so that the order of the rows decides nothing
-    comparisons: list[Any]  # (first, second, winner), by place in `names`; a blank winner is None
+    comparisons: list[tuple[int, int, str | None]]  # the same, by place in `names`
 
 
 class RecordedGroups:
@@ -34,18 +36,21 @@ class RecordedGroups:
 
     def __init__(self, source: Source, spec: ColumnSpec, *, by_judge: bool = True) -> None:
         table = open_table(source, spec.model_copy(update={"limit": None}))
-        self.name, self._groups = table.name, Spool()
+        self.name, self._groups = table.name, Spool[RecordedGroup]()
         group, first, second, winner, judge = _columns(table, spec)
-        self.has_judges = by_judge and judge is not None
+        self.has_judges = by_judge and bool(judge)
 
-        def read(row: Row) -> tuple[tuple[Name, Name | None], tuple[Name, Name, str | None]]:
+        def read(row: Row) -> tuple[Key, Named]:
             key = _name(row, group), _name(row, judge) if judge and by_judge else None
             pair = _name(row, first), _name(row, second)
             if str(pair[0]) == str(pair[1]):
                 raise RowProblem(f"the response {quoted(pair[0])} is compared with itself")
             return key, (*pair, _winner(cell(row, winner)))
 
-        stretches, places = Spool(), dict[tuple[str, str], list[int]]()  # a group's rows may lie anywhere
+        stretches, places = (
+            Spool[tuple[Key, list[Named]]](),
+            dict[tuple[str, str], list[int]](),
+        )  # a group's rows may lie anywhere
         for key, rows in groupby(each_row(table, read), itemgetter(0)):
             places.setdefault((str(key[0]), str(key[1])), []).append(len(stretches))
             stretches.append((key, [verdict for _, verdict in rows]))
@@ -59,7 +64,7 @@ class RecordedGroups:
     def __iter__(self) -> Iterator[RecordedGroup]:
         return iter(self._groups)
 
-    def _numbered(self, key: tuple[Name, Name | None], verdicts: list[Any]) -> RecordedGroup:
+    def _numbered(self, key: Key, verdicts: list[Named]) -> RecordedGroup:
         group, judge = key
         seen = {*map(itemgetter(0), verdicts), *map(itemgetter(1), verdicts)}
         spelled = {str(name): name for name in sorted(seen, key=repr)}  # 7 and "7" are one response
@@ -73,16 +78,16 @@ class RecordedGroups:
         return {"group": group, "judge": judge, "names": [spelled[text] for text in order], "comparisons": comparisons}
 
 
-def _columns(table: Table, spec: ColumnSpec) -> list[Any]:
+def _columns(table: Table, spec: ColumnSpec) -> list[Column]:
     if unknown := [role for role in spec.column if role not in ROLES and spec.insists_on(role)]:
         raise InputError(f"--column: recorded verdicts have no role {listing(unknown)}. Use {', '.join(ROLES)}.")
-    columns: list[Column | None] = []
+    columns: list[Column] = []
     for role in ROLES:
         name = spec.column.get(role, role)
         if not spec.insists_on(role) and not table.find(name):
             name = role
         optional = role == "judge" and name in (role, "")
-        columns.append((table.find(name) if name else None) if optional else table.require(name))
+        columns.append(((name and table.find(name)) or ()) if optional else table.require(name))
     return columns
 
 
@@ -98,8 +103,8 @@ def _name(row: Row, column: Column) -> Name:
     return value if type(value) is int and abs(value) < 2**63 else text_of(value).strip()
 
 
-def _winner(value: Any) -> str | None:
-    if value in WINNERS:
+def _winner(value: object) -> str | None:
+    if isinstance(value, str) and value in WINNERS:
         return value
     if is_missing(value):
         return None

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 from mootcourt.data.cells import from_text, is_blank, text_of
 from mootcourt.data.gold import Gold
@@ -103,7 +102,7 @@ class RowReader:
         request = from_text(self._cell(row, "prompt" if "prompt" in self._columns else "messages"))
         return tools_of(request) if isinstance(request, dict) and turns_of(request) else []
 
-    def _passages(self, row: Row) -> Any:
+    def _passages(self, row: Row) -> object:
         """Retrieved passages, which a CSV cell spells as a list."""
         value = self._cell(row, "context")
         listed = from_text(value)
@@ -118,10 +117,10 @@ class RowReader:
     def _name(self, role: str) -> str:
         return f"column {quoted('.'.join(self._columns[role]))}"
 
-    def _cell(self, row: Row, role: str) -> Any:
+    def _cell(self, row: Row, role: str) -> object:
         return cell(row, self._columns.get(role))
 
-    def _present(self, row: Row, role: str) -> Any:
+    def _present(self, row: Row, role: str) -> object:
         """An empty response is something to judge. One that is not there at all is a fault in the file."""
         *parents, key = self._columns[role]
         holder = from_text(cell(row, tuple(parents))) if parents else row
@@ -220,7 +219,7 @@ class RowReader:
         values = [self._present(row, "response"), self._present(row, "rival")]
         return self._entry(row, values, [cell(row, self._gold)], spelled="prompt" not in self._columns)
 
-    def alternatives(self, row: Row, role: str) -> list[Any]:
+    def alternatives(self, row: Row, role: str) -> list[object]:
         """The chosen, or the rejected, responses of a row. RewardBench 2 has a list of each."""
         value = self._present(row, role)
         if isinstance(value, str) and "numcorrect" in map(name_key, row):
@@ -243,7 +242,7 @@ class RowReader:
             entry.prompt, entry.responses = split_common_start(entry.responses)
         return entry
 
-    def listed(self, row: Row) -> list[Any] | dict[str, Any]:
+    def listed(self, row: Row) -> list[object] | dict[str, object]:
         value = from_text(self._present(row, "responses"))
         if isinstance(value, dict):  # Parquet gives every row every name
             value = {name: item for name, item in value.items() if item is not None}
@@ -275,7 +274,7 @@ class RowReader:
         entry.names = None if None in names else [text_of(name) for name in names]
         return entry
 
-    def _beside(self, row: Row, role: str, listed: list[Any] | dict[str, Any]) -> list[Any] | None:
+    def _beside(self, row: Row, role: str, listed: list[object] | dict[str, object]) -> list[object] | None:
         """A column that holds one value for each response."""
         values = from_text(self._cell(row, role))
         if is_blank(values):
@@ -321,7 +320,7 @@ def _said_in(message: object) -> str:
     return split_shared([spelled_turns_of(message) or []])[1][0]
 
 
-def _inner(item: Any, *roles: str) -> Any:
+def _inner(item: object, *roles: str) -> object:
     """A field of a response that is an object, as in UltraFeedback."""
     if isinstance(item, dict):
         fields = {name_key(key): value for key, value in item.items()}
@@ -332,7 +331,7 @@ def _inner(item: Any, *roles: str) -> Any:
     return None
 
 
-def _response_in(item: Any) -> Any:
+def _response_in(item: object) -> object:
     if isinstance(item, list) and not any(map(is_turn, item)):
         raise RowProblem(f"a response must be text or a conversation, not {quoted(item)}")
     if not isinstance(item, dict) or is_turn(item):

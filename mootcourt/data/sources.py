@@ -12,7 +12,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, cast
 
 from pydantic import BaseModel
 
@@ -22,6 +22,10 @@ from mootcourt.errors import InputError
 from mootcourt.specs.base import Source
 from mootcourt.specs.columns import ColumnSpec
 from mootcourt.specs.text_files import encoding_of, undecodable
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import pyarrow as pa
 
 FORMATS = "CSV, TSV, JSON, JSON Lines, Parquet or xlsx"
 _BATCH_ROWS = 2_048
@@ -33,10 +37,10 @@ class Reading:
 
     name: str
     unit: str  # what the numbers count
-    rows: Iterable[tuple[int, Any]]
+    rows: Iterable[tuple[int, object]]
     columns: list[str] = field(default_factory=list)  # those known ahead of the rows
-    schema: Any = None  # Arrow types, where the source has them
-    frame: Any = None  # the source, where it is a DataFrame
+    schema: "pa.Schema | None" = None  # Arrow types, where the source has them
+    frame: "pd.DataFrame | None" = None  # the source, where it is a DataFrame
 
 
 @contextmanager
@@ -58,13 +62,13 @@ def read(source: Source, spec: ColumnSpec) -> Iterator[Reading]:
 
 def _open_bytes(source: str | os.PathLike[str], stack: ExitStack) -> IO[bytes]:
     piped = str(source) == "-"
-    stream: Any = sys.stdin.buffer if piped else stack.enter_context(Path(source).expanduser().open("rb"))
+    stream: IO[bytes] = sys.stdin.buffer if piped else stack.enter_context(Path(source).expanduser().open("rb"))
     if piped or not stream.seekable():
         copy = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115 (the stack closes it)
         shutil.copyfileobj(stream, copy)
         stream = copy
     if _start(stream).startswith(b"\x1f\x8b"):
-        stream = stack.enter_context(gzip.GzipFile(fileobj=stream, mode="rb"))
+        stream = cast(IO[bytes], stack.enter_context(gzip.GzipFile(fileobj=stream, mode="rb")))
     return stream
 
 
@@ -107,7 +111,7 @@ def _as_text(name: str, stream: IO[bytes], spec: ColumnSpec) -> IO[str]:
     return io.TextIOWrapper(stream, encoding=encoding, newline="")
 
 
-def _read_object(source: Any) -> Reading:
+def _read_object(source: Source) -> Reading:
     # A library that has not been imported cannot have made the source.
     pandas, datasets = sys.modules.get("pandas"), sys.modules.get("datasets")
     if pandas and isinstance(source, pandas.DataFrame):
@@ -126,21 +130,21 @@ def _read_object(source: Any) -> Reading:
     return Reading("the list", "position", enumerate(map(_builtin, source)))
 
 
-def _frame_rows(frame: Any, columns: list[str]) -> Iterator[dict[str, Any]]:
+def _frame_rows(frame: "pd.DataFrame", columns: list[str]) -> Iterator[dict[str, object]]:
     for start in range(0, len(frame), _BATCH_ROWS):
         part = frame.iloc[start : start + _BATCH_ROWS]
         for values in zip(*(series_values(series) for _, series in part.items()), strict=True):
             yield dict(zip(columns, values, strict=True))
 
 
-def series_values(series: Any) -> list[Any]:
+def series_values(series: "pd.Series") -> list[object]:
     """A DataFrame's column as plain Python values, with None for every kind of gap."""
     return [
         None if gap else _builtin(value) for value, gap in zip(series.tolist(), series.isna().tolist(), strict=True)
     ]
 
 
-def _builtin(value: Any, depth: int = 64) -> Any:
+def _builtin(value: object, depth: int = 64) -> object:
     """NumPy's arrays and numbers, which pandas leaves inside cells, as Python's. The table refuses deeper nesting."""
     if isinstance(value, str) or not depth:
         return value
@@ -150,6 +154,6 @@ def _builtin(value: Any, depth: int = 64) -> Any:
         return [_builtin(item, depth - 1) for item in value]
     if isinstance(value, BaseModel):  # a message of OpenAI's, Anthropic's or LangChain's SDK
         return _builtin(value.model_dump(), depth - 1)
-    if type(value).__module__ == "numpy":
+    if type(value).__module__ == "numpy" and hasattr(value, "tolist"):
         return _builtin(value.tolist(), depth - 1)
     return None if type(value).__name__ in ("NAType", "NaTType") else value

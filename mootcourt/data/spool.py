@@ -7,14 +7,16 @@ import weakref
 from array import array
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import IO, Any
+from typing import IO, Generic, TypeVar
 
 from mootcourt.errors import Stopped
 
 IN_MEMORY_BYTES = 1 << 20  # so that a program can keep any number of small results without an open file for each
 
+T = TypeVar("T")
 
-class Spool:
+
+class Spool(Generic[T]):
     """Filled once, then read in any order from any thread. Its file has no name, so even kill -9 leaves nothing."""
 
     def __init__(self) -> None:
@@ -23,7 +25,7 @@ class Spool:
         self._offsets = array("Q", [0])
         self._lock = threading.Lock()
 
-    def append(self, item: Any) -> int:
+    def append(self, item: T) -> int:
         """Returns the item's size in bytes."""
         try:
             size = self._file.write(pickle.dumps(item, pickle.HIGHEST_PROTOCOL))
@@ -35,7 +37,7 @@ class Spool:
     def __len__(self) -> int:
         return len(self._offsets) - 1
 
-    def __getitem__(self, index: int) -> Any:
+    def __getitem__(self, index: int) -> T:
         start, end = self._offsets[index], self._offsets[index + 1]
         with self._lock:
             try:
@@ -44,7 +46,7 @@ class Spool:
                 raise _no_room(error) from None
             return pickle.loads(self._file.read(end - start))
 
-    def __iter__(self) -> Iterator[Any]:
+    def __iter__(self) -> Iterator[T]:
         return map(self.__getitem__, range(len(self)))
 
 

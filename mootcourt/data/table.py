@@ -5,7 +5,7 @@ from array import array
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from itertools import chain, islice
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from mootcourt.data import sources
 from mootcourt.data.cells import UnsavedFormula, from_text
@@ -18,7 +18,7 @@ from mootcourt.specs.base import Source
 from mootcourt.specs.columns import ColumnSpec
 
 T = TypeVar("T")
-Row = dict[str, Any]
+Row = dict[str, object]
 Column = tuple[str, ...]  # a column's name, then the keys that lead into its objects
 
 
@@ -56,7 +56,7 @@ def each_row(table: "Table", read: Callable[[Row], T]) -> Iterator[T]:
             raise InputError(f"{table.where(index)}: {problem}.") from None
 
 
-def cell(row: Row, column: Column | None) -> Any:
+def cell(row: Row, column: Column | None) -> object:
     if column is None:
         return None
     value = row.get(column[0])
@@ -89,12 +89,12 @@ class Table:
         self.name, self.schema, self.frame = reading.name, reading.schema, reading.frame
         self.places = array("Q")  # each row's line, row or position in the source
         self._unit = reading.unit
-        self._rows = Spool()
+        self._rows = Spool[Row]()
         columns = dict.fromkeys(reading.columns)
         for place, row in reading.rows:
             self.places.append(place)
             try:
-                self._keep(row)
+                row = self._keep(row)
                 if not row.keys() <= columns.keys():
                     columns.update(dict.fromkeys(row))
                 if len(columns) > MAX_COLUMNS:
@@ -103,7 +103,7 @@ class Table:
                 raise InputError(f"{self.where(len(self.places) - 1)}: {problem}.") from None
         self.columns: list[str] = list(columns)
 
-    def _keep(self, row: Any) -> None:
+    def _keep(self, row: object) -> Row:
         if not isinstance(row, dict):
             raise RowProblem(f"a row must be an object with named fields, not {quoted(row)}")
         check_depth(row)
@@ -113,6 +113,7 @@ class Table:
             raise RowProblem(f"it holds something that is not data ({error})") from None
         if size > MAX_ROW_BYTES:
             raise RowProblem(TOO_LARGE)
+        return row
 
     def __len__(self) -> int:
         return len(self._rows)
@@ -148,7 +149,7 @@ class Table:
             return column
         raise InputError(f"{self.name} has no column {quoted(name)}. Its columns are {listing(self.columns)}.")
 
-    def column(self, name: str) -> list[Any]:
+    def column(self, name: str) -> list[object]:
         column = self.require(name)
         return [cell(row, column) for row in self.rows()]
 

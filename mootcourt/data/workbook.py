@@ -8,10 +8,10 @@ import zipfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain, islice
-from typing import IO, Any
+from typing import IO, Protocol
 
 from openpyxl import Workbook, load_workbook
-from openpyxl.cell import WriteOnlyCell
+from openpyxl.cell import ReadOnlyCell, WriteOnlyCell
 from openpyxl.reader.excel import ExcelReader
 from openpyxl.styles.numbers import is_datetime
 from openpyxl.utils import get_column_letter, range_boundaries
@@ -30,6 +30,14 @@ _SHEET_ROWS = 1_048_575
 _UNFIT_FOR_XML = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 _XML_ESCAPE = re.compile(r"_x(00[01][0-9A-F]|005F|FFF[EF])_", re.IGNORECASE)
 _MERGED = re.compile(rb'mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')
+
+
+class _StreamedSheet(Protocol):
+    """openpyxl has no public name for a sheet that is opened read-only."""
+
+    def reset_dimensions(self) -> None: ...
+
+    def iter_rows(self) -> Iterator[Sequence[ReadOnlyCell]]: ...
 
 
 def read_workbook(name: str, stream: IO[bytes], spec: ColumnSpec) -> Grid:
@@ -68,7 +76,7 @@ def read_workbook(name: str, stream: IO[bytes], spec: ColumnSpec) -> Grid:
     return under_header(name, _fill_merged(filled(lines(chosen[0])), merged), spec, is_sheet=True)
 
 
-def _fit(header: Sequence[Any], spec: ColumnSpec) -> tuple[int, int]:
+def _fit(header: Sequence[object], spec: ColumnSpec) -> tuple[int, int]:
     """How much a sheet looks like the one to read. A lone `Name` or `Notes` is on any list, and counts for nothing."""
     mapped = spec.column.values()
     known, essential = count_known(header, mapped), count_known(header, mapped, among=ESSENTIAL)
@@ -91,7 +99,7 @@ def _merged_down(xml: IO[bytes]) -> dict[int, dict[int, int]]:
 
 def _fill_merged(lines: Iterable[Line], merged: dict[int, dict[int, int]]) -> Iterator[Line]:
     """A prompt that is merged beside its several responses belongs to each of them."""
-    spans: dict[int, tuple[int, Any]] = {}
+    spans: dict[int, tuple[int, object]] = {}
     for number, cells in lines:
         spans = {at: span for at, span in spans.items() if span[0] >= number}
         row = [*cells, *[None] * (max(spans, default=0) + 1 - len(cells))]
@@ -109,12 +117,12 @@ def _workbook_errors(name: str) -> Iterator[None]:
         raise InputError(f"{name} cannot be read as an xlsx workbook: {error}") from None
 
 
-def _sheet_rows(sheet: Any) -> Iterator[tuple[int, Any]]:
+def _sheet_rows(sheet: _StreamedSheet) -> Iterator[tuple[int, Sequence[ReadOnlyCell]]]:
     sheet.reset_dimensions()  # some programs record too small a range, which would drop rows
     return enumerate(sheet.iter_rows(), 1)
 
 
-def _value_read(name: str, typed: Any, shown: Any) -> object:
+def _value_read(name: str, typed: ReadOnlyCell, shown: ReadOnlyCell) -> object:
     """What the cell shows. For a formula, that is its saved result."""
     value = shown.value
     if value is None and typed.data_type == "f" and shown.data_type != "str":
@@ -128,7 +136,7 @@ def _value_read(name: str, typed: Any, shown: Any) -> object:
     return value
 
 
-def write_workbook(stream: IO[bytes], columns: list[str], rows: Iterable[dict[str, Any]]) -> None:
+def write_workbook(stream: IO[bytes], columns: list[str], rows: Iterable[dict[str, object]]) -> None:
     book = Workbook(write_only=True)
     sheet = book.create_sheet("rows")
     sheet.freeze_panes = "A2"
@@ -139,11 +147,12 @@ def write_workbook(stream: IO[bytes], columns: list[str], rows: Iterable[dict[st
         longest = max([len(column), *(len(to_text(row.get(column))) for row in head)])
         sheet.column_dimensions[get_column_letter(number)].width = min(longest + 2, _WIDEST_COLUMN)
 
-    def cell(value: Any) -> Any:
+    def cell(value: object) -> object:
         if isinstance(value, str):
-            value = WriteOnlyCell(sheet, value)
-            value.data_type = "s"  # never a formula or an error code
-        elif isinstance(value, datetime.datetime) and value.time() == datetime.time():
+            text = WriteOnlyCell(sheet, value)
+            text.data_type = "s"  # never a formula or an error code
+            return text
+        if isinstance(value, datetime.datetime) and value.time() == datetime.time():
             value = value.date()  # Excel keeps a date as its midnight
         return value
 
@@ -156,7 +165,7 @@ def write_workbook(stream: IO[bytes], columns: list[str], rows: Iterable[dict[st
         book.save(stream)  # also removes openpyxl's own temporary file
 
 
-def _value_to_write(value: Any, where: str, column: str) -> Any:
+def _value_to_write(value: object, where: str, column: str) -> object:
     """The value itself where Excel holds it exactly, and otherwise its text."""
     if not isinstance(value, str) and is_blank(value):
         return None
@@ -178,7 +187,7 @@ def _check_length(rows: int) -> None:
         raise InputError(f"An xlsx sheet holds {_SHEET_ROWS:,} rows. Write .jsonl, .csv or .parquet instead.")
 
 
-def check_fits(rows: Iterable[dict[str, Any]], where: Callable[[int], str]) -> None:
+def check_fits(rows: Iterable[dict[str, object]], where: Callable[[int], str]) -> None:
     for index, row in enumerate(rows):
         _check_length(index + 1)
         place = where(index)

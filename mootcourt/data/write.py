@@ -9,7 +9,7 @@ import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, cast
 
 from mootcourt.data.cells import to_json
 from mootcourt.data.delimited import write_delimited
@@ -87,7 +87,7 @@ def write_rows(out: Destination, columns: Sequence[str], rows: Iterable[Row], *,
     suffix = _format(out)
     zipped = str(out).lower().endswith(".gz")
     with replacing(out) as file, gzip.GzipFile("", "wb", 6, file, mtime=0) if zipped else nullcontext(file) as target:
-        stream: Any = target
+        stream = cast(IO[bytes], target)
         if suffix == ".parquet":
             from mootcourt.data.parquet import write_parquet
 
@@ -137,7 +137,7 @@ def to_frame(columns: Sequence[str], rows: Iterable[Row], *, like: Table | None 
     """Rows that line up with those of `like` keep the index and dtypes of the DataFrame that it was read from."""
     import pandas as pd
 
-    cells: dict[str, list[Any]] = {column: [] for column in columns}
+    cells: dict[str, list[object]] = {column: [] for column in columns}
     for row in rows:
         for column, values in cells.items():
             values.append(row.get(column))
@@ -152,7 +152,7 @@ def to_frame(columns: Sequence[str], rows: Iterable[Row], *, like: Table | None 
     return frame.rename(columns={str(label): label for label in source.columns})
 
 
-def _series(values: list[Any]) -> "pd.Series[Any]":
+def _series(values: list[object]) -> "pd.Series":
     import pandas as pd
 
     # Left to itself, pandas turns whole numbers with gaps into floats, which rounds long ids.

@@ -1,7 +1,7 @@
 """How to read a user's table."""
 
 from collections.abc import Collection, Mapping
-from typing import Any, ClassVar, Literal, Self
+from typing import ClassVar, Literal, Self
 
 from pydantic import PrivateAttr, field_validator
 
@@ -36,7 +36,7 @@ class FileSpec(Spec):
         return name
 
     @classmethod
-    def build(cls, options: Mapping[str, Any], defaults: Mapping[str, Any] | None = None) -> Self:
+    def build(cls, options: Mapping[str, object], defaults: Mapping[str, object] | None = None) -> Self:
         """The job's own `column` adds to the default one."""
         spec = super().build(options, defaults)
         own = spec.column if "column" in options else {}
