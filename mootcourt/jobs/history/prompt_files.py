@@ -79,6 +79,10 @@ def read_file(path: Path) -> JudgeFile:
             raise InputError(f"{path}: {no_such_option(min(unknown), known)}")
     if problem_found := _problem_with(version):
         raise InputError(f"{path}: {problem_found}.")
+    if rubric := version.rubric:  # the hash tells a weight of 1 from one of 1.0, and pydantic makes both 1.0
+        as_written = zip(rubric.criteria, given["rubric"]["criteria"], strict=True)
+        criteria = (replace(read, weight=1) if repr(table.get("weight")) == "1" else read for read, table in as_written)
+        version = replace(version, rubric=replace(rubric, criteria=tuple(criteria)))
     return JudgeFile(replace(version, number=None), str(exported_hash) if exported_hash else None)
 
 
@@ -94,7 +98,8 @@ def _set_fields(record: object) -> dict[str, object]:
         each.name: each.default if each.default_factory is MISSING else each.default_factory()
         for each in fields(record)
     }
-    return {name: getattr(record, name) for name, default in defaults.items() if getattr(record, name) != default}
+    given = {name: getattr(record, name) for name in defaults}
+    return {name: value for name, value in given.items() if repr(value) != repr(defaults[name])}  # 1 is not 1.0
 
 
 def _with_templates_joined(given: object) -> object:
