@@ -75,11 +75,13 @@ async def estimate_calls(
     }
 
 
-async def estimate_on_a_sample(workspace: Workspace, plan: Plan[S], execute: Walk[S, SummaryT]) -> EstimateSummary:
-    """For a job whose calls grow in step with its `data` and `gold` rows."""
-    rows = len(plan.inputs["data"])
-    share = min(1, SAMPLE_ROWS / rows)
-    parts = {part: plan.inputs[part] for part in ("data", "gold") if part in plan.inputs}
+async def estimate_on_a_sample(
+    workspace: Workspace, plan: Plan[S], execute: Walk[S, SummaryT], *judged: str
+) -> EstimateSummary:
+    """For a job whose calls grow in step with the rows of the parts that are `judged`."""
+    parts = {part: plan.inputs[part] for part in judged if part in plan.inputs}
+    rows = max(map(len, parts.values()), default=0)
+    share = SAMPLE_ROWS / max(rows, SAMPLE_ROWS)
     samples: dict[str, Rows] = {
         part: list(sample_of(whole, ceil(share * len(whole))).values()) for part, whole in parts.items()
     }

@@ -7,6 +7,7 @@ from itertools import takewhile
 
 from mootcourt.data.cases import load_cases
 from mootcourt.errors import InputError
+from mootcourt.jobs.estimate import EstimateSummary, estimate_on_a_sample
 from mootcourt.jobs.judging.fair_gold import fair_cases, fair_reviews, left_out_findings, no_gold
 from mootcourt.jobs.judging.leak_check import LeakCheck
 from mootcourt.jobs.judging.plan import NamedCases, plan_judging, resolve_judge
@@ -35,8 +36,12 @@ MethodsRun = Run[MethodsSpec, MethodsSummary]
 Outcomes = dict[tuple[int, str], tuple[int, bool]]
 
 
-async def perform(workspace: Workspace, data: Source, spec: MethodsSpec) -> Report[MethodsSummary]:
+async def perform(
+    workspace: Workspace, data: Source, spec: MethodsSpec
+) -> Report[MethodsSummary] | Report[EstimateSummary]:
     plan, left_out = await asyncio.to_thread(_prepare, workspace.store, data, spec)
+    if spec.dry_run:
+        return Report(await estimate_on_a_sample(workspace, plan, execute, "data", "gold"))
     async with workspace.start(plan, MethodsSummary()) as run:
         await execute(run)
         run.summary["findings"] += left_out_findings(left_out)

@@ -21,10 +21,11 @@ from mootcourt.storage.journal import Journal
 
 
 class Batches(Source):
-    revisits_rows = True
+    """With no `route`, it only collects the batches that an earlier command left open, and the rest is asked live."""
 
-    def __init__(self, live: Live, journal: Journal, summary: Summary, notify: Notify, *, by_api: bool) -> None:
-        self._live, self._journal, self._summary, self._notify, self._by_api = live, journal, summary, notify, by_api
+    def __init__(self, live: Live, journal: Journal, summary: Summary, notify: Notify, route: str | None) -> None:
+        self._live, self._journal, self._summary, self._notify, self._route = live, journal, summary, notify, route
+        self.revisits_rows = route is not None
         self._servers = {name: model for name, model in live.models.items() if isinstance(model, HttpModel)}
         self.files = BatchFiles(journal.store.folder_for("batches"), journal.run_id)
         self._fetched: list[Batch] = []
@@ -37,6 +38,9 @@ class Batches(Source):
         with self._using_folder():
             if reply := self.files.take(server, request):
                 return reply
+        if self._route is None:
+            return await self._live.reply(role, request, model)
+        with self._using_folder():
             try:
                 await self._live.budget.admit()
             except BudgetSpent as spent:
@@ -63,7 +67,8 @@ class Batches(Source):
         await self._journal.after_writes(self.files.retire)
 
     async def _fetch_results(self) -> None:
-        self._fetched = [batch for batch in self.files.open if self._by_api and not batch.results.exists()]
+        due = (batch for batch in self.files.open if not batch.results.exists())
+        self._fetched = [batch for batch in due if self._route == "api" or "id" in batch.remote]
         remotes = [RemoteBatch(batch, self._servers[batch.identity], self._notify) for batch in self._fetched]
         for remote in () if self.files.most else remotes:  # under a limit on what is queued, they go in turn
             await remote.submit()
@@ -94,7 +99,7 @@ class Batches(Source):
         files.seal()
         if not files.open:
             raise self._spent or Stopped("Rows wait for a batch, but no request is left to send.")
-        if not self._by_api:
+        if self._route == "files":
             self._summary["batches"] = [{"requests": str(b.requests), "results": str(b.results)} for b in files.open]
             commands = (
                 f"  vllm run-batch -i {quote(str(batch.requests))} -o {quote(str(batch.results))} "

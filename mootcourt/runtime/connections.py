@@ -39,8 +39,8 @@ class Connections:
         settings, chat_model = (own, None) if isinstance(own, Mapping) else ({}, own)
         endpoint = main.named({"model": wanted, **settings}, keep=wanted == spec.model)
         shared = (repr(dict(endpoint)), asyncio.get_running_loop())  # connections belong to the loop that made them
-        model = self._open.pop(shared, None) or open_model(endpoint, self._notify, chat_model, self._memory)
-        self._open[shared] = model
+        kept = self._open.pop(shared, None)
+        model = self._open[shared] = kept or open_model(endpoint, self._notify, chat_model, self._memory)
         url = None if chat_model or provider_of(endpoint) else (endpoint.urls() or [OPENAI_URL])[0]
         return _pin(model, endpoint, url, discount), model
 

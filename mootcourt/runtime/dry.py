@@ -74,7 +74,7 @@ def _placeholder(role: str, field: Field) -> object:
     if field.kind == "choice":
         return field.choices[0]
     if field.kind == "number":
-        return field.most
+        return field.most and (field.most + 1) // 2  # as a confidence, it is unsure: the dearer case
     if field.kind == "objects":
         return [{each.name: _placeholder(role, each) for each in field.fields}]
     text = f"<the {role} agent's {field.name}>"

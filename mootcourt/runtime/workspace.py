@@ -77,9 +77,10 @@ class Workspace:
                 plan, journal, summary = begun.plan, Journal(self.store, begun.id), summary or cast(SummaryT, {})
                 live = Live(models.values(), Budget(plan.calling.max_calls, plan.calling.max_cost))
                 source: Source = live
-                if plan.batch:
-                    source = batches = Batches(live, journal, summary, self.notify, by_api=plan.batch == "api")
-                    if batches.files.open:  # or rows that fail again and again would keep the batches coming for ever
+                if plan.batch or begun.resumed:
+                    batches = Batches(live, journal, summary, self.notify, plan.batch)
+                    source = batches if plan.batch or batches.files.open else source
+                    if plan.batch and batches.files.open:  # or rows that always fail would keep batches coming for ever
                         plan = replace(plan, retries_failures="never")
                 run = Run(plan, summary, journal, source, StoredResults(journal), pinned, begun.parts, self.notify)
                 async with self._executing(run, begun):
@@ -144,7 +145,13 @@ class Workspace:
             "templates": plan.templates,
         }
         judge = prompts["judge"].ref if "judge" in prompts else None
-        state = {"status": "running", "message": None, "updated": time.time(), "progress": {}, "summary": {}}
+        state: dict[str, object] = {
+            "status": "running",
+            "message": None,
+            "updated": time.time(),
+            "progress": {},
+            "summary": {},
+        }
         part_rows = [rows.as_part(run_id, name, judge) for name, rows in parts.items()]
         try:
             self.store.upsert({tables.runs: [row | state], tables.parts: part_rows})

@@ -36,7 +36,7 @@ class EvaluateSpec(GateOptions, DryRunOption, ReviewOptions, CascadeSpec, Column
         return super().idle() | idle_unless(self.predictions, "without --predictions COLUMN", "scores", "threshold")
 
 
-class MethodsSpec(ReviewOptions, CascadeSpec, ColumnSpec):
+class MethodsSpec(DryRunOption, ReviewOptions, CascadeSpec, ColumnSpec):
     method: Method = option("single", "The method that the others are tested against.")
     skip: list[Literal["auto", "vote", "jury", "debate", "ablations", "cascade"]] = option([], "Leave these out.")
 
@@ -44,7 +44,7 @@ class MethodsSpec(ReviewOptions, CascadeSpec, ColumnSpec):
         return {self.method, *(set(get_args(Method)) - set(self.skip))}
 
 
-class CompareSpec(GateOptions, ReviewOptions, WithoutCascade, ColumnSpec):
+class CompareSpec(GateOptions, DryRunOption, ReviewOptions, WithoutCascade, ColumnSpec):
     data: Source = file_option("Rows for two judges to judge; FIRST and SECOND then name the judges.")
     predictions: str | None = option(
         None, "The column of two files that holds their verdicts, if not moot_verdict.", metavar="COLUMN"
@@ -61,6 +61,6 @@ class CompareSpec(GateOptions, ReviewOptions, WithoutCascade, ColumnSpec):
     )
 
 
-class AuditSpec(WithoutCascade, CalibratedSpec, ColumnSpec):
+class AuditSpec(DryRunOption, WithoutCascade, CalibratedSpec, ColumnSpec):
     sample: int = option(100, "Probe the judge on N rows, drawn at random.", metavar="N", ge=1)
     repeats: int = option(3, "Samples of each verdict, to measure stability.", metavar="N", ge=2, le=20)

@@ -45,7 +45,9 @@ class _ColumnSpec(TypedDict, total=False):
 class _Endpoint(TypedDict, total=False):
     model: ModelChoice | None
     base_url: str | None
+    provider: str | None
     api_key_env: str
+    header: Mapping[str, str]
     extra_body: Mapping[str, object]
     max_reply_tokens: int | None
     concurrency: int
@@ -98,6 +100,11 @@ class _ReviewOptions(TypedDict, total=False):
 
 class _DryRunOption(TypedDict, total=False):
     dry_run: bool
+
+
+class _GateOptions(TypedDict, total=False):
+    fail_under: float | None
+    markdown: Data | None
 
 
 class _RewardOptions(TypedDict, total=False):
@@ -162,6 +169,7 @@ class LabelOptions(
     _CascadeSpec,
     _ReviewOptions,
     _DryRunOption,
+    _GateOptions,
     total=False,
 ):
     method: Literal["auto", "debate", "single", "vote", "jury", "cascade"]
@@ -199,6 +207,7 @@ class EvaluateOptions(
     _CascadeSpec,
     _ReviewOptions,
     _DryRunOption,
+    _GateOptions,
     total=False,
 ):
     method: Literal["auto", "debate", "single", "vote", "jury", "cascade"]
@@ -222,28 +231,48 @@ class MethodsOptions(
     _CalibratedSpec,
     _CascadeSpec,
     _ReviewOptions,
+    _DryRunOption,
     total=False,
 ):
     method: Literal["auto", "debate", "single", "vote", "jury", "cascade"]
     judge: JudgeChoice
     skip: (
-        list[Literal["vote", "jury", "debate", "ablations", "cascade"]]
-        | tuple[Literal["vote", "jury", "debate", "ablations", "cascade"], ...]
+        list[Literal["auto", "vote", "jury", "debate", "ablations", "cascade"]]
+        | tuple[Literal["auto", "vote", "jury", "debate", "ablations", "cascade"], ...]
     )
 
 
 class CompareOptions(
-    _FileSpec, _ColumnSpec, _Endpoint, _CallSpec, _MethodOptions, _JudgeSpec, _ReviewOptions, total=False
+    _FileSpec,
+    _ColumnSpec,
+    _Endpoint,
+    _CallSpec,
+    _MethodOptions,
+    _JudgeSpec,
+    _ReviewOptions,
+    _DryRunOption,
+    _GateOptions,
+    total=False,
 ):
     method: Literal["auto", "debate", "single", "vote", "jury"]
     judge: JudgeChoice
     data: Data | None
     predictions: str | None
     gold: Data | None
+    out: File | None
+    fail_if_worse: float | None
 
 
 class AuditOptions(
-    _FileSpec, _ColumnSpec, _Endpoint, _CallSpec, _MethodOptions, _JudgeSpec, _CalibratedSpec, total=False
+    _FileSpec,
+    _ColumnSpec,
+    _Endpoint,
+    _CallSpec,
+    _MethodOptions,
+    _JudgeSpec,
+    _CalibratedSpec,
+    _DryRunOption,
+    total=False,
 ):
     method: Literal["auto", "debate", "single", "vote", "jury"]
     judge: JudgeChoice
@@ -307,7 +336,9 @@ class ReviewOptions(_FileSpec, _ColumnSpec, total=False):
 class EndpointOptions(TypedDict, total=False):
     model: ModelChoice | None
     base_url: str | None
+    provider: str | None
     api_key_env: str
+    header: Mapping[str, str]
     extra_body: Mapping[str, object]
     max_reply_tokens: int | None
     concurrency: int
@@ -390,6 +421,7 @@ class CourtOptions(
     _CascadeSpec,
     _ReviewOptions,
     _DryRunOption,
+    _GateOptions,
     _RewardOptions,
     _LiveRewardSpec,
     _TrainSpec,
@@ -420,10 +452,11 @@ class CourtOptions(
     cluster: list[str] | tuple[str, ...]
     trained_on: Data | None
     skip: (
-        list[Literal["vote", "jury", "debate", "ablations", "cascade"]]
-        | tuple[Literal["vote", "jury", "debate", "ablations", "cascade"], ...]
+        list[Literal["auto", "vote", "jury", "debate", "ablations", "cascade"]]
+        | tuple[Literal["auto", "vote", "jury", "debate", "ablations", "cascade"], ...]
     )
     data: Data | None
+    fail_if_worse: float | None
     sample: int
     repeats: int
     verdicts: Data | None

@@ -148,3 +148,10 @@ def test_batches_over_the_providers_limit_are_made_smaller_and_sent_in_turn(serv
     else:
         with pytest.raises(Stopped, match="Enqueued limit"):
             court.label(ten, method="single", batch="api")
+
+
+def test_an_open_batch_is_collected_when_the_job_goes_on_without_batches(server, court):
+    run_files(server, court.label(ROWS, method="debate", batch="files").attrs)
+    assert court.label(ROWS, method="debate").attrs["status"] == "done"
+    assert (len(server.requests), server.statuses[200]) == (20, 15)
+    assert list(Path("moot-batches").iterdir()) == [Path("moot-batches/done")]

@@ -3,7 +3,7 @@ import pytest
 from mootcourt import Court, InputError
 from mootcourt.runtime.prices import list_prices
 from tests.rows import rows
-from tests.scripted_server import prompt_of
+from tests.scripted_server import Say, prompt_of
 
 PRICES = {"input_price": 1000.0, "output_price": 2000.0}
 
@@ -53,3 +53,10 @@ def test_open_weights_have_list_prices_only_at_a_provider(court):
     assert not list_prices("llama-3.3-70b-versatile", "https://llm.example.com/v1")
     with pytest.raises(InputError, match="--max-cost needs --input-price"):
         court.label(rows(1), model="gpt-oss-20b", max_cost=1)
+
+
+def test_a_server_that_reports_no_usage_has_no_cost_and_cannot_be_held_to_a_cap(court, server):
+    server.reply = lambda body: Say(completion={"usage": None})
+    capped = court.label(rows(10), method="single", max_cost=5, **PRICES).attrs
+    assert (capped["status"], len(server.requests)) == ("stopped", 1) and "--max-cost" in capped["message"]
+    assert court.label(rows(10), method="single", **PRICES).attrs["usage"]["cost"] is None

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from tests.rows import rows
-from tests.scripted_server import prompt_of
+from tests.scripted_server import Say, prompt_of
 
 JUNK = "Seems fine overall."
 
@@ -66,3 +66,11 @@ def test_many_small_jobs_leave_no_more_files_open_than_a_few_do(court):
         assert open_after(range(9)) + 6 >= open_after(range(9, 21))
     finally:
         gc.enable()
+
+
+def test_a_change_of_the_served_model_is_told(moot, server):
+    server.reply = lambda body: Say(completion={"model": "weights-1"})
+    label(moot, 2)
+    assert "--fresh" not in label(moot, 3)
+    server.reply = lambda body: Say(completion={"model": "weights-2"})
+    assert "with weights-2, but stored replies from weights-1" in label(moot, 4)

@@ -12,6 +12,7 @@ from mootcourt.agents.role import Asker
 from mootcourt.data.cases import load_cases
 from mootcourt.errors import InputError
 from mootcourt.jobs.audit.pairs import make_pairs, pair_biases
+from mootcourt.jobs.estimate import EstimateSummary, estimate_calls
 from mootcourt.jobs.judging.leak_check import LeakCheck
 from mootcourt.jobs.judging.plan import NamedCases, plan_judging, resolve_judge
 from mootcourt.jobs.judging.row_lists import RowLists
@@ -37,8 +38,12 @@ from mootcourt.storage.store import Store
 AuditRun = Run[AuditSpec, AuditSummary]
 
 
-async def perform(workspace: Workspace, data: Source, spec: AuditSpec) -> Report[AuditSummary]:
+async def perform(
+    workspace: Workspace, data: Source, spec: AuditSpec
+) -> Report[AuditSummary] | Report[EstimateSummary]:
     plan = await asyncio.to_thread(_prepare, workspace.store, data, spec)
+    if spec.dry_run:
+        return Report(await estimate_calls(workspace, plan, execute))
     async with workspace.start(plan, AuditSummary()) as run:
         await execute(run)
     return Report(run.summary)

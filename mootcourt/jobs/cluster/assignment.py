@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from mootcourt.runtime.connections import Named
 from mootcourt.runtime.plan import Plan
 from mootcourt.runtime.workspace import Workspace
 from mootcourt.specs.endpoint import Endpoint
@@ -18,7 +19,7 @@ class Assignment:
     plan: Plan  # without its inputs, which are in the database
     execute: Execute
     database: str | Path = field(repr=False)
-    named_models: dict[str, object] = field(repr=False)
+    named_models: Named = field(repr=False)
     environment: dict[str, str] = field(repr=False)
 
 
@@ -36,7 +37,7 @@ def assign(workspace: Workspace, plan: Plan, execute: Execute, workers: int) -> 
 
     def for_slot(slot: int) -> Assignment:
         own_spec = spec.model_copy(update=files | _share(dict(spec), slot, workers))
-        own_models = {
+        own_models: Named = {
             name: {**own, **_share(own, slot, workers)} if isinstance(own, Mapping) else own
             for name, own in named.items()
         }
@@ -45,10 +46,9 @@ def assign(workspace: Workspace, plan: Plan, execute: Execute, workers: int) -> 
     return [for_slot(slot) for slot in range(workers)]
 
 
-def _share(settings: Mapping[str, float], slot: int, workers: int) -> dict[str, float | None]:
-    shares: dict[str, float | None] = {
-        limit: settings[limit] / workers for limit in ("rpm", "tpm") if settings.get(limit)
-    }
-    if "concurrency" in settings:
-        shares["concurrency"] = max(1, (settings["concurrency"] + slot) // workers)
+def _share(settings: Mapping[str, object], slot: int, workers: int) -> dict[str, object]:
+    limits = {name: limit for name, limit in settings.items() if isinstance(limit, int | float)}
+    shares: dict[str, object] = {name: limits[name] / workers for name in ("rpm", "tpm") if name in limits}
+    if "concurrency" in limits:
+        shares["concurrency"] = max(1, (limits["concurrency"] + slot) // workers)
     return shares

@@ -54,7 +54,8 @@ async def _spread(
 ) -> None:
     await run.journal.flush()  # the workers repeat the steps before this from the journal
     run.progress = Progress(stage, len(rows))
-    assert isinstance(run.source, Live)
+    if not isinstance(run.source, Live):
+        raise Stopped(f"Run {run.id} has a batch under way. Go on without --ray, which collects it.")
     limited = run.plan.calling.max_calls is not None or run.plan.calling.max_cost is not None
     keeper = ray.remote(BudgetKeeper).options(num_cpus=0).remote(run.source.budget) if limited else None
     # A worker mostly waits for its server, and reserving no CPU lets it start on a cluster that is busy.

@@ -11,6 +11,7 @@ from mootcourt.jobs.compare.differences import difference, difference_table, dif
 from mootcourt.jobs.compare.figures import Judged, Pairing, compare_verdicts
 from mootcourt.jobs.compare.findings import findings
 from mootcourt.jobs.compare.sides import Side, read_sides
+from mootcourt.jobs.estimate import EstimateSummary, estimate_on_a_sample
 from mootcourt.jobs.evaluate.predictions import scale_for
 from mootcourt.jobs.judging.fair_gold import left_out_findings
 from mootcourt.jobs.judging.gating import PassRate, check_markdown, require_passes, write_markdown
@@ -41,8 +42,12 @@ ROWS_NAMED = 20  # in the summary; --out and the viewer have them all
 CompareRun = Run[CompareSpec, CompareSummary]
 
 
-async def perform(workspace: Workspace, data: tuple[Source, Source], spec: CompareSpec) -> Report[CompareSummary]:
+async def perform(
+    workspace: Workspace, data: tuple[Source, Source], spec: CompareSpec
+) -> Report[CompareSummary] | Report[EstimateSummary]:
     plan, sides = await asyncio.to_thread(_prepare, workspace.store, data, spec)
+    if spec.dry_run:
+        return Report(await estimate_on_a_sample(workspace, plan, _judge_sides, *_unjudged(plan)))
     async with workspace.start(plan, CompareSummary(first=sides[0].name, second=sides[1].name)) as run:
         named = zip(SIDES, sides, strict=True)
         run.summary["graders"] = [side.grader or run.plan.prompts[name].ref for name, side in named]
@@ -70,6 +75,15 @@ async def execute(run: CompareRun) -> Pairing | None:
     if run.spec.fail_if_worse is not None or run.spec.fail_under is not None:
         run.summary["gate"] = gate_of(_checks(run.spec, pairing) if pairing else [])
     return pairing
+
+
+def _unjudged(plan: Plan) -> list[str]:
+    return [side for side in SIDES if f"{side} verdicts" not in plan.inputs]
+
+
+async def _judge_sides(run: CompareRun) -> None:
+    for side in _unjudged(run.plan):
+        await _judged(run, side, Counter())
 
 
 async def _judged(run: CompareRun, side: str, errors: Counter[str]) -> Judged:
