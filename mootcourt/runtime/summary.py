@@ -16,6 +16,16 @@ class UsageSummary(Paid):
     whole_run: NotRequired[Paid]  # of a run that was resumed
 
 
+class StudentSummary(TypedDict):
+    """Of `moot label --agreement`."""
+
+    agreement: float  # at least this share of all the rows have the judge's answer
+    confidence: float  # that they do
+    rows: int  # that the student answered
+    checked: int  # of its answers, drawn at random and put to the judge
+    wrong: int  # of those
+
+
 class Summary(TypedDict, total=False):
     # Set when the run ends.
     run: str

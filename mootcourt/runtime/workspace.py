@@ -10,6 +10,7 @@ from typing import Generic, TypeVar, cast
 
 from mootcourt.errors import MootError, Stopped
 from mootcourt.formats import counted
+from mootcourt.models.embedded.model import EmbeddedModel
 from mootcourt.records import Notify, content_hash
 from mootcourt.runtime.batches import Batches
 from mootcourt.runtime.budget import Budget
@@ -71,6 +72,9 @@ class Workspace:
         `summary` is the job's own record, usually empty, which it fills as `run.summary`.
         """
         pinned, models = self.connect_all(plan)
+        for model in models.values():
+            if isinstance(model, EmbeddedModel):
+                model.expect(len(plan.inputs.get("data", ())))
         async with self._connections.using(models.values()):
             begun = await asyncio.to_thread(self._begin, plan, pinned)
             try:

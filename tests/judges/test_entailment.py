@@ -1,4 +1,5 @@
 import re
+from pathlib import Path
 
 import pytest
 
@@ -54,6 +55,15 @@ def test_a_real_network_reads_a_response_and_a_context_longer_than_its_window(fo
     labelled = label(rows("x" * 600, context="many words go on " * 500), model=f"local:{folder}")
     assert 0 < labelled["moot_score"][0] < 1
     assert re.fullmatch(r"Least supported sentence \(\d+%\): “x+”", labelled["moot_reason"][0])
+
+
+def test_a_job_that_will_take_long_says_so(classifier, moot, monkeypatch):
+    monkeypatch.setattr("mootcourt.models.embedded.model._LONG_JOB_SECONDS", 0)
+    table = "prompt,context,response\n" + "".join(f"Q,{CONTEXT},Room {n} is open.\n" for n in range(40))
+    Path("rows.csv").write_text(table)
+    printed = moot("label", "rows.csv", "--judge", "groundedness", "--out", "out.csv", "--concurrency", 4)
+    assert printed.count("This may take hours") == 1
+    assert "is an entailment classifier" in printed
 
 
 def test_a_bare_yes_gets_no_verdict(classifier):
