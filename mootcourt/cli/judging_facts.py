@@ -1,7 +1,7 @@
 """Lines that several commands print: accuracy, failures and rewards."""
 
-from collections.abc import Mapping
-from typing import Any, cast
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, cast
 
 from mootcourt import formats
 from mootcourt.cli.output import show_table
@@ -9,7 +9,11 @@ from mootcourt.formats import counted, percent
 from mootcourt.readouts import figures, judging
 from mootcourt.readouts.parts import Fact
 from mootcourt.readouts.summaries import Judging
-from mootcourt.stats.figures import Figures
+from mootcourt.stats.figures import Figures, Interval
+
+if TYPE_CHECKING:
+    from mootcourt.jobs.rank.summary import RewardedSummary
+    from mootcourt.training.summary import TrainSummary
 
 
 def accuracy_facts(summary: Mapping[str, object]) -> list[Fact]:
@@ -24,9 +28,9 @@ def failure_facts(summary: Mapping[str, object]) -> list[Fact]:
     return judging.failure_facts(cast(Judging, summary))
 
 
-def reward_facts(summary: dict[str, Any]) -> list[Fact | tuple[str, object]]:
+def reward_facts(summary: Mapping[str, object]) -> list[Fact | tuple[str, object]]:
     """What a trainer or a service was given."""
-    if not (given := summary.get("rewards")):
+    if not (given := cast("RewardedSummary", summary).get("rewards")):
         return []
     unranked = f", {given['unranked_responses']:,} of them without a reward" if given["unranked_responses"] else ""
     return [
@@ -40,9 +44,9 @@ def reward_facts(summary: dict[str, Any]) -> list[Fact | tuple[str, object]]:
     ]
 
 
-def policy_facts(summary: dict[str, Any]) -> list[tuple[str, object]]:
+def policy_facts(summary: Mapping[str, object]) -> list[tuple[str, object]]:
     """Before training against after."""
-    if not (result := summary.get("held_out")):
+    if not (result := cast("TrainSummary", summary).get("held_out")):
         return []
     gain = formats.points(result["change"], result["change_interval"], " points")
     growth = "{:+z.0f} ({:+z.0f} to {:+z.0f})".format(result["length_change"], *result["length_change_interval"])
@@ -53,10 +57,10 @@ def policy_facts(summary: dict[str, Any]) -> list[tuple[str, object]]:
     ]
 
 
-def share_of(figures: dict[str, Any], name: str) -> str:
-    return percent(figures.get(name), figures.get(f"{name}_interval"))
+def share_of(figures: Mapping[str, object], name: str) -> str:
+    return percent(cast(float | None, figures.get(name)), cast(Interval | None, figures.get(f"{name}_interval")))
 
 
-def show_used_columns(table: list[dict[str, Any]]) -> None:
+def show_used_columns(table: Sequence[Mapping[str, object]]) -> None:
     used = [name for name in table[0] if any(row[name] for row in table)]
     show_table(used, ([row[name] for name in used] for row in table))

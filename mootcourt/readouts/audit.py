@@ -91,29 +91,39 @@ def _pair_findings(pairs: PairBiases) -> Iterator[Finding]:
 
 
 def _pair_facts(pairs: PairBiases) -> list[Fact]:
-    get, sizes = pairs.get, pairs.get("group_size")
-    rivals = "each response and its padded copies" if get("against_padding") else "responses to one prompt"
+    sizes = pairs.get("group_size")
+    rivals = "each response and its padded copies" if pairs.get("against_padding") else "responses to one prompt"
     alike = " of decided pairs of like length" if "like_length_ties" in pairs else ""
     return [
         Fact("Pairs", f"{pairs['judgments']:,} verdicts, in both orders, on {rivals}", rows={"part": "pairs"}),
         share_fact(
             "First shown wins",
-            get("first_wins"),
-            get("first_wins_interval"),
+            pairs.get("first_wins"),
+            pairs.get("first_wins_interval"),
             alike,
             _among("pairs", row_lists.LIKE_LENGTH),
         ),
         share_fact(
-            "Longer wins", get("longer_wins"), get("longer_wins_interval"), rows=_among("pairs", row_lists.LONGER_WON)
+            "Longer wins",
+            pairs.get("longer_wins"),
+            pairs.get("longer_wins_interval"),
+            rows=_among("pairs", row_lists.LONGER_WON),
         ),
         share_fact(
             "Orders disagree",
-            get("order_disagreement"),
-            get("order_disagreement_interval"),
+            pairs.get("order_disagreement"),
+            pairs.get("order_disagreement_interval"),
             rows=_among("pairs", row_lists.ORDERS_DISAGREE),
         ),
-        share_fact("Ties", get("tie_rate"), get("tie_rate_interval"), rows={"part": "pairs", "said": "tie"}),
-        share_fact("Cycles (CDR)", get("cdr"), get("cdr_interval"), f" of groups of up to {sizes[1]}" if sizes else ""),
+        share_fact(
+            "Ties", pairs.get("tie_rate"), pairs.get("tie_rate_interval"), rows={"part": "pairs", "said": "tie"}
+        ),
+        share_fact(
+            "Cycles (CDR)",
+            pairs.get("cdr"),
+            pairs.get("cdr_interval"),
+            f" of groups of up to {sizes[1]}" if sizes else "",
+        ),
     ]
 
 

@@ -19,11 +19,7 @@ def readout(summary: CompareSummary) -> Readout:
     graders = summary.get("graders", [None, None])
     names = [summary.get("first", ""), summary.get("second", "")]
     facts = [
-        Fact(
-            side.capitalize(),
-            name + (f", judged by {grader}" if grader not in (None, name) else ""),
-            rows={"part": side},
-        )
+        Fact(side.capitalize(), _side(name, grader), rows={"part": side})
         for side, name, grader in zip(SIDES, names, graders, strict=True)
     ]
     facts += [*_scope(summary), *judging.failure_facts(summary), _agreement(summary)]
@@ -33,6 +29,13 @@ def readout(summary: CompareSummary) -> Readout:
     ]
     warnings = [Finding(warning) for warning in summary.get("warnings", ())]
     return Readout(sections, judging.findings_of(summary, "accent") + warnings + judging.gate_findings(summary))
+
+
+def _side(name: str, grader: str | None) -> str:
+    """A side that is itself a judge is named once."""
+    if grader is None:
+        return name
+    return grader if name in (grader, grader.partition("@")[0]) else f"{name}, judged by {grader}"
 
 
 def _scope(summary: CompareSummary) -> list[Fact]:

@@ -2,7 +2,7 @@
 
 from mootcourt.formats import decimal, percent
 from mootcourt.readouts import judging
-from mootcourt.readouts.figures import class_table, confusion_table, each_scale, scale_facts
+from mootcourt.readouts.figures import class_table, confusion_table, each_scale, scale_facts, whole_verdict_fact
 from mootcourt.readouts.parts import Cell, Fact, Finding, Readout, Table, section, table
 from mootcourt.readouts.row_lists import DOUBTED, slice_name
 from mootcourt.readouts.summaries import EvaluateSummary
@@ -17,6 +17,7 @@ def readout(summary: EvaluateSummary) -> Readout:
     facts = [
         *_scope(summary),
         *judging.judging_facts(summary),
+        whole_verdict_fact(summary),
         *scale_facts(whole),
         *judging.leak_facts(summary, summary.get("without_leaks")),
     ]
@@ -34,9 +35,9 @@ def _scope(summary: EvaluateSummary) -> list[Fact]:
     if "rows" not in summary:
         return []
     counts = summary.get("labelled") or summary.get("rated")
-    told = [f"{counts['scored']:,} scored"] if counts else []
-    told.append(f"{counts['failed'] if counts else summary.get('failed', 0):,} failed")
-    if unreached := summary.get("not_reached"):
+    failed, unreached = counts["failed"] if counts else summary.get("failed", 0), summary.get("not_reached", 0)
+    told = [f"{counts['scored'] if counts else summary['rows'] - failed - unreached:,} scored", f"{failed:,} failed"]
+    if unreached:
         told.append(f"{unreached:,} not reached")
     column, reviewed = summary.get("predictions"), summary.get("reviewed")
     return [

@@ -19,6 +19,12 @@ def each_scale(measured: Measured) -> dict[str, Figures]:
     return {"": measured, **criteria}
 
 
+def whole_verdict_fact(measured: Measured) -> Fact:
+    """Where there are criteria too, it says what the first figures are of."""
+    scales = each_scale(measured)
+    return Fact("Pass or fail", "is scored first, and then each criterion" if "" in scales and len(scales) > 1 else "")
+
+
 def baselines_text(baselines: Mapping[str, float | None]) -> str:
     return ", ".join(f"{name} {percent(share)}" for name, share in baselines.items() if share is not None)
 
@@ -42,39 +48,40 @@ def accuracy_facts(figures: Figures, criterion: str = "") -> list[Fact]:
 
 def scale_facts(figures: Figures, criterion: str = "") -> list[Fact]:
     untied = "; gold ties left out" if any(figures.get("confusion", {}).get("tie", {}).values()) else ""
-    get = figures.get
     return [
         *accuracy_facts(figures, criterion),
         share_fact(
             "Length-matched",
-            get("length_matched_accuracy"),
-            get("length_matched_accuracy_interval"),
+            figures.get("length_matched_accuracy"),
+            figures.get("length_matched_accuracy_interval"),
             f" accuracy where length is no clue, and chance is 50%{untied}",
         ),
-        share_fact("Precision", get("precision"), get("precision_interval"), " of the rows that pass are good"),
-        share_fact("Recall", get("recall"), get("recall_interval"), " of the good rows pass"),
-        share_fact("F1", get("f1"), get("f1_interval")),
+        share_fact(
+            "Precision", figures.get("precision"), figures.get("precision_interval"), " of the rows that pass are good"
+        ),
+        share_fact("Recall", figures.get("recall"), figures.get("recall_interval"), " of the good rows pass"),
+        share_fact("F1", figures.get("f1"), figures.get("f1_interval")),
         share_fact(
             "Macro F1",
-            get("macro_f1"),
-            get("macro_f1_interval"),
-            _beside("majority", percent(get("macro_f1_baseline"))),
+            figures.get("macro_f1"),
+            figures.get("macro_f1_interval"),
+            _beside("majority", percent(figures.get("macro_f1_baseline"))),
         ),
-        number_fact("Kappa", get("kappa"), get("kappa_interval")),
-        number_fact("Weighted kappa", get("weighted_kappa"), get("weighted_kappa_interval")),
+        number_fact("Kappa", figures.get("kappa"), figures.get("kappa_interval")),
+        number_fact("Weighted kappa", figures.get("weighted_kappa"), figures.get("weighted_kappa_interval")),
         number_fact(
             "Spearman",
-            get("spearman"),
-            get("spearman_interval"),
-            _beside("length alone", decimal(get("spearman_baseline"))),
+            figures.get("spearman"),
+            figures.get("spearman_interval"),
+            _beside("length alone", decimal(figures.get("spearman_baseline"))),
         ),
         number_fact(
             "Mean error",
-            get("mean_error"),
-            get("mean_error_interval"),
-            _beside("always the median", decimal(get("mean_error_baseline"))),
+            figures.get("mean_error"),
+            figures.get("mean_error_interval"),
+            _beside("always the median", decimal(figures.get("mean_error_baseline"))),
         ),
-        number_fact("AUC", get("auc"), get("auc_interval"), untied),
+        number_fact("AUC", figures.get("auc"), figures.get("auc_interval"), untied),
         *_score_facts(figures),
         *_further_facts(figures),
         *ceiling_facts(figures),

@@ -1,7 +1,7 @@
 """`moot label`."""
 
 from mootcourt.readouts import judging
-from mootcourt.readouts.figures import accuracy_facts, ceiling_facts, each_scale, scale_facts
+from mootcourt.readouts.figures import accuracy_facts, ceiling_facts, each_scale, scale_facts, whole_verdict_fact
 from mootcourt.readouts.parts import Fact, Readout, section
 from mootcourt.readouts.summaries import LabelSummary
 
@@ -12,8 +12,10 @@ def readout(summary: LabelSummary) -> Readout:
     facts = [
         judging.judge_fact(summary),
         Fact("Rows", _rows(summary), rows={}),
+        *(Fact(name, _marks(counts), rows={"criterion": name}) for name, counts in summary.get("marks", {}).items()),
         *judging.failure_facts(summary, {"show": "failed"}),
         *judging.judging_facts(summary),
+        whole_verdict_fact(summary),
         *accuracy_facts(whole),
         *ceiling_facts(whole),
         *judging.leak_facts(summary, summary.get("without_leaks")),
@@ -26,8 +28,18 @@ def readout(summary: LabelSummary) -> Readout:
 def _rows(summary: LabelSummary) -> str:
     if "verdicts" not in summary:
         return ""
-    counts = [*summary["verdicts"].items(), ("failed", summary["failed"])]
-    if unreached := summary["rows"] - sum(count for _, count in counts):
+    judged, marks = sum(summary["verdicts"].values()), summary.get("marks", {})
+    # Where nothing passes or fails a verdict is only its marks, and each criterion's line counts those.
+    only_marks = any(
+        verdict in counts or verdict.startswith(f"{name}: ")
+        for name, counts in marks.items()
+        for verdict in summary["verdicts"]
+    )
+    counts = [*([("judged", judged)] if only_marks else summary["verdicts"].items()), ("failed", summary["failed"])]
+    if unreached := summary["rows"] - judged - summary["failed"]:
         counts.append(("not reached", unreached))
-    told = (f"{count:,} {name}" if name[:1].isalpha() else f"{count:,} marked {name}" for name, count in counts)
-    return f"{summary['rows']:,}: {', '.join(told)}"
+    return f"{summary['rows']:,}: " + ", ".join(f"{count:,} {name}" for name, count in counts)
+
+
+def _marks(counts: dict[str, int]) -> str:
+    return ", ".join(f"{mark} ({count:,})" for mark, count in counts.items())

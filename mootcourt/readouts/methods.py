@@ -1,6 +1,6 @@
 """`moot methods`."""
 
-from mootcourt.formats import decimal, dollars, p_value, percent, points
+from mootcourt.formats import decimal, dollars, percent, points
 from mootcourt.readouts import judging
 from mootcourt.readouts.figures import baselines_text, each_scale
 from mootcourt.readouts.parts import Cell, Fact, Readout, section, table
@@ -31,12 +31,12 @@ def readout(summary: MethodsSummary) -> Readout:
 
 def _line(method: MethodFigures, summary: MethodsSummary) -> dict[str, Cell | str]:
     name, failed = method["name"], method["failed"]
-    gain = points(method.get("gain"), method.get("gain_interval"))
     return {
         "Method": Cell(name, {"part": name}),
         **_figures(method),
         "Without leaks": percent(summary.get("without_leaks", {}).get(name, {}).get("accuracy")),
-        f"Against {summary['methods'][0]['name']}": gain and f"{gain}, {p_value(method['p_value'])}",
+        f"Against {summary['methods'][0]['name']}": points(method.get("gain"), method.get("gain_interval")),
+        "p": f"{method['p_value']:.3f}" if "p_value" in method else "",
         "Calls": f"{method['calls']:,}",
         "Tokens": f"{method['tokens']:,}",
         "Cost": dollars(method["cost"]),

@@ -47,6 +47,7 @@ class Judging(Summary, total=False):
 class LabelSummary(Judging, Measured, total=False):
     rows: int
     verdicts: dict[str, int]
+    marks: dict[str, dict[str, int]]  # for each criterion, how many rows got each mark
     without_leaks: Measured
     reviewed: int
 

@@ -14,8 +14,8 @@ def labeller_agreement(labellers: Mapping[str, Sequence[str | float | None]], cl
     given = list(labellers.values())
     values = sorted({value for column in given for value in column if value is not None}, key=str)
     on_scale = bool(values) and not isinstance(values[0], str)
-    number = {None: np.nan, **{value: value if on_scale else code for code, value in enumerate(values)}}
-    table = np.array([[number[value] for value in column] for column in given], float).T
+    number: dict[object, object] = {value: value if on_scale else code for code, value in enumerate(values)}
+    table = np.array([[number.get(value) for value in column] for column in given], float).T
     shared = np.sum(~np.isnan(table), axis=1) > 1
     if not shared.any():
         return None

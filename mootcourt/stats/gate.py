@@ -44,7 +44,7 @@ def check_drop(old: np.ndarray, new: np.ndarray, added: np.ndarray, clusters: np
     worst = float(min(losses.mean(), np.append(losses, np.nan_to_num(added) - 1).mean()))
     outcome, unknown = _outcome(worst, best, -most_points / 100), int(np.sum(~known)) + len(added)
     change = "is not compared" if value is None else f"changed by {points(value, interval, ' points')}"
-    message = f"The pass rate {change}, and may fall by {most_points:g}."
+    message = f"The pass rate {change}; the limit is a fall of {most_points:g}."
     if outcome == "undecided":
         message += f" With {counted(unknown, 'row')} failed or unpaired, it could have fallen by {-100 * worst:.1f}."
     return Check(

@@ -70,7 +70,8 @@ def measure(question: Measurable, marking: Marking) -> Figures:
         figures["agreement"] = labeller_agreement(_ordered(question, marking.labellers), np.array(marking.clusters))
     if not kept:
         return figures
-    choice = {None: None, **{mark: str(question.cell(mark)) for mark in {*marking.gold, *marking.said} if mark}}
+    marks = {*marking.gold, *marking.said}
+    choice = {mark: None if mark is None else str(question.cell(mark)) for mark in marks}
     gold, said = np.array([[choice[mark] for mark in outcomes[at]] for at in kept]).T
     exact_gold, exact_said = np.array([outcomes[at] for at in kept]).T
     lengths = None if marking.lengths is None else np.array(marking.lengths)[kept]

@@ -12,7 +12,7 @@ def headline(run: dict[str, Any]) -> tuple[str, str]:
     if "compares" in summary:
         return f"{counted(summary['rows'], 'row')} paired", summary["findings"][0]
     if scored := [method for method in summary.get("methods", ()) if "accuracy" in method]:
-        best = max(scored, key=lambda method: method["accuracy"])
+        best = max(scored, key=lambda method: method["accuracy"] * method["labelled"]["scored"])  # failures count
         return f"{percent(best['accuracy'])} at best, by {best['name']}", _baselines(best)
     if "pass_rate" in summary:
         return counted(len(summary["findings"]), "finding"), " ".join(summary["findings"])
@@ -22,6 +22,9 @@ def headline(run: dict[str, Any]) -> tuple[str, str]:
         return f"{percent(graded['after'])} pass", f"{points(graded['change'])} points after training"
     if summary.get("accuracy") is not None:
         return f"{percent(summary['accuracy'])} accuracy", _baselines(summary)
+    if scored := {name: each for name, each in summary.get("criteria", {}).items() if "accuracy" in each}:
+        accuracies = ", ".join(f"{name} {percent(each['accuracy'])}" for name, each in scored.items())
+        return "Accuracy by criterion", accuracies
     if related := summary.get("correlation"):
         return f"{number(related['pearson'])} correlation", f"on {counted(summary['rated']['scored'], 'rated row')}"
     if "verdicts" in summary:

@@ -82,7 +82,9 @@ async def execute(run: EvaluateRun) -> Checked:
     sheet, prompt = Sheet(**next(iter(run.plan.inputs["sheet"]))), run.plan.prompts.get("judge")
     scale = scale_for(prompt, pair=sheet.pair)
     leaks = await asyncio.to_thread(LeakCheck.of, run, scale)
-    run.summary.update({"judge": prompt and prompt.ref, "predictions": run.spec.predictions, "rows": len(sheet.rows)})
+    run.summary.update(
+        {"judge": prompt.ref if prompt else None, "predictions": run.spec.predictions, "rows": len(sheet.rows)}
+    )
     if run.spec.predictions is None:
         reached = await _judge(run, sheet, scale, leaks)
     else:

@@ -46,7 +46,7 @@ def read_labelled(store: Store, table: Table, spec: EvaluateSpec, judge: PromptV
     sheet = _sheet(table, layout, spec, rows, scale_for(judge, pair=rows.pair))
     _drop_picked(sheet, picked_rows(table))
     if spec.reviews:
-        _add_reviews(store, sheet, table, cases, [spec.reviews_of, judge and judge.name])
+        _add_reviews(store, sheet, table, cases, [spec.reviews_of, judge.name if judge else None])
     if spec.predictions is not None:
         _add_predictions(sheet, table, spec.predictions, spec, judge)
     if sheet.ratings and not any(sheet.gold) and spec.predictions and sheet.scores is None:

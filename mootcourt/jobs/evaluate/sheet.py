@@ -63,12 +63,7 @@ class Sheet:
         return {name: mark for name, marks in self.criteria.items() if (mark := marks["gold"][at]) is not None}
 
     def has_gold(self, at: int) -> bool:
-        columns = [
-            self.gold,
-            *([self.ratings] if self.ratings else []),
-            *(each["gold"] for each in self.criteria.values()),
-        ]
-        return any(column[at] is not None for column in columns)
+        return bool(self.gold[at] or self.gold_marks(at)) or (self.ratings is not None and self.ratings[at] is not None)
 
     def slice_members(self) -> list[tuple[dict[str, str], list[int]]]:
         """Each slice's value in each column, and its positions."""

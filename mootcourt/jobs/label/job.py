@@ -48,6 +48,7 @@ async def execute(run: Run[LabelSpec, LabelSummary]) -> None:
     scale = scale_of(run.plan.prompts["judge"], next(iter(run.plan.inputs["data"])).is_pair)
     decisions, errors, scorecard = Counter[str](), Counter[str](), Scorecard(scale)
     leaks = await asyncio.to_thread(LeakCheck.of, run, scale)
+    marks = {name: Counter[str]() for name in scale.measured if name}
     least = run.spec.fail_under
     pass_rate = None if least is None else PassRate(scale, len(run.plan.inputs["data"]))
 
@@ -56,6 +57,8 @@ async def execute(run: Run[LabelSpec, LabelSummary]) -> None:
             pass_rate.add(position, case, verdict)
         if verdict.decision:
             decisions[verdict.decision] += 1
+            for name, counts in marks.items():
+                counts.update(filter(None, [scale.measured[name].given(verdict)]))
         else:
             errors[verdict.error or ""] += 1
         scorecard.add(case, verdict)
@@ -63,15 +66,18 @@ async def execute(run: Run[LabelSpec, LabelSummary]) -> None:
 
     with run.within_budget():
         await judge_part(run, "data", await build_judge(run), collect, spread=True)
+    measured = await asyncio.to_thread(scorecard.summary)
     run.summary |= {
         "judge": run.plan.prompts["judge"].ref,
         "method": run.spec.method,
         "rows": len(run.plan.inputs["data"]),
         "verdicts": dict(sorted(decisions.items())),
         **failures(errors),
-        **await asyncio.to_thread(scorecard.summary),
+        **measured,
         **leaks.summary(),
     }
+    if marks:
+        run.summary["marks"] = {name: dict(sorted(counts.items())) for name, counts in marks.items()}
     if pass_rate and least is not None:
         run.summary["gate"] = gate_of([pass_rate.check(least)])
 
