@@ -9,10 +9,10 @@ from collections import defaultdict
 import numpy as np
 from scipy.special import expit
 
-from mootcourt.stats.agreement import correlation
-from mootcourt.stats.classification import auc, kappa, precision_recall_f1
+from mootcourt.stats.agreement import correlation, rank_correlation, weighted_kappa
+from mootcourt.stats.classification import auc, kappa, macro_f1, precision_recall_f1
 from mootcourt.stats.corrected import CorrectedRate
-from mootcourt.stats.intervals import proportion, share
+from mootcourt.stats.intervals import mean, proportion, share
 from mootcourt.stats.paired import compare_outcomes
 from mootcourt.stats.selective import CONFIDENCE, Gate
 
@@ -37,6 +37,7 @@ def intervals(generator, clusters, good, scores, others):
     passed, right = scores >= 0.5, (scores >= 0.5) == good
     found = precision_recall_f1(good, passed, clusters)
     gold = np.where(generator.random(len(good)) < GOLD_SHARE, good, np.nan)
+    marks, other_marks = (np.digitize(each, [0.2, 0.4, 0.6, 0.8]) for each in (scores, others))  # five of them
     return {
         "accuracy": share(right, clusters),
         "accuracy, ignoring prompts": proportion(right.sum(), len(right)),
@@ -44,6 +45,10 @@ def intervals(generator, clusters, good, scores, others):
         "kappa": kappa(good, passed, clusters),
         "auc": auc(good, scores, clusters),
         "correlation": correlation(scores, good, clusters),
+        "macro F1": macro_f1(marks, other_marks, clusters),
+        "weighted kappa": weighted_kappa(marks, other_marks, clusters),
+        "Spearman": rank_correlation(marks, other_marks, clusters),
+        "mean error": mean(np.abs(marks - other_marks), clusters),
         "paired difference": compare_outcomes(right, (others >= 0.7) == good, clusters).difference,
         "corrected pass rate": CorrectedRate.of(passed, gold).estimate(clusters),
     }
