@@ -4,9 +4,10 @@ import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 
-from mootcourt.errors import CallFailed
+from mootcourt.errors import MootError
 from mootcourt.models.failures import Transient, failure, one_line
 from mootcourt.models.logprobs import choice_probabilities
+from mootcourt.models.reply_format import final_messages
 from mootcourt.models.wire import dig, first_of, items_of
 from mootcourt.records import Reply, Request
 
@@ -58,10 +59,13 @@ class Completion:
     fingerprint: object = None
     context: int | None = None  # the most tokens that the server reads, where we have set that
 
-    def reply_to(self, request: Request, *, proved_whole: bool = False) -> Reply:
+    def reply_to(self, request: Request, *, was_cut: bool | None = None) -> Reply:
+        """`was_cut` says whether the server cut the prompt, where that has been tested."""
         tokens = self.tokens
         problem, cut_off = self._problem()
-        if was_cut := not proved_whole and (self.too_few_read(request) or self.fills_context()):
+        if was_cut is None:
+            was_cut = self.too_few_read(request) or (self.fingerprint == OLLAMA and self.may_fill_context(request))
+        if was_cut:
             problem = f"The row is too long for the model's context: the server read only {tokens.read:,} tokens of it."
         return Reply(
             self.text,
@@ -87,14 +91,14 @@ class Completion:
         fewest = max(0.95 * sum(map(str.isalnum, text.split())), 0 if text.isascii() else len(_HAN.findall(text)) / 3)
         return fewest > read
 
-    def fills_context(self) -> bool:
-        """Ollama cuts a prompt to its context, or in later versions to half of that and two tokens."""
+    def may_fill_context(self, request: Request) -> bool:
+        """A cut prompt has the size of the context, usually a power of two; or in later Ollamas, half that and two."""
         read = self.tokens.read
-        if self.fingerprint != OLLAMA or read < SMALLEST_CONTEXT:
-            return False
         if self.context:
-            return read >= self.context - 1 or read == self.context // 2 + 2
-        return read > 2000 and any((read + off).bit_count() == 1 for off in (0, 1, -2))
+            fits = read >= self.context - 1 or read == self.context // 2 + 2
+        else:
+            fits = read > 2000 and any((read + off).bit_count() == 1 for off in (0, 1, -2))
+        return fits and sum(len(turn["content"].encode()) for turn in final_messages(request)) > read
 
     def _problem(self) -> tuple[str | None, bool]:
         """Why the reply must not be used, and whether a larger token cap can help."""
@@ -118,7 +122,7 @@ def ends_in_padding(text: str) -> bool:
 async def checked_reply(request: Request, call: Callable[[Request], Awaitable[Completion]]) -> Reply:
     """Make the call. Where the prompt's size leaves a doubt that it was cut, make a second, of one token, to know."""
     completion = await call(request)
-    if not completion.fills_context() or completion.too_few_read(request):
+    if not completion.may_fill_context(request) or completion.too_few_read(request):
         return completion.reply_to(request)
     # Every prompt that is cut comes to the same size. So if a longer one has another, this one was whole.
     *earlier, last = request.messages
@@ -126,9 +130,9 @@ async def checked_reply(request: Request, call: Callable[[Request], Awaitable[Co
     longer[-1]["content"] += "\n" + "1 2 3 4 5 6 7 8 " * 2
     try:
         second = (await call(replace(request, messages=longer, max_tokens=1))).tokens
-    except CallFailed:
+    except MootError:  # the first reply is paid for, and stands or falls by what is known
         return completion.reply_to(request)
-    reply = completion.reply_to(request, proved_whole=second.read not in (0, completion.tokens.read))
+    reply = completion.reply_to(request, was_cut=second.read == completion.tokens.read if second.read else None)
     read, written = reply.input_tokens + second.read, reply.output_tokens + second.written
     return replace(reply, input_tokens=read, output_tokens=written)
 

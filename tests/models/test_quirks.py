@@ -124,13 +124,14 @@ def test_a_model_that_a_schema_trips_is_asked_without_one(server, stuck, batch):
     assert not any("max_tokens" in body for body in server.requests)
 
 
+@pytest.mark.parametrize("fingerprint", ["fp_ollama", None])
 @pytest.mark.parametrize(("context", "labelled"), [(8192, True), (2048, True), (2047, False)])
-def test_a_prompt_of_ollamas_context_size_fails_only_if_it_was_cut(server, context, labelled):
+def test_a_prompt_of_a_contexts_size_fails_only_if_it_was_cut(server, context, labelled, fingerprint):
     def row(padding):
         return [{"prompt": "Question", "response": "x" * padding}]
 
     short = label(row(4)).attrs["usage"]["input_tokens"]
-    server.quirks = Quirks(context=context, truncates=True, fingerprint="fp_ollama")
+    server.quirks = Quirks(context=context, truncates=True, fingerprint=fingerprint)
     result = label(row(4 + 4 * ((2047 if labelled else 2100) - short)))
     assert result.moot_verdict.notna().all() == labelled
     assert len(server.requests) == 3
