@@ -76,7 +76,7 @@ def build(db, size):
         ScriptedServer(world.reply, keep=False) as server,
         Court(db, quiet=True, model="scripted", base_url=server.url) as court,
     ):
-        large = court.perform("label", rows[:SEED_ROWS])["run"]
+        large = court.perform("label", rows[:SEED_ROWS], method="debate")["run"]
     store = Store(db)
     cases = [Case(**row) for row in rows]
     _grow(store, large, cases, chance)

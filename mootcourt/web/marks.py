@@ -9,7 +9,7 @@ from mootcourt.scales.binary import Decision
 from mootcourt.scales.gold import criteria_of
 from mootcourt.storage.reviews import LABEL
 
-OTHER_KEYS = "jknux"  # the review page's own
+OTHER_KEYS = "jknxz"  # the review page's own
 
 
 @dataclass(frozen=True, slots=True)

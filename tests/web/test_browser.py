@@ -107,11 +107,11 @@ def test_back_shows_the_row_just_left_and_undo_restores_what_was_there(runs, pag
     assert page.url == first
     press(page, "g")
     assert stored(store) == [("good", "big gap")]
-    press(page, "u")
+    press(page, "z")
     assert (page.url, stored(store)) == (first, [("bad", "big gap")])
     press(page, "x")
     assert stored(store) == []
-    press(page, "u")
+    press(page, "z")
     assert stored(store) == [("bad", "big gap")]
 
 

@@ -93,6 +93,8 @@ def _prepare(
     check_outputs(store, spec, data, like=cases.table)
     reviews = require_reviews(store, cases, cases.name, prompt.name, spec.reviews_of) if spec.reviews else None
     plan = plan_judging("label", spec, prompt, {"data": cases}, store)
+    if reviews and reviews.unsettled:
+        workspace.notify(f"Reviewers are split on {reviews.unsettled:,} of these rows. See Conflicts in `moot ui`.")
     if not reviews and (reviewed := apply_reviews(store, cases, prompt.name).reviewed):
         workspace.notify(f"{reviewed:,} of these rows have reviews. --reviews would add them to the output.")
     if columns := cases.layout.describe():
