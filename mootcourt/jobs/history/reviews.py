@@ -19,6 +19,7 @@ from mootcourt.scales.binary import BINARY
 from mootcourt.scales.gold import criteria_of
 from mootcourt.specs.base import Source
 from mootcourt.specs.columns import ColumnSpec
+from mootcourt.specs.text_files import reading_for_job
 from mootcourt.storage.inputs import case_hash
 from mootcourt.storage.reviews import (
     QUEUE_COLUMN,
@@ -93,13 +94,15 @@ class Reviews:
     def store_file(
         self, data: Source, spec: ColumnSpec, reviewer: str | None, judge: str | None, *, random: bool
     ) -> Imported:
-        table = open_table(data, spec)
+        with reading_for_job(spec.encoding):
+            table = open_table(data, spec)
+            version = self._judge_of(table, judge)
+            typed = _typed_into(table, spec, scale_of(version) if version else BINARY)
         queue: Queue = "random" if random else "file"
         name = check_reviewer(PurePath(table.name).name[-60:] if reviewer is None else reviewer)
-        version = self._judge_of(table, judge)
         given = [
             Review(case, name, version.name if judge and version else named.partition("@")[0], queue)
-            for case, named in _typed_into(table, spec, scale_of(version) if version else BINARY)
+            for case, named in typed
         ]
         lines = {each: related_judges(self._store, each) for each in {review.judge for review in given}}
         earlier = {
