@@ -1,19 +1,19 @@
 """A name's versions in the order in which the lineage is drawn."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import zip_longest
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 
 class Branch(NamedTuple):
-    version: dict[str, Any]
+    version: Mapping[str, object]
     on_trunk: bool  # else it is a dead end, and hangs from the trunk version above it
     from_above: bool
     goes_on: bool  # the trunk continues below this row
 
 
-def family_tree(log: Sequence[dict[str, Any]]) -> Iterator[Branch]:
+def family_tree(log: Sequence[Mapping[str, object]]) -> Iterator[Branch]:
     """Oldest first, with each version's rejected candidates straight after it."""
     parents, refs = {version["parent"] for version in log}, {version["ref"] for version in log}
     trunk, dead_ends = [], defaultdict(list)

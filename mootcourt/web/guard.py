@@ -7,7 +7,6 @@ from collections.abc import Collection
 from contextlib import suppress
 from hmac import compare_digest
 from ipaddress import ip_address
-from typing import Any
 
 import uvicorn
 from starlette.datastructures import Headers
@@ -80,9 +79,16 @@ def listen(host: str, port: int) -> tuple[socket.socket, str]:
 
 def http_server(app: ASGIApp) -> uvicorn.Server:
     """Then `await server.serve([listener])`, or `server.run([listener])`. It ends on Ctrl-C or SIGTERM."""
-    quiet: dict[str, Any] = {"log_level": "warning", "access_log": False, "server_header": False}
-    # Longer than clients keep a connection, so that none is closed just as they use it.
-    return uvicorn.Server(uvicorn.Config(app, ws="none", proxy_headers=False, timeout_keep_alive=75, **quiet))
+    config = uvicorn.Config(
+        app,
+        ws="none",
+        proxy_headers=False,
+        timeout_keep_alive=75,  # longer than clients keep a connection, so that none is closed just as they use it
+        log_level="warning",
+        access_log=False,
+        server_header=False,
+    )
+    return uvicorn.Server(config)
 
 
 def _without_port(host: str) -> str:

@@ -1,41 +1,53 @@
 """The figure that stands for a run in the list, and a few words on it."""
 
-from typing import Any
+from collections.abc import Mapping
+from typing import cast
 
 from mootcourt.formats import counted
+from mootcourt.readouts.summaries import MethodFigures
 from mootcourt.web.formats import NOTHING, number, percent, plainly, points
 
 
-def headline(run: dict[str, Any]) -> tuple[str, str]:
-    summary = run["summary"]
-    ranked = summary.get("rewards", summary)
-    if "compares" in summary:
-        return f"{counted(summary['rows'], 'row')} paired", summary["findings"][0]
-    if scored := [method for method in summary.get("methods", ()) if "accuracy" in method]:
-        best = max(scored, key=lambda method: method["accuracy"] * method["labelled"]["scored"])  # failures count
-        return f"{percent(best['accuracy'])} at best, by {best['name']}", _baselines(best)
-    if "pass_rate" in summary:
-        return counted(len(summary["findings"]), "finding"), " ".join(summary["findings"])
-    if test := summary.get("test"):
-        return f"{percent(summary['accuracy'])} accuracy", f"{points(test['gain'])} points on the sealed test"
-    if graded := summary.get("held_out"):
-        return f"{percent(graded['after'])} pass", f"{points(graded['change'])} points after training"
-    if summary.get("accuracy") is not None:
-        return f"{percent(summary['accuracy'])} accuracy", _baselines(summary)
-    if scored := {name: each for name, each in summary.get("criteria", {}).items() if "accuracy" in each}:
-        accuracies = ", ".join(f"{name} {percent(each['accuracy'])}" for name, each in scored.items())
-        return "Accuracy by criterion", accuracies
-    if related := summary.get("correlation"):
-        return f"{number(related['pearson'])} correlation", f"on {counted(summary['rated']['scored'], 'rated row')}"
-    if "verdicts" in summary:
-        return counted(summary["rows"], "row"), plainly(summary["verdicts"])
-    if "candidates" in summary:
-        return counted(summary["rows"], "training row"), f"from {counted(summary['reached'], 'prompt')}"
-    if "groups" in ranked:
-        cycles = "" if ranked["cdr"] is None else f"{percent(ranked['cdr'])} with a cycle"
-        return f"{counted(ranked['groups'], 'group')} by {ranked['reward']}", cycles
-    return NOTHING, run["message"] or ""
+def headline(summary: Mapping[str, object], message: str | None = None) -> tuple[str, str]:
+    """A job that is running or was stopped has only part of its summary, so each case names all that it needs."""
+    match summary.get("rewards") or summary:
+        case {"compares": _, "rows": int(rows), "findings": [str(finding), *_]}:
+            return f"{counted(rows, 'row')} paired", finding
+        case {"methods": list(methods)} if scored := [each for each in methods if each.get("accuracy") is not None]:
+            # Failures count against a method.
+            best = max(
+                cast(list[MethodFigures], scored), key=lambda by: (by["accuracy"] or 0) * by["labelled"]["scored"]
+            )
+            return f"{percent(best['accuracy'])} at best, by {best['name']}", _baselines(best)
+        case {"probes": _, "findings": list(findings)}:
+            return counted(len(findings), "finding"), " ".join(findings)
+        case {"test": {"gain": gain, "best": {"accuracy": accuracy}, "significant": clear}}:
+            unclear = "" if clear else ", no clear gain"
+            return f"{percent(accuracy)} accuracy", f"{points(gain)} points on the sealed test{unclear}"
+        case {"splits": _}:
+            return "No sealed test", str(summary.get("conclusion") or message or "")
+        case {"held_out": {"after": after, "change": change}}:
+            return f"{percent(after)} pass", f"{points(change)} points after training"
+        case {"accuracy": float(accuracy) | int(accuracy)}:
+            return f"{percent(accuracy)} accuracy", _baselines(summary)
+        case {"criteria": dict(criteria)} if any("accuracy" in each for each in criteria.values()):
+            accuracies = (f"{name} {percent(each.get('accuracy'))}" for name, each in criteria.items())
+            return "Accuracy by criterion", ", ".join(accuracies)
+        case {"correlation": {"pearson": pearson}, "rated": {"scored": int(rows)}}:
+            return f"{number(pearson)} correlation", f"on {counted(rows, 'rated row')}"
+        case {"candidates": _, "rows": int(rows), "reached": int(prompts)}:
+            return counted(rows, "training row"), f"from {counted(prompts, 'prompt')}"
+        case {"groups": int(groups), "reward": reward, "cdr": cycles} if groups:
+            return (
+                f"{counted(groups, 'group')} by {reward}",
+                "" if cycles is None else f"{percent(cycles)} with a cycle",
+            )
+    if isinstance(size := summary.get("rows"), int):
+        return counted(size, "row"), plainly(summary.get("verdicts", ""))
+    return NOTHING, message or ""
 
 
-def _baselines(summary: dict[str, Any]) -> str:
-    return ", ".join(f"{name} baseline {percent(share)}" for name, share in summary["baselines"].items() if share)
+def _baselines(summary: Mapping[str, object]) -> str:
+    shares = summary.get("baselines")
+    known = shares.items() if isinstance(shares, dict) else ()
+    return ", ".join(f"{name} baseline {percent(share)}" for name, share in known if share)

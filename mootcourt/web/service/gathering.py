@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Callable, Coroutine
 from dataclasses import dataclass, replace
-from typing import Any
 
 from mootcourt.errors import InputError, MootError
 from mootcourt.ranking.group import Ranking
@@ -24,7 +23,7 @@ class _Gathering:
 
 
 class Gatherer:
-    def __init__(self, rank: Callable[[Group], Coroutine[Any, Any, Ranking]], timeout: float) -> None:
+    def __init__(self, rank: Callable[[Group], Coroutine[object, object, Ranking]], timeout: float) -> None:
         self._rank, self._timeout = rank, timeout
         self._open: dict[str, _Gathering] = {}
 
