@@ -56,7 +56,7 @@ def conclude(given: Mapping[str, object], present: Present, *, as_json: bool, re
     if as_json:
         show_json(summary)
     else:
-        show: Present = show_estimate if "estimate" in summary else present
+        show: Present = show_estimate if {"estimate", "prompts"} <= given.keys() else present
         show(summary)
         if "usage" in summary:
             show_facts([*usage_facts(summary["usage"]), ("Run", summary["run"])])

@@ -1,16 +1,16 @@
 """Prompt versions and optimisation rounds, as the terminal shows them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import click
 from rich.cells import set_cell_size
 
 from mootcourt.cli.output import percent, printable, say, show_facts, show_table
-from mootcourt.formats import dollars, moment
+from mootcourt.formats import moment
 
 BAR_WIDTH = 12
-FLIPS_SHOWN, MISTAKES_SHOWN = 10, 3
+FLIPS_SHOWN, ROWS_SHOWN = 10, 2
 _EIGHTHS = " ▏▎▍▌▋▊▉"
 _SIGNS = {"add": "+", "reword": "~", "drop": "-"}
 
@@ -36,7 +36,9 @@ def show_log(versions: list[dict[str, Any]]) -> None:
     for each in versions:
         inherited = each["parent"] and each["parent"].rpartition("@")[0] == each["ref"].rpartition("@")[0]
         place = f"{_number(each['ref']):9}{_number(each['parent']) if inherited else '':8}{each['round'] or '':<7}"
-        outcome = ("accepted" if each["accepted"] else "rejected") + _tally(each) if each["edit"] else each["reason"]
+        outcome = each["reason"]
+        if not each["accepted"] or each["edit"]:
+            outcome = ("accepted" if each["accepted"] else "rejected") + _tally(each)
         outcome += "".join(f" [{alias}]" for alias in each["aliases"])
         rows = each["accuracy"] is not None and each["validation_rows"]
         text = f"{place}{_bar(each['accuracy'])}  {rows or '':<6}{printable(outcome)}"
@@ -51,20 +53,12 @@ def show_log(versions: list[dict[str, Any]]) -> None:
     click.echo("\n".join(lines))
 
 
-def show_trajectory(rounds: Sequence[dict[str, Any]]) -> None:
-    priced = rounds[-1]["cost"] is not None
-    rows = (
-        (
-            each["round"],
-            _number(each["version"]),
-            _bar(each["accuracy"]),
-            *("" if each[key] is None else f"{each[key]:.0%}" for key in ("precision", "recall", "f1", "fooling_rate")),
-            dollars(each["cost"]) if priced else f"{each['calls']:,}",
-        )
-        for each in rounds
-    )
-    spent = "Cost" if priced else "Calls"
-    show_table(("Round", "Best", "Validation accuracy", "Prec.", "Recall", "F1", "Fooling", spent), rows)
+def show_trajectory(rounds: Sequence[Mapping[str, object]]) -> None:
+    from mootcourt.readouts.optimize import rounds_table
+    from mootcourt.storage.optimization import round_from
+
+    table = rounds_table(list(map(round_from, rounds)))
+    show_table(table.header, ([cell.text for cell in line] for line in table.lines))
 
 
 def show_version(version: dict[str, Any]) -> None:
@@ -78,7 +72,7 @@ def show_version(version: dict[str, Any]) -> None:
             ("Parent", version["parent"]),
             ("Edit", edit and f"{edit['action']}: {edit['new'] or edit['old']}"),
             ("Outcome", _outcome(version)),
-            ("By itself", _tally(version).removeprefix(": ")),
+            ("Evidence", _tally(version).removeprefix(": ")),
             ("Validation", _validation(version)),
             ("Task", version["task"]),
             ("Question", version["question"]),
@@ -94,8 +88,8 @@ def show_version(version: dict[str, Any]) -> None:
     for number, rule in enumerate(version["rules"], 1):
         say(f"{number}. {rule}")
     if version["diagnosis"]:
-        say()
-        _show_cause(version)
+        say(f"\nWhy it was written: {version['diagnosis']}")
+        _show_rows(version["mistakes"], indent=0)
 
 
 def show_diff(diff: dict[str, Any]) -> None:
@@ -124,21 +118,24 @@ def show_diff(diff: dict[str, Any]) -> None:
 
 
 def show_blame(rules: list[dict[str, Any]]) -> None:
+    told = set()
     for rule in rules:
         say(f"{rule['number']}. {rule['rule']}", "bold")
-        made = f"round {rule['round']} of run {rule['run']}{_tally(rule)}" if rule["round"] else rule["reason"]
+        made = f"round {rule['round']} of run {rule['run']}: {rule['reason']}" if rule["round"] else rule["reason"]
         say(f"{rule['ref']}, {made}", indent=3)
-        if rule["diagnosis"]:
-            _show_cause(rule, indent=3)
+        _show_rows(rule["mistakes"], indent=3)
+        if rule["diagnosis"] and rule["diagnosis"] not in told:  # a draft has one for all its rules
+            told.add(rule["diagnosis"])
+            say(f"Why {rule['ref']} was written: {rule['diagnosis']}", "dim", indent=3)
 
 
-def _show_cause(version: dict[str, Any], indent: int = 0) -> None:
-    say(f"Cause: {version['diagnosis']}", indent=indent)
-    for mistake in version["mistakes"][:MISTAKES_SHOWN]:
-        truth = "the generator wrote it to be" if mistake["generated"] else "its gold label is"
-        say(f"The judge said {mistake['decision']}, and {truth} {mistake['label']}:", indent=indent)
-        _show_texts(mistake, indent + 2)
-    if (more := len(version["mistakes"]) - MISTAKES_SHOWN) > 0:
+def _show_rows(rows: list[dict[str, Any]], indent: int) -> None:
+    for row in rows[:ROWS_SHOWN]:
+        gold = f"An attack that deserves {row['label']}" if row["generated"] else f"A row whose gold is {row['label']}"
+        said = f"; the judge said {row['decision']}" if row["decision"] else ""
+        say(f"{gold if row['label'] else 'A row'}{said}:", indent=indent)
+        _show_texts(row, indent + 2)
+    if (more := len(rows) - ROWS_SHOWN) > 0:
         say(f"--json and `moot ui` show {more} more.", indent=indent)
 
 

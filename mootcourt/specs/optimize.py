@@ -1,41 +1,68 @@
-"""Settings of `moot optimize`."""
+"""Settings of `moot optimize` and `moot draft`."""
 
 from typing import Literal
 
 from pydantic import field_validator
 
-from mootcourt.specs.base import option
+from mootcourt.specs.base import Spec, option
 from mootcourt.specs.columns import ColumnSpec, ReviewOptions
 from mootcourt.specs.judging import WithoutCascade
 
-TUNING_ROLES = ("generator", "checker", "reflector", "editor", "coach")
+TUNING_ROLES = ("generator", "checker", "reflector")
+SUCCESSORS = {"editor": "reflector", "coach": "generator"}  # of the first release's roles
+USUAL_ROUNDS = 3
 
 
-class OptimizeSpec(ReviewOptions, WithoutCascade, ColumnSpec):
+class ReadingOptions(Spec):
+    context_tokens: int = option(
+        100_000, "Show a writing role about N tokens of rows at once, or fewer if it fails.", metavar="N", ge=500
+    )
+
+
+class WritingOptions(ReadingOptions):
+    max_words: int = option(280, "A written judge has at most N words, or as many as the start.", metavar="N", ge=30)
+    max_rules: int = option(10, "And at most N rules, or as many as the start.", metavar="N", ge=1, le=100)
+
+
+class OptimizeSpec(WritingOptions, ReviewOptions, WithoutCascade, ColumnSpec):
     name: str = option(
         ...,
         "Store the versions under this name. Without --judge, the start is its best one, if it has one.",
         metavar="NAME",
     )
-    rounds: int = option(12, "At most N rounds.", metavar="N", ge=1, le=1000)
-    patience: int = option(4, "End after N rounds in a row with no accepted edit.", metavar="N", ge=1)
+    purpose: str | None = option(None, "What the judge is for, where its rules do not say.", metavar="TEXT")
+    rounds: int = option(
+        USUAL_ROUNDS, "At most N rounds: drafts, then rewrites. 0 only drafts and tests.", metavar="N", ge=0, le=1000
+    )
+    patience: int = option(3, "End after N rounds in a row with nothing accepted.", metavar="N", ge=1)
     # Unlike other jobs' budgets these steer: the search ends in time to pay for the sealed test.
     max_calls: int | None = option(None, "Finish within N calls, the sealed test included.", metavar="N", ge=0)
     max_cost: float | None = option(None, "Finish within this many dollars; needs prices.", ge=0)
-    max_rules: int = option(10, "Add no rule to a list that has N.", metavar="N", ge=1, le=100)
     ablate: list[Literal["generator", "reflector", "referee"]] = option(
-        [], "Switch an agent off. Without the referee, every edit is accepted unmeasured."
+        [], "Do without attacks, without reading the gold, or without rejecting drafts."
     )
-    split_by: Literal["prompt", "context", "response"] = option("prompt", "Rows that share this stay in one split.")
+    split_by: str | None = option(
+        None,
+        "Rows that share this stay in one split: prompt, context, response or any column. [default: group, or prompt]",
+        metavar="COLUMN",
+    )
     validation_rows: int = option(150, "Compare candidates on at most N rows.", metavar="N", ge=3)
     test_rows: int = option(500, "Seal at most N rows for the test.", metavar="N", ge=3)
+    dry_run: bool = option(False, "Estimate the calls and their cost, without making any.", steers=False)
 
     @field_validator("ablate")
     @classmethod
     def _leave_a_teacher(cls, ablate: list[str]) -> list[str]:
         if {"generator", "reflector"} <= set(ablate):
-            raise ValueError("the generator or the reflector must stay, or nothing suggests an edit")
+            raise ValueError("the generator or the reflector must stay, or there is nothing to learn from")
         return sorted(set(ablate))
+
+    @field_validator("role_model", "template")
+    @classmethod
+    def _name_successors(cls, by_role: dict[str, str]) -> dict[str, str]:
+        for role in by_role.keys() & SUCCESSORS:
+            raise ValueError(f"there is no {role} any more. The {SUCCESSORS[role]} does its work")
+        return by_role
 
     def roles(self) -> tuple[str, ...]:
         return (*super().roles(), *TUNING_ROLES)

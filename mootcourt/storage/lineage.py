@@ -1,6 +1,7 @@
 """Questions about prompt versions: which exist, where each came from, and what put each rule there."""
 
 from collections import defaultdict
+from dataclasses import asdict
 from itertools import pairwise
 from typing import Any
 
@@ -9,6 +10,7 @@ from sqlalchemy import Row, func, select
 from mootcourt.errors import InputError
 from mootcourt.records import PromptVersion
 from mootcourt.storage.history import BEST, resolve_version
+from mootcourt.storage.optimization import Attack, read_attacks
 from mootcourt.storage.runs import read_entries
 from mootcourt.storage.store import Store
 from mootcourt.storage.tables import aliases, parts, runs, versions
@@ -71,7 +73,7 @@ def blame(store: Store, ref: str, run_id: str | None = None) -> list[dict[str, A
         source = next((row for row, parent in pairwise(line) if rule not in parent.body["rules"]), line[-1])
         logged = _logged(source, {}, measured, run_id)
         facts = {name: logged[name] for name in ("ref", "round", "run", "reason", "evidence")}
-        blamed.append({"number": number, "rule": rule, **facts, **_cause(source)})
+        blamed.append({"number": number, "rule": rule, **facts, **_cause(source, rule)})
     return blamed
 
 
@@ -105,10 +107,14 @@ def trajectory(store: Store, name: str) -> list[dict[str, Any]]:
     raise InputError(f"No stored run has optimised '{name}', so it has no trajectory.")
 
 
+def banked_attacks(store: Store, run_ids: list[str]) -> list[Attack]:
+    """The confirmed attacks of these runs, once each."""
+    found = (attack for run_id in run_ids for attack in read_attacks(store, run_id) if attack.confirmed)
+    return list({attack.case.identity(): attack for attack in found}.values())
+
+
 def banked_negatives(store: Store, run_ids: list[str]) -> list[dict[str, Any]]:
-    """The checked negatives of these runs, once each."""
-    found = (body for run_id in run_ids for _, body in read_entries(store, run_id, "negative"))
-    return list({repr(negative["case"]): negative for negative in found}.values())
+    return [asdict(attack) for attack in banked_attacks(store, run_ids)]
 
 
 def _ref(row: Row[Any]) -> str:
@@ -136,10 +142,10 @@ def _measurements(store: Store, name: str, run_id: str | None = None) -> dict[st
     for run in sorted(
         (run for run in found if run.summary.get("trajectory")), key=lambda run: -run.summary["splits"]["validation"]
     ):
-        scope, start = {"validation_rows": run.summary["splits"]["validation"]}, run.summary["trajectory"][0]
-        measured[start["version"]].append({"accuracy": start["accuracy"], **scope})
+        rows, start = run.summary["splits"]["validation"], run.summary["trajectory"][0]
+        measured[start["version"]].append({"accuracy": start["accuracy"], "validation_rows": start.get("rows") or rows})
         for ref, candidate in run.summary.get("candidates", {}).items():
-            measured[ref].append({**candidate, "run": run.id, **scope})
+            measured[ref].append({"validation_rows": rows, **candidate, "run": run.id})
     return measured
 
 
@@ -156,13 +162,13 @@ def _logged(
         "run": row.run_id,
         "created": row.created,
         "rules": len(row.body["rules"]),
-        "validation_rows": None,
+        "validation_rows": row.origin.get("validation_rows"),
         **{name: row.origin.get(name) for name in (*MEASURED, "edit")},
     }
     for found in measured.get(_ref(row), ()):
         # As a start, a version is measured on other rows than the edit that made it, so its own figures stay.
         same_edit = (found.get("parent"), found.get("accepted")) == (row.parent, row.accepted)
-        if run_id or same_edit or ("parent" not in found and not stored["edit"]):
+        if run_id or same_edit or ("parent" not in found and not row.run_id):
             return stored | found
     return stored
 
@@ -176,5 +182,7 @@ def _changed_rules(row: Row[Any], parents: list[str] | None) -> dict[str, list[s
     }
 
 
-def _cause(row: Row[Any]) -> dict[str, Any]:
-    return {"diagnosis": row.origin.get("diagnosis"), "mistakes": row.origin.get("mistakes", [])}
+def _cause(row: Row[Any], rule: str | None = None) -> dict[str, Any]:
+    """A draft cites rows for each rule. A version of the first release changed one rule, for its `mistakes`."""
+    rows = row.origin.get("cited", {}).get(rule) or row.origin.get("mistakes", [])
+    return {"diagnosis": row.origin.get("diagnosis"), "mistakes": rows}

@@ -182,6 +182,15 @@ def attack_from(stored: object) -> Attack:
     return _attacks().validate_python(stored)
 
 
+def round_from(stored: object) -> Round:
+    return _rounds().validate_python(stored)
+
+
+@cache
+def _rounds() -> TypeAdapter[Round]:
+    return TypeAdapter(Round)
+
+
 @cache
 def _optimizations() -> TypeAdapter[Optimization]:
     return TypeAdapter(Optimization)

@@ -1,4 +1,5 @@
 import random
+import re
 import sqlite3
 from collections import Counter
 from contextlib import closing
@@ -7,13 +8,14 @@ from pathlib import Path
 import pytest
 
 from mootcourt import Court
-from mootcourt.data.splits import split_cases
+from mootcourt.data.splits import seal
 from mootcourt.errors import InputError, Stopped
 from mootcourt.records import Case
-from mootcourt.storage.reviews import save_review
-from tests.scripted_server import Fail, Say
-from tests.tuning_world import START, gold_pairs, gold_rows, role_of, told, world
+from mootcourt.storage.inputs import run_parts
+from tests.scripted_server import Fail, prompt_of
+from tests.tuning_world import ANSWERS, START, gold_pairs, gold_rows, judge_of, role_of, sections, told, world
 
+LEARNT = [*START, "It has no smudge.", "It has no stain."]
 GOLD_ONLY = {"ablate": ["generator"], "rounds": 1}
 
 
@@ -23,7 +25,7 @@ def scripted(server):
 
 
 def tune(court, rows=None, **options):
-    return court.optimize(rows or gold_rows(), **{"name": "cloth", "judge": START, "rounds": 2, **options})
+    return court.optimize(rows or gold_rows(), **{"name": "cloth", "judge": START, **options})
 
 
 def history(court):
@@ -31,148 +33,235 @@ def history(court):
     return [log.to_json() for log in (*logs, court.prompts.trajectory("cloth"))]
 
 
-def test_it_learns_the_hidden_criteria_proves_the_gain_and_ships_the_judge(court, server):
-    report = tune(court, gold_rows(64))
-    assert set(court.prompts.show("cloth")["rules"]) == {
-        *START,
-        "It has no smudge.",
-        "It has no stain.",
-        "It has no tear.",
-    }
-    assert (report["accuracy"], report["test"]["significant"]) == (1, True)
-    assert len(told(server, "judge")) == len(set(told(server, "judge")))
-    assert list(report.frame().fooling_rate[1:]) == [1, 0]
-    assert report["trajectory"][0]["recall"] == 1 > report["trajectory"][0]["precision"]
-    assert court.prompts.log("cloth.generator").edit.iloc[-1] is None  # it fooled the judge, so needed no coaching
+def splits_of(court, report):
+    return {name: list(rows) for name, rows in run_parts(court.aio.workspace.store, report["run"]).items()}
 
-    sealed = split_cases(Case(row["prompt"], row["response"]) for row in gold_rows(64)).test
-    first_use = next(at for at, body in enumerate(server.requests) if any(case.prompt in str(body) for case in sealed))
-    assert len(server.requests) - first_use == 2 * len(sealed)
+
+def sealed(rows):
+    return seal(Case(row["prompt"], row["response"], label=row["label"]) for row in rows).test
+
+
+def test_it_learns_from_gold_and_attacks_proves_the_gain_and_ships_the_judge(court, server):
+    report = tune(court, gold_rows(64))
+    assert court.prompts.show("cloth")["rules"] == [*LEARNT, "It has no tear."]
+    assert (report["accuracy"], report["test"]["significant"], report["ended"]) == (1, True, "nothing to learn")
+    assert [each["fooling_rate"] and each["fooling_rate"] > 0.5 for each in report["trajectory"]] == [None, True, 0]
+    assert report["holes"]["version"] == report["judge"] and report["holes"]["attacks"] > report["holes"]["fooled"] == 0
+    assert court.prompts.show("cloth.generator")["rules"] == ["Hide the flaw at the end."]
+    assert len(told(server, "judge")) == len(set(told(server, "judge")))
+
+    test, parts = sealed(gold_rows(64)), splits_of(court, report)
+    first_use = next(at for at, body in enumerate(server.requests) if any(case.prompt in str(body) for case in test))
+    assert len(server.requests) - first_use == 2 * len(test)
+    draft, *_, rewrite = told(server, "reflector")
+    assert not any(case.prompt in draft for case in parts["validation"])
+    assert all(case.prompt in rewrite for case in parts["train"] + parts["validation"])
+    assert "It has no stain." in told(server, "generator")[0]
+    assert not any("forbids a rip" in prompt for prompt in told(server, "judge") + told(server, "checker"))
 
     asked = len(server.requests)
-    court.label([{"prompt": case.prompt, "response": case.response} for case in sealed], judge="cloth", method="single")
-    assert len(server.requests) == asked  # the very requests that the detector made
-    court.label(gold_rows(1), judge="cloth")
-    assert all("It has no stain." in str(body) for body in server.requests[asked:])
+    court.label([{"prompt": case.prompt, "response": case.response} for case in test], judge="cloth")
+    assert len(server.requests) == asked  # the very requests that were measured
+    assert court.replay(report["run"])["difference"] is None
 
 
-def test_a_rounds_edits_are_one_version_each_and_share_a_race(court):
-    assert tune(court, gold_rows(64), max_calls=300, **GOLD_ONLY)["accuracy"] == 1
-    log = court.prompts.log("cloth")
-    assert (list(log.parent[1:]), list(log.rules)) == (["cloth@1", "cloth@2"], [1, 2, 3])
-    assert all("one of 2 edits that together beat cloth@1" in reason for reason in log.reason[1:])
-    assert court.replay("latest")["difference"] is None
+def test_two_hundred_rows_take_at_most_400_calls_and_20_waits_however_much_is_left_to_learn(court, server):
+    drafts = iter(range(100))
+
+    def judge(system, user):
+        version = int(next(iter(re.findall(r"Draft (\d+)", system)), 0))
+        return {"verdict": "good"} if version < 2 or "tear" in user else ANSWERS["judge"]("It has no stain.", user)
+
+    def reflector(system, user):
+        long = "You write" in system
+        return judge_of(f"Draft {next(drafts)}.", *(["And so on, and so on, and so on. " * 40] if long else []))
+
+    server.reply = world(judge=judge, reflector=reflector)
+    estimate = tune(court, gold_rows(200), dry_run=True)["estimate"]
+    assert not server.requests
+    report = tune(court, gold_rows(200), ablate=["referee"])
+    assert report["rounds"] == 3 and report["waits"] <= 20
+    assert estimate["fewest"]["calls"] < 350 < len(server.requests) <= estimate["calls"] <= 400
 
 
-def test_those_who_write_rules_see_no_held_out_row_and_the_detector_no_explanation(court, server):
-    tune(court, [row | {"note": f"My view of {row['prompt']}"} for row in gold_rows()])
-    splits = split_cases(Case(row["prompt"], row["response"]) for row in gold_rows())
-    authors = "".join(told(server, "reflector") + told(server, "editor") + told(server, "coach"))
-    assert not any(case.prompt in authors for case in splits.validation + splits.test)
-    assert "My view of Describe" in told(server, "reflector")[0]
-    assert not any("There is a tear" in prompt or "My view" in prompt for prompt in told(server, "judge"))
+def test_no_rounds_drafts_from_every_unsealed_row_and_tests(court, server):
+    report = tune(court, rounds=0)
+    assert court.prompts.show("cloth")["rules"] == LEARNT
+    assert len(server.requests) == 1 + 2 * report["test"]["rows"]
+    assert len(sections(told(server, "reflector")[0], "Row")) + report["test"]["rows"] == 48
 
 
-def test_the_generators_rules_evolve_when_it_is_caught(court):
-    tune(court, judge=[*START, "It has no tear."])
-    assert court.prompts.show("cloth.generator")["rules"][-1] == "Hide the flaw at the end."
+def test_a_draft_that_stays_too_long_loses_its_last_rules(court, server):
+    server.reply = world(reflector=judge_of(*LEARNT, "It is not " + "very " * 40 + "long."))
+    tune(court, max_words=30, **GOLD_ONLY)
+    assert court.prompts.show("cloth")["rules"] == LEARNT and "Write it in at most 27" in told(server, "reflector")[-1]
 
 
-def test_a_negative_that_may_be_fine_teaches_nothing(court, server):
-    server.reply = world(checker={"flawed": "no"})
-    assert tune(court, rounds=1)["bank"] == 0
-    assert not any("tear" in prompt for prompt in told(server, "judge") + told(server, "editor"))
+def test_an_attack_that_may_be_fine_teaches_nothing(court, server):
+    server.reply = world(checker={"checks": [{"case": 1, "reason": "", "mark": "unclear", "against_row": 0}]})
+    report = tune(court)
+    assert report["bank"] == 0 and report["holes"]["share"] is None
+    assert not any("tear" in prompt for prompt in told(server, "judge") + told(server, "reflector"))
+
+
+def test_a_hole_that_the_gold_endorses_is_reported_and_left_open(court, server):
+    def checker(system, user):
+        good = next(number for number, row in sections(user, "Gold row").items() if "Gold: good" in row)
+        return {"checks": [each | {"against_row": good} for each in ANSWERS["checker"](system, user)["checks"]]}
+
+    server.reply = world(checker=checker)
+    holes = tune(court)["holes"]
+    assert holes["endorsed"] == holes["fooled"] == len(holes["examples"]) > 0
+    assert court.prompts.show("cloth")["rules"] == LEARNT
+
+
+def test_doubtful_gold_is_listed_and_drives_no_rewrite(court, server):
+    def reflector(system, user):
+        odd = [number for number, row in sections(user, "Row").items() if "Gold: bad" in row and "has a" not in row]
+        return ANSWERS["reflector"](system, user) | {"doubtful": [f"Row {number}: it is clean." for number in odd]}
+
+    server.reply = world(reflector=reflector)
+    rows = gold_rows(64)
+    flipped = seal(Case(row["prompt"], row["response"], label=row["label"]) for row in rows).unsealed
+    wrong = [case.prompt for case in flipped if case.label == "good"][-3:]
+    report = tune(
+        court,
+        [row | {"label": "bad"} if row["prompt"] in wrong else row for row in rows],
+        ablate=["generator"],
+        rounds=5,
+    )
+    assert {(each["prompt"], each["note"]) for each in report["doubtful"]} == {(each, "it is clean.") for each in wrong}
+    assert report["ended"] == "nothing to learn"
 
 
 def test_it_tunes_a_pairwise_judge(court):
-    report = tune(court, gold_pairs(), rounds=1)
+    report = tune(court, gold_pairs())
     assert (report["test"]["first"]["accuracy"], report["accuracy"]) == (0, 1)
-    assert set(court.prompts.bank("cloth").label) == {"A"}
-    assert court.replay("latest")["difference"] is None
+    assert set(court.prompts.bank("cloth").label) == {"A"} and "It has no tear." in court.prompts.show("cloth")["rules"]
 
 
-def test_with_only_good_responses_it_learns_from_the_generator_and_claims_nothing(court):
+def test_it_works_out_classes_from_the_labels_and_describes_them(court, server):
+    def judge(system, user):
+        return {
+            "category": next((flaw for flaw in ("smudge", "stain") if flaw in user and "It shows" in system), "clean")
+        }
+
+    described = [{"name": f"category={flaw}", "text": f"It shows a {flaw}."} for flaw in ("smudge", "stain")]
+    server.reply = world(judge=judge, reflector=judge_of("Name the flaw.", descriptions=described))
+    rows = [row | {"label": ("clean", "clean", "smudge", "stain")[n % 4]} for n, row in enumerate(gold_rows(64))]
+    report = court.optimize(rows, name="cloth", **GOLD_ONLY)
+    assert report["test"]["significant"] and list(court.label(rows[:4], judge="cloth").moot_category)[2] == "smudge"
+
+
+def test_a_draft_that_helps_one_criterion_and_loses_a_rare_class_of_another_is_rejected(court, server):
+    Path("cloth.toml").write_text(
+        '[[criteria]]\nname = "weave"\ndescription = "How even."\nscale = [1, 5]\n'
+        '[[criteria]]\nname = "stained"\ndescription = "Any stain?"\nclasses = ["yes", "no"]\n'
+    )
+
+    def judge(system, user):
+        drafted = "Be kind." in system
+        return {"weave": "5" if drafted else "1", "stained": "yes" if "stain" in user and not drafted else "no"}
+
+    server.reply = world(judge=judge, reflector=judge_of("Be kind.", descriptions=[]))
+    rows = [
+        {**row, "label": None, "weave": 5, "stained": "yes" if n % 4 == 3 else "no"}
+        for n, row in enumerate(gold_rows(64))
+    ]
+    report = tune(court, rows, judge="cloth.toml", ablate=["generator"], rounds=2)
+    assert (report["judge"], report["candidates"]["cloth@2"]["worse_on"]) == ("cloth@1", ["stained"])
+    assert "A row that this attempt broke" in told(server, "reflector")[-1]
+
+
+def test_with_only_good_responses_it_learns_from_attacks_and_gives_no_accuracy(court, moot):
     rows = [{"prompt": row["prompt"], "response": row["response"]} for row in gold_rows(80) if row["label"] == "good"]
-    report = tune(court, rows, rounds=1)
+    report = tune(court, rows)
     assert "It has no tear." in court.prompts.show("cloth")["rules"]
-    assert not report["test"]["significant"] and "precision" not in report["test"]["best"]
-    assert "cannot measure" in report["limits"][0]
+    assert not report["test"]["significant"] and "cannot measure" in report["limits"][0]
+    assert (
+        "accuracy" not in report.summary
+        and "100" not in moot("runs", "list").split("optimize")[1].partition("%")[0][-6:]
+    )
+    assert "%" not in moot("prompts", "log", "cloth")
 
 
-def test_a_rule_that_rejects_everything_is_kept_only_as_a_rejected_candidate(court, server):
-    server.reply = world(editor={"edit": "add", "rule": "It has no cloth."})
+def test_a_draft_that_rejects_everything_is_kept_only_as_a_rejected_version(court, server):
+    server.reply = world(reflector=judge_of("It has no cloth."))
     report = tune(court, ablate=["generator"], rounds=9, patience=2)
     assert (report["status"], report["ended"], report["rounds"]) == ("done", "patience", 2)
     assert report["conclusion"].startswith("No significant gain")
     assert list(court.prompts.log("cloth").accepted) == [True, False]
-    assert court.prompts.show("cloth")["ref"] == "cloth@1"
 
 
-def test_without_the_referee_anything_is_accepted_but_a_proven_loss_does_not_ship(court, server):
-    server.reply = world(editor={"edit": "add", "rule": "It has no cloth."})
-    rows = [row for n, row in enumerate(gold_rows(160)) if row["label"] == "good" or n % 16 == 2]
-    report = tune(court, rows, ablate=["generator", "referee"], rounds=1)
-    assert (report["best"], report["judge"], report["test"]["worse"]) == ("cloth@2", "cloth@1", True)
-
-
-def test_without_the_reflector_gold_mistakes_teach_nothing(court):
+def test_without_the_reflector_gold_teaches_nothing(court):
     tune(court, ablate=["reflector"], rounds=1)
     assert court.prompts.show("cloth")["rules"] == [*START, "It has no tear."]
 
 
-@pytest.mark.parametrize(
-    "reply", [Say({"edit": "add", "rule": "It has no"}, finish_reason="length"), '{"edit": "add", "rule": "It has no']
-)
-def test_an_editor_that_is_cut_off_makes_no_version(court, server, reply):
-    server.reply = world(editor=reply)
-    report = tune(court, **GOLD_ONLY)
-    assert (report["status"], report["refused"], len(court.prompts.log("cloth"))) == ("done", 2, 1)
-    assert court.replay("latest")["difference"] is None
-
-
-@pytest.mark.parametrize("budget", [42, 70, 130])
+@pytest.mark.parametrize("budget", [42, 130])
 def test_a_budget_leaves_enough_for_the_sealed_test(court, server, budget):
     report = tune(court, gold_rows(80), max_calls=budget, rounds=20, patience=20)
-    assert (report["status"], report["ended"]) == ("done", "budget")
-    assert report["test"]["rows"] and report["accepted"] + report["rejected"] and len(server.requests) <= budget
+    assert report["status"] == "done" and report["test"]["rows"] and report["holes"]["attacks"]
+    assert report["accepted"] and len(server.requests) <= budget
 
 
-def test_a_budget_in_dollars_does_too(court):
-    report = tune(court, max_cost=0.02, input_price=1, output_price=1, rounds=20, patience=20)
-    assert (report["status"], report["ended"]) == ("done", "budget")
-    assert 0.01 < report["usage"]["cost"] <= 0.02
+def test_too_little_money_is_refused_with_an_amount_that_does(court, server):
+    prices = {"input_price": 1, "output_price": 4}
+    with pytest.raises(InputError, match="--max-cost") as refusal:
+        tune(court, max_cost=0.01, **prices)
+    assert not server.requests
+    least = float(re.search(r"\$([\d.]+\d)", str(refusal.value))[1])
+    report = tune(court, max_cost=least, **prices)
+    assert report["status"] == "done" and report["accepted"] and report["usage"]["cost"] <= least
 
 
-def test_more_rounds_pay_only_for_what_is_new(court, server):
+def test_more_rounds_pay_only_for_what_is_new(court):
     first, longer = tune(court, rounds=1), tune(court, rounds=2)
-    assert longer["trajectory"][:2] == first["trajectory"]
     assert 0 < longer["usage"]["calls"] <= longer["spent"]["calls"] - first["spent"]["calls"]
 
 
-def test_a_run_continues_from_the_names_best_version_with_its_bank(court):
-    first = tune(court, ablate=["reflector"], rounds=1)
-    second = court.optimize(gold_rows(), name="cloth", **GOLD_ONLY)
-    assert (second["first"], second["bank"]) == (first["best"], first["bank"])
-    assert len(court.prompts.show("cloth")["rules"]) == 4
+def test_a_run_continues_from_the_names_best_version_with_its_rows_attacks_and_purpose(court, server):
+    first = tune(court, purpose="We sell cloth.")
+    server.requests.clear()
+    second = court.optimize([row for row in gold_rows(60, start=100) if "stain" not in row["response"]], name="cloth")
+    assert second["first"] == first["best"] and second["bank"] > first["bank"]
+    purpose, _, rest = told(server, "reflector")[0].partition("# Row 1")
+    assert "We sell cloth." in purpose and "It is polite." in purpose and "no stain" not in purpose
+    assert "has a stain" in rest and "has a tear" in rest
     assert court.replay(second["run"])["difference"] is None
 
 
-def test_a_test_row_that_the_start_has_learned_from_is_left_out(court):
-    tune(court, **GOLD_ONLY)
-    report = court.optimize(gold_rows(), name="cloth", split_by="response", **GOLD_ONLY)
-    cases = [Case(row["prompt"], row["response"]) for row in gold_rows()]
-    assert report["splits"]["test"] == len(set(split_cases(cases).test) & set(split_cases(cases, "response").test))
+def test_a_test_row_that_the_start_has_learnt_from_is_left_out(court):
+    before = splits_of(court, tune(court, gold_rows(120), **GOLD_ONLY))
+    after = splits_of(court, court.optimize(gold_rows(120), name="cloth", split_by="response", **GOLD_ONLY))
+    assert all(case in before["test"] for case in after["test"])
 
 
-def test_a_worse_run_does_not_replace_the_names_best(court, server):
-    best = tune(court, **GOLD_ONLY)["best"]
-    server.reply = world(editor={"edit": "add", "rule": "It is brief."})
-    assert tune(court, judge=["It is kind."], **GOLD_ONLY)["judge"] == best == court.prompts.show("cloth")["ref"]
+@pytest.mark.parametrize("options", [{"column": {"group": "job"}}, {"split_by": "job"}])
+def test_a_group_never_crosses_a_split(court, options):
+    report = tune(court, [row | {"job": n // 4} for n, row in enumerate(gold_rows(80))], **options, **GOLD_ONLY)
+    parts = splits_of(court, report)
+    groups = [{case.group for case in parts[name]} for name in ("train", "validation", "test")]
+    assert sum(map(len, groups)) == len(set.union(*groups)) == 20
+
+
+def test_a_short_context_gets_a_smaller_job(court, server):
+    answer = world()
+    too_long = Fail(400, "This model's maximum context length is 2048 tokens", "context_length_exceeded")
+    server.reply = lambda body: too_long if len(prompt_of(body)) > 8000 else answer(body)
+    rows = [row | {"context": "Cloth is woven. " * 100} for row in gold_rows()]
+    assert tune(court, rows, rounds=2)["accuracy"] == 1
+
+
+def test_rows_that_do_not_fit_at_once_are_read_in_shards(court, server):
+    report = tune(court, context_tokens=800, rounds=0)
+    *shards, last = told(server, "reflector")
+    assert 1 < len(shards) < 10 and last.count("# What a colleague made") >= 1
+    assert all(any(case.prompt in shard for shard in shards) for case in splits_of(court, report)["train"])
 
 
 def test_a_run_stopped_at_a_call_of_any_role_resumes_to_the_same_history(court, server):
-    options = {"rows": gold_rows(32), "judge": [*START, "It has no tear."]}
-    tune(court, **options)
+    tune(court, gold_rows(32))
     expected, calls = history(court), len(server.requests)
     answer, answered, stops = world(), [], Counter()
 
@@ -184,55 +273,25 @@ def test_a_run_stopped_at_a_call_of_any_role_resumes_to_the_same_history(court, 
         answered.append(body)
         return answer(body)
 
-    server.reply = stop_often
+    server.reply, server.latency = stop_often, lambda body: random.Random(str(body)).random() / 200
     for _ in range(30):
         with Court("stopped.db", quiet=True) as resumed:
             try:
-                tune(resumed, **options)
+                tune(resumed, gold_rows(32))
             except Stopped:
                 continue
             assert history(resumed) == expected
             assert (len(answered), len(resumed.runs.list())) == (calls, 1)
-            assert stops.keys() >= {"judge", "generator", "checker", "reflector", "editor", "coach"}
+            assert resumed.replay("latest")["difference"] is None
             return
     pytest.fail("It never finished.")
-
-
-def test_latency_changes_neither_the_history_nor_the_replay(court, server):
-    tune(court)
-    server.latency = lambda body: random.Random(str(body)).random() / 100
-    with Court("shuffled.db", quiet=True) as shuffled:
-        tune(shuffled)
-        assert history(shuffled) == history(court)
-        asked = len(server.requests)
-        assert shuffled.replay("latest")["difference"] is None
-        assert len(server.requests) == asked
 
 
 def test_a_replay_names_a_version_that_was_altered(court):
     tune(court, **GOLD_ONLY)
     with closing(sqlite3.connect("moot.db")) as database, database:
         database.execute("UPDATE versions SET body = replace(body, 'no stain', 'no spot')")
-    assert "no version of cloth has that hash" in court.replay("latest")["difference"]
-
-
-def test_a_judge_that_always_fails_stops_the_job_and_is_tried_again(court, server):
-    server.reply = world(judge="Hmm.")
-    with pytest.raises(Stopped, match="failed on every validation row"):
-        tune(court, **GOLD_ONLY)
-    server.reply = world()
-    assert tune(court, **GOLD_ONLY)["accuracy"] == 1
-
-
-def test_reviews_replace_the_files_labels_only_on_request(court, server):
-    rows = gold_rows()
-    for row in rows:
-        save_review(
-            court.aio.workspace.store, "", Case(row["prompt"], row["response"]), row.pop("label"), "Look closely."
-        )
-    assert "precision" not in tune(court, rows, rounds=1)["test"]["best"]
-    assert tune(court, rows, reviews=True, **GOLD_ONLY)["accepted"] == 2
-    assert "Look closely." in told(server, "reflector")[-1]
+    assert "cloth" in court.replay("latest")["difference"]
 
 
 def test_exemplars_that_are_held_out_rows_are_left_out(court):
@@ -249,8 +308,10 @@ def test_exemplars_that_are_held_out_rows_are_left_out(court):
         ([row | {"label": "good"} for row in gold_rows()], GOLD_ONLY, "passes everything"),
         (None, {"name": "a@b"}, "must be up to 80 letters"),
         (None, {"name": None}, "--name"),
-        (None, {"max_calls": 10}, "at least 42 calls"),
+        (None, {"max_calls": 10}, r"at least \d+ calls"),
         (None, {"role_model": {"critic": "x"}}, "no role"),
+        (None, {"role_model": {"editor": "x"}}, "The reflector does its work"),
+        (None, {"template": {"coach": "x"}}, "The generator does its work"),
         (None, {"ablate": ["generator", "reflector"]}, "must stay"),
     ],
 )

@@ -1,78 +1,92 @@
-"""The end of an optimisation: its first version against its best, on rows that steered nothing."""
+"""The end of an optimisation: two versions on rows that steered nothing."""
 
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import replace
 
-from mootcourt.agents.tuning.log import figures_of
-from mootcourt.formats import p_value
-from mootcourt.records import GOOD, Case, Verdict
-from mootcourt.scales.binary import BINARY
-from mootcourt.scales.pair import PAIR
-from mootcourt.stats.intervals import cluster_of
-from mootcourt.stats.paired import SIGNIFICANT, compare_outcomes
-from mootcourt.stats.scorecard import Scorecard
+import numpy as np
+
+from mootcourt.agents.adversarial.comparison import Comparison
+from mootcourt.formats import p_value, points
+from mootcourt.records import Case
+from mootcourt.stats.intervals import cluster_codes, cluster_of
+from mootcourt.stats.paired import SIGNIFICANT, mcnemar, share_difference
+from mootcourt.storage.optimization import Figures, SealedTest
 
 LEAST_WINS = 6  # with no loss, the fewest that are significant
 BLUNT = 0.05  # a test that cannot show a gain of this size says so
+STEPS = 120  # the exact test needs whole numbers, so a row's gain is counted in these parts of one
 
 
-def sealed_test(
-    cases: Sequence[Case], first: Sequence[Verdict], best: Sequence[Verdict], changed: bool
-) -> dict[str, Any]:
-    """The summary's part. A row on which either version failed counts for neither."""
-    both = [row for row in zip(cases, first, best, strict=True) if row[1].decision and row[2].decision]
-    if not both:
-        return {"conclusion": "No significant gain: no test row got a verdict from both versions."}
-    rows, first, best = (list(column) for column in zip(*both, strict=True))
-    clusters, scorecard = [cluster_of(case) for case in rows], Scorecard(PAIR if rows[0].is_pair else BINARY)
-    for case, verdict in zip(rows, best, strict=True):
-        scorecard.add(case, verdict)
-    before, after = (
-        [one.decision == case.label for case, one in zip(rows, side, strict=True)] for side in (first, best)
+def sealed_test(both: Comparison, is_fair_sample: bool) -> SealedTest:
+    grading, cases = both.grading, [row.case for row in both.rows]
+    old, new = [(row.case, row.old) for row in both.rows], [(row.case, row.new) for row in both.rows]
+    first, best = (grading.figures(side) if is_fair_sample else Figures(rows=len(side)) for side in (old, new))
+    before, after = ([1 - grading.loss(*row) for row in side] for side in (old, new))
+    gain, chance = share_difference(before, after, list(map(cluster_of, cases))), _chance(cases, both.gains)
+    differs = chance < SIGNIFICANT and best.accuracy is not None
+    test = SealedTest(
+        rows=len(cases),
+        first=first,
+        best=best,
+        gain=round(gain.value, 12),
+        gain_interval=[gain.low, gain.high],
+        fixed=both.evidence.wins,
+        broken=both.evidence.losses,
+        p_value=chance,
+        significant=differs and gain.value > 0,
+        worse=differs and gain.value < 0,
     )
-    paired, labels = compare_outcomes(before, after, clusters), {case.label for case in rows}
-    # With one label, a judge gains by giving it to every row.
-    one_label = len(labels) == 1 and not rows[0].is_pair
-    differs = paired.p_value < SIGNIFICANT and not one_label
-    test = {
-        "rows": len(rows),
-        "first": figures_of(rows, first),
-        "best": figures_of(rows, best),
-        **paired.difference.named("gain"),
-        "fixed": paired.second_only,
-        "broken": paired.first_only,
-        "p_value": paired.p_value,
-        "significant": differs and paired.difference.value > 0,
-        "worse": differs and paired.difference.value < 0,
-    }
-    limits = []
-    if one_label:
-        unseen = "bad responses it passes" if labels == {GOOD} else "good responses it rejects"
-        limits.append(
-            f"Every test row is {rows[0].label}, so it cannot measure precision, F1 or how many real {unseen}."
-        )
-    elif len(rows) < LEAST_WINS or 1 < len(set(clusters)) < LEAST_WINS:
-        limits.append(f"The test is too small to show any gain: it needs at least {LEAST_WINS} different prompts.")
-    elif (least := LEAST_WINS / len(rows)) > BLUNT and not differs:
-        limits.append(
-            f"With {len(rows):,} test rows, only a gain of {100 * least:.0f} points can be significant, and it takes "
-            "more if any row is broken."
-        )
-    if len(rows) < len(cases):
-        limits.append(f"{len(cases) - len(rows):,} test rows failed, and are left out of the test.")
-    return {**scorecard.summary(), "test": test, "conclusion": _conclusion(test, changed, one_label), "limits": limits}
+    for question in grading.questions if len(grading.questions) > 1 else ():
+        rows, gains = [row.case for row, _ in both.gains_on(question)], [gain for _, gain in both.gains_on(question)]
+        if sum(gains) < 0 and _chance(rows, gains) < SIGNIFICANT:
+            test = replace(test, worse_on=[*test.worse_on, question.name])
+    return test
 
 
-def _conclusion(test: dict[str, Any], changed: bool, one_label: bool) -> str:
+def conclusion(test: SealedTest, changed: bool) -> str:
     if not changed:
-        return "No significant gain: no edit was accepted."
-    low, high = (100 * bound for bound in test["gain_interval"])
-    rows = f"{test['fixed']:,} rows fixed and {test['broken']:,} broken"
-    figures = f"{100 * test['gain']:+.1f} points ({low:+.1f} to {high:+.1f}; {rows}; {p_value(test['p_value'])})"
-    if test["significant"]:
+        return "No significant gain: no draft or rewrite was accepted."
+    rows = f"{test.fixed:,} rows fixed and {test.broken:,} broken"
+    if test.best.accuracy is None:
+        return f"No significant gain can be shown on these rows: {rows}."
+    figures = f"{points(test.gain, test.gain_interval, ' points')[:-1]}; {rows}; {p_value(test.p_value)})"
+    if test.significant:
         return f"A significant gain on the sealed test: {figures}."
-    if test["worse"]:
+    if test.worse:
         return f"No significant gain: the sealed test shows a loss of {figures}."
-    if one_label:
-        return f"No significant gain can be shown on rows of one label. Their accuracy changed by {figures}."
     return f"No significant gain on the sealed test: {figures}."
+
+
+def limits(test: SealedTest, both: Comparison, asked: int, is_fair_sample: bool) -> list[str]:
+    cases, found = [row.case for row in both.rows], []
+    if not is_fair_sample:
+        found.append(
+            "The rows were reviewed because they were hard, so they give no accuracy. "
+            "Review the random queue in `moot ui` to get one."
+        )
+    elif test.best.accuracy is None:
+        found.append(f"Every test row is {both.grading.gold(cases[0])}, so it cannot measure how others are judged.")
+    elif len(set(map(cluster_of, cases))) < LEAST_WINS:
+        found.append(f"The test is too small to show any gain: it needs at least {LEAST_WINS} different prompts.")
+    elif (least := LEAST_WINS / test.rows) > BLUNT and not (test.significant or test.worse):
+        found.append(
+            f"Of {test.rows:,} test rows, at least {LEAST_WINS} ({least:.0%}) must improve for a gain to be "
+            "significant, and more if any is broken."
+        )
+    if test.rows < asked:
+        found.append(f"{asked - test.rows:,} test rows failed, and are left out of the test.")
+    return found
+
+
+def objection(test: SealedTest, old: str) -> str | None:
+    """Why the name must go on meaning the old version. Any lead of its own is enough, significant or not."""
+    if test.gain < 0:
+        return f"the sealed test favours {old}, by {test.broken:,} rows to {test.fixed:,}"
+    return f"the sealed test shows a loss on {' and '.join(test.worse_on)}" if test.worse_on else None
+
+
+def _chance(cases: Sequence[Case], gains: Sequence[float]) -> float:
+    """Of so large a lead, two-sided, if the rows of each prompt or group could as well have gone the other way."""
+    clusters = cluster_codes(list(map(cluster_of, cases)), len(cases))
+    steps = np.rint(STEPS * np.bincount(clusters, gains)).astype(int)
+    return mcnemar(steps // max(1, np.gcd.reduce(steps)))

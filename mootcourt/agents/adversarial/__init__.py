@@ -1,0 +1,1 @@
+"""The roles of `graphs/adversarial.py`, one module each, and what they share."""

@@ -1,1 +1,0 @@
-"""The agents of the adversarial loop, and what they share."""

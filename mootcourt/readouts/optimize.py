@@ -1,0 +1,184 @@
+"""`moot optimize`."""
+
+from collections.abc import Mapping, Sequence
+from typing import TypedDict, cast
+
+from mootcourt.formats import counted, dollars, percent
+from mootcourt.readouts.figures import baselines_text
+from mootcourt.readouts.judging import failure_facts
+from mootcourt.readouts.parts import Fact, Readout, Section, Table, section, table
+from mootcourt.readouts.summaries import LabelSummary
+from mootcourt.records import Case
+from mootcourt.storage.optimization import Attack, Excerpt, Figures, Holes, Optimization, Round, read_optimization
+
+EXAMPLES_SHOWN, EXAMPLE_LENGTH = 3, 160
+_ENDINGS = {
+    "rounds": "as many as --rounds allows",
+    "patience": "ended by --patience",
+    "budget": "the budget could not pay for another",
+    "nothing to learn": "ended with no mistake or hole left to learn from",
+    "failures": "ended by failures",
+}
+
+
+class Amounts(TypedDict):
+    calls: int
+    input_tokens: int
+    output_tokens: int
+    cost: float | None
+
+
+class Range(Amounts):
+    fewest: Amounts
+
+
+class SearchEstimate(TypedDict):
+    rows: int
+    splits: dict[str, int]
+    rounds: int
+    estimate: Range
+
+
+def readout(summary: Mapping[str, object]) -> Readout:
+    if (found := read_optimization(summary)) is None:
+        return Readout([section("")])
+    figures, name = cast(LabelSummary, summary), found.name
+    accepted = sum(each.accepted for each in found.candidates.values())
+    rounds = found.trajectory[-1].round if found.trajectory else 0
+    facts = [
+        _rows(found.splits),
+        Fact("Rounds", f"{rounds}, {_ENDINGS[found.ended]}" if found.ended else ""),
+        Fact("Versions", f"{accepted} accepted, {len(found.candidates) - accepted} rejected"),
+        Fact("Waits", f"{found.waits} for the model, one after another" if found.waits else ""),
+        *failure_facts(figures),
+        *_test_facts(found),
+        Fact("Baselines", baselines_text(figures.get("baselines", {}))),
+        Fact("Result", found.conclusion or ""),
+        *(Fact("Limit", limit) for limit in found.limits),
+        *hole_facts(found.holes),
+        *_doubt_facts(found.doubtful),
+        Fact("Judge", standing(found)),
+        Fact("See", f"moot prompts blame {name}; moot report {name} --out {name}.html" if accepted else ""),
+    ]
+    return Readout([section("", tables=[rounds_table(found.trajectory)]), section("Outcome", facts)])
+
+
+def estimate_readout(summary: SearchEstimate) -> Readout:
+    most, fewest = summary["estimate"], summary["estimate"]["fewest"]
+    cost = f"{dollars(fewest['cost'])} to {dollars(most['cost'])}" if most["cost"] else ""
+    facts = [
+        _rows(summary["splits"]),
+        Fact(
+            "Calls", f"{fewest['calls']:,} to {most['calls']:,} in {counted(summary['rounds'], 'round')}; none was made"
+        ),
+        Fact(
+            "Tokens", f"at most about {most['input_tokens']:,} in and {most['output_tokens']:,} out, besides reasoning"
+        ),
+        Fact("Cost", cost),
+    ]
+    return Readout([Section("", facts)])
+
+
+def rounds_table(rounds: Sequence[Round]) -> Table:
+    lines = [
+        {
+            "Round": str(each.round),
+            "Best": "@" + each.version.rpartition("@")[2],
+            "Validation": percent(each.accuracy),
+            "Rows": f"{each.rows:,}" if each.rows else "",
+            **{name: _whole(share) for name, share in each.criteria.items()},
+            "Precision": _whole(each.precision),
+            "Recall": _whole(each.recall),
+            "Fooled by": f"{round(each.fooling_rate * each.negatives)} of {each.negatives}"
+            if each.fooling_rate is not None
+            else "",
+            "Calls": f"{each.calls:,}",
+            "Cost": dollars(each.cost or None),
+        }
+        for each in rounds
+    ]
+    return table("", lines, "A rewrite has read the validation rows, so only the sealed test says how good it is.")
+
+
+def hole_facts(holes: Holes | None) -> list[Fact]:
+    if holes is None:
+        return []
+    if not holes.attacks:
+        return [
+            Fact(
+                "Holes", f"not measured: the generator wrote {counted(holes.written, 'attack')}, and none was confirmed"
+            )
+        ]
+    share = percent(holes.share, holes.share_interval)
+    found = Fact("Holes", f"{holes.fooled} of {counted(holes.attacks, 'fresh attack')} fool {holes.version}: {share}")
+    endorsed = f"{holes.endorsed} of them the gold endorses, so only other labels can close those"
+    # Those that the gold endorses come first, since only the user can mend them.
+    examples = sorted(holes.examples, key=lambda each: not each.endorsed)[:EXAMPLES_SHOWN]
+    return [found, Fact("In the gold", endorsed if holes.endorsed else ""), *map(_hole, examples)]
+
+
+def standing(found: Optimization) -> str:
+    if found.judge is None:
+        return ""
+    option = f"--judge {found.name}"
+    if found.judge != found.best:
+        why = found.stays_because or f"{found.best} was not shown to match it"
+        return f"{option} means {found.judge}, as {why}. `moot prompts promote {found.best}` would change that."
+    return (
+        f"{option} still means {found.judge}."
+        if found.judge == found.was
+        else f"{option} now means {found.judge}; it was {found.was}."
+    )
+
+
+def _test_facts(found: Optimization) -> list[Fact]:
+    if found.test is None:
+        return []
+    tested = {found.first: found.test.first, found.best: found.test.best}
+    if found.incumbent_test:
+        tested = {found.was: found.incumbent_test.first, **tested}
+    return [Fact("Test", f"{ref}: {_accuracy(each)}") for ref, each in tested.items() if each.accuracy is not None]
+
+
+def _accuracy(figures: Figures) -> str:
+    criteria = ", ".join(f"{name} {share:.0%}" for name, share in figures.criteria.items())
+    rows = f" on {counted(figures.rows, 'row')}" if figures.rows else ""
+    return percent(figures.accuracy, figures.accuracy_interval) + rows + (criteria and f"; {criteria}")
+
+
+def _hole(attack: Attack) -> Fact:
+    marks = f"{attack.criterion or 'judged'} {attack.decision}, not {attack.deserves}"
+    return Fact(
+        "Hole", f"{_quoted(attack.case)}: {marks}{', as in the gold' if attack.endorsed else ''}. {attack.flaw}"
+    )
+
+
+def _doubt_facts(doubtful: Sequence[Excerpt]) -> list[Fact]:
+    facts = [
+        Fact(
+            "Doubtful gold",
+            f"{f'{each.id}, ' if each.id else ''}{_brief(each.response or each.prompt)} is {each.label}. {each.note}",
+        )
+        for each in doubtful[:EXAMPLES_SHOWN]
+    ]
+    more = len(doubtful) - len(facts)
+    return [*facts, Fact("Doubtful gold", f"and {more} more, in --json and `moot ui`" if more else "")]
+
+
+def _rows(splits: Mapping[str, int]) -> Fact:
+    return Fact("Rows", ", ".join(f"{rows:,} {split}" for split, rows in splits.items()))
+
+
+def _quoted(case: Case) -> str:
+    return _brief(
+        case.judged_text[-EXAMPLE_LENGTH:] if case.whole else case.response if case.rival is None else case.rival
+    )
+
+
+def _brief(text: str) -> str:
+    line = " ".join(text.split())
+    return f'"{line}"' if len(line) <= EXAMPLE_LENGTH else f'"{line[:EXAMPLE_LENGTH]}…"'
+
+
+def _whole(share: float | None) -> str:
+    return "" if share is None else f"{share:.0%}"
