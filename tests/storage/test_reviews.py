@@ -1,11 +1,17 @@
+import gzip
+import json
+import sqlite3
+from contextlib import closing
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
 from mootcourt.data.cases import load_cases
-from mootcourt.records import Case
+from mootcourt.records import Case, PromptVersion
 from mootcourt.specs.columns import ColumnSpec
-from mootcourt.storage.reviews import apply_reviews, delete_review, read_reviews, save_review
+from mootcourt.storage.history import add_version
+from mootcourt.storage.reviews import Review, apply_reviews, delete_review, read_reviews, save_review, save_reviews
 from mootcourt.storage.store import Store
 
 CONVERSATION = [
@@ -65,3 +71,56 @@ def test_an_export_is_refused_where_it_would_be_empty_or_unreadable(store, moot)
     save_review(store, "one", Case("Q", "R"), "good")
     save_review(store, "two", Case("Q", "R", "S"), "A")
     assert "mix pairs and single responses" in moot("reviews", "export", "--out", "out.csv", status=2)
+
+
+def given(label, reviewer, judge="", queue="picked", response="R"):
+    return Review(Case("Q", response, label=label), reviewer, judge, queue)
+
+
+@pytest.mark.parametrize(
+    ("reviews", "stands"),
+    [
+        ([given("good", "ann"), given("bad", "bo")], None),
+        ([given("good", "ann"), given("bad", "bo"), given("bad", "cy")], "bad"),
+        ([given("good", "ann", queue="random"), given("bad", "bo"), given("bad", "cy")], "good"),
+        ([given("good", ""), given("bad", "bo")], "bad"),
+    ],
+    ids=["split", "majority", "blind first", "named before unnamed"],
+)
+def test_which_of_several_reviewers_labels_stands(store, reviews, stands):
+    save_reviews(store, reviews)
+    (case,) = apply_reviews(store, [Case("Q", "R")])
+    assert case.label == stands and len(read_reviews(store)) == len(reviews)
+
+
+def test_all_reviews_teach_and_only_random_ones_measure(store):
+    save_reviews(store, [given("bad", "ann", queue=queue, response=queue) for queue in ("random", "unsure", "file")])
+    found = apply_reviews(store, [Case("Q", queue, label="good") for queue in ("random", "unsure", "file")])
+    assert [case.label for case in found] == ["bad"] * 3
+    assert ([case.label for case in found.measuring()], found.measuring().left_out) == (["bad", "good", "good"], 2)
+
+
+def test_a_review_serves_the_judges_of_its_line_and_not_their_siblings(store):
+    add_version(store, PromptVersion("base", "Task.", "Good?"), {})
+    add_version(store, PromptVersion("tone", "Task.", "Kind?"), {}, parent="base@1")
+    add_version(store, PromptVersion("facts", "Task.", "True?"), {"reason": "started from 'base'"})
+    save_reviews(store, [given("bad", "ann", judge, response=judge) for judge in ("base", "tone", "facts")])
+    cases = [Case("Q", judge) for judge in ("base", "tone", "facts")]
+    served = {
+        name: [case.response for case in apply_reviews(store, cases, name) if case.label] for name in ("tone", "facts")
+    }
+    assert served == {"tone": ["base", "tone"], "facts": ["base", "facts"]}
+
+
+def test_the_first_releases_reviews_migrate_whole(store, court):
+    fixture = Path(__file__).parents[1] / "fixtures" / "format-0002.db.gz"
+    Path("moot.db").write_bytes(gzip.decompress(fixture.read_bytes()))
+    with closing(sqlite3.connect("moot.db")) as old, old:
+        run, body = old.execute(
+            "SELECT run_id, body FROM parts JOIN inputs USING (dataset) WHERE record = 'Case' AND name = 'data'"
+        ).fetchone()
+        case = json.loads(body) | {"label": "bad", "note": "Wrong year."}
+        old.execute("DELETE FROM reviews")
+        old.execute("INSERT INTO reviews VALUES (?, ?, 7.0, ?)", (Case(**case).identity(), run, json.dumps(case)))
+    assert court.reviews.of(run) == [Review(Case(**case), "", "", "picked", run, 7.0)]
+    assert apply_reviews(store, [Case(**json.loads(body))], "any judge").reviewed == 1
