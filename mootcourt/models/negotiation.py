@@ -199,7 +199,7 @@ class Negotiator:
 
     def _tell_of(self, dialect: Dialect) -> None:
         if changes := dialect.changes_from(self._remembered or self._first_guess):
-            self._tell(f"{self._endpoint.model} would not answer a request as it was sent. Now {'; '.join(changes)}.")
+            self._tell(f"The server refused a request to {self._endpoint.model}. Now {'; '.join(changes)}.")
 
     def _tell(self, message: str) -> None:
         if message not in self._told:
