@@ -2,24 +2,42 @@
 
 import asyncio
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import groupby
 from operator import itemgetter
-from typing import Any
+from typing import TYPE_CHECKING, NamedTuple, TypeVar, cast
 
 from mootcourt.errors import InputError, MootError
-from mootcourt.integrations.rollouts import BlockingRewards, column_for, group_of
+from mootcourt.integrations.rollouts import BlockingRewards, column_for, group_of, shown_columns
 from mootcourt.jobs.rank.live import LiveRewards
 from mootcourt.jobs.rank.summary import Consistency
 from mootcourt.ranking.group import Ranking
-from mootcourt.records import Group
+from mootcourt.records import Group, Tool
 from mootcourt.specs.rank import LONE_REWARDS, MAX_RANKED
 
-Rollout = tuple[tuple[Any, Any, Any], Any]  # (prompt, context, reference), completion
+if TYPE_CHECKING:
+    from trl import GRPOTrainer
+
+    from mootcourt.specs.options import JudgeChoice
+
+T = TypeVar("T")
+
+
+class Asked(NamedTuple):
+    """What the rollouts of one group share, as a trainer holds it."""
+
+    prompt: object
+    context: object
+    reference: object
+    extra: Mapping[str, object]
+    tools: Sequence[Tool] = ()
+
+
+Rollout = tuple[Asked, object]  # with its completion
 
 
 def judge_reward(
-    judge: Any = None, *, group_size: int | None = None, name: str | None = None, **options: Any
+    judge: "JudgeChoice | None" = None, *, group_size: int | None = None, name: str | None = None, **options: object
 ) -> "JudgeReward":
     """`options` are those of `moot rank`, with `on_failure`, `outage_wait`, `keep_calls`, `db` and `models`.
 
@@ -39,19 +57,31 @@ class JudgeReward:
     ) -> None:
         self.rewards, self.__name__, self.group_size, self.close = rewards, name, group_size, close
 
-    def __call__(self, prompts: Sequence[Any], completions: Sequence[Any], **columns: Any) -> list[float | None]:
-        log_metric = columns.get("log_metric")
+    def __call__(
+        self, prompts: Sequence[object], completions: Sequence[object], **columns: object
+    ) -> list[float | None]:
+        by_row, spec = cast("Mapping[str, Sequence[object]]", columns), self.rewards.run.spec
+        contexts, references = (
+            column_for(role, by_row, spec) or [None] * len(prompts) for role in ("context", "reference")
+        )
+        shown = shown_columns(by_row, self.rewards)
+        extras = ({name: values[at] for name, values in shown.items()} for at in range(len(prompts)))
+        return self.score(list(map(Asked, prompts, contexts, references, extras)), completions, columns)
+
+    def score(
+        self, asked: Sequence[Asked], completions: Sequence[object], passed: Mapping[str, object]
+    ) -> list[float | None]:
+        """`passed` holds TRL's other keywords."""
+        log_metric = cast("Callable[[str, float], None] | None", passed.get("log_metric"))
         trainer = getattr(log_metric, "__self__", None)  # TRL passes no group size, but it does pass its own method
-        spec = self.rewards.run.spec
-        beside = [column_for(role, columns, spec) or [None] * len(prompts) for role in ("context", "reference")]
-        mine = list(zip(zip(prompts, *beside, strict=True), completions, strict=True))
+        mine = list(zip(asked, completions, strict=True))
 
         # Each process holds a slice of the batch, and a group may lie across slices. So all see the whole batch,
         # each ranks its share of the groups, and they exchange the results.
         process, slices = _from_every_process(mine)
         twins = getattr(trainer, "_tp_size", 1)  # under tensor parallelism, so many in a row hold the same slice
         groups = self._groups([rollout for part in slices[::twins] for rollout in part], trainer)
-        step = state.global_step + 1 if (state := columns.get("trainer_state")) else None
+        step = None if (done := getattr(passed.get("trainer_state"), "global_step", None)) is None else done + 1
         rankings = self._rank_between_processes(groups, step, process, len(slices))
 
         if log_metric:
@@ -62,7 +92,7 @@ class JudgeReward:
         start = sum(map(len, slices[::twins][: process // twins]))
         return rewards[start : start + len(mine)]
 
-    def _groups(self, rollouts: list[Rollout], trainer: Any) -> list[Group]:
+    def _groups(self, rollouts: list[Rollout], trainer: "GRPOTrainer | None") -> list[Group]:
         size, lone = _generations(trainer) or self.group_size, self.rewards.run.spec.reward in LONE_REWARDS
         if not (size or lone):
             raise InputError("Equal prompts do not show where a group ends. Pass group_size= to judge_reward.")
@@ -97,19 +127,19 @@ class JudgeReward:
         return [reports[at % processes][1][at // processes] for at in range(len(groups))]
 
 
-def _generations(trainer: Any) -> int | None:
-    if not hasattr(trainer, "num_generations"):
+def _generations(trainer: "GRPOTrainer | None") -> int | None:
+    if trainer is None or not hasattr(trainer, "num_generations"):
         return None
     evaluating = not trainer.model.training and getattr(trainer, "num_generations_eval", None)
     return evaluating or trainer.num_generations
 
 
-def _from_every_process(value: Any) -> tuple[int, list[Any]]:
+def _from_every_process(value: T) -> tuple[int, list[T]]:
     """This process's number, and each process's value."""
     distributed = sys.modules.get("torch.distributed")
     if not (distributed and distributed.is_available() and distributed.is_initialized()):
         return 0, [value]
-    values = [None] * distributed.get_world_size()
+    values = [value] * distributed.get_world_size()
     distributed.all_gather_object(values, value)
     return distributed.get_rank(), values
 

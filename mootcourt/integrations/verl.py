@@ -2,10 +2,9 @@
 
 from collections.abc import Mapping
 from threading import Lock
-from typing import Any
 
 from mootcourt.errors import InputError
-from mootcourt.integrations.rollouts import BlockingRewards, column_for, group_of
+from mootcourt.integrations.rollouts import BlockingRewards, column_for, group_of, shown_columns
 from mootcourt.specs.rank import LONE_REWARDS
 
 _FROM_VERL = ("reward_router_address", "reward_model_tokenizer")  # passed when its own reward model is on
@@ -15,7 +14,11 @@ _starting = Lock()
 
 
 def compute_score(
-    data_source: Any, solution_str: str, ground_truth: Any, extra_info: Mapping[str, Any] | None = None, **options: Any
+    data_source: object,
+    solution_str: str,
+    ground_truth: object,
+    extra_info: Mapping[str, object] | None = None,
+    **options: object,
 ) -> dict[str, float]:
     """`options`, from `reward_kwargs`, are those of `judge_reward`. The prompt must be in `extra_info`."""
     blocking = _rewards_for({name: value for name, value in options.items() if name not in _FROM_VERL})
@@ -23,12 +26,14 @@ def compute_score(
     prompt, context = (column_for(role, extra_info or {}, spec) for role in ("prompt", "context"))
     if prompt is None:
         raise InputError("verl does not pass the prompt to compute_score. Put it in extra_info, as 'prompt'.")
-    rollout = group_of("1", prompt, [solution_str], context, ground_truth)
+    rollout = group_of(
+        "1", prompt, [solution_str], context, ground_truth, shown_columns(extra_info or {}, blocking.rewards)
+    )
     score, failed = blocking.wait_for(blocking.rewards.score_alone(rollout))
     return {"score": score, "failed": float(failed)}
 
 
-def _rewards_for(options: dict[str, Any]) -> BlockingRewards:
+def _rewards_for(options: dict[str, object]) -> BlockingRewards:
     options = {"reward": "binary", **options}
     if options["reward"] not in LONE_REWARDS:
         raise InputError(

@@ -5,11 +5,14 @@ verl hands each rollout to a random one of its workers, so siblings meet at `moo
 
 import asyncio
 import os
+from collections.abc import Mapping
 from time import monotonic
-from typing import Any
+from typing import cast
 
 import aiohttp
 import numpy as np
+from omegaconf import DictConfig
+from verl import DataProto
 from verl.experimental.reward_loop.reward_manager.naive import NaiveRewardManager
 
 from mootcourt.errors import InputError, MootError
@@ -23,7 +26,7 @@ WAITING_PER_WORKER = 900  # a Ray actor runs 1,000 calls at once, and rollouts a
 
 
 class GroupRewardManager(NaiveRewardManager):
-    def __init__(self, config: Any, tokenizer: Any, compute_score: Any = None, **_: Any) -> None:
+    def __init__(self, config: DictConfig, tokenizer: object, compute_score: object = None, **_: object) -> None:
         super().__init__(config, tokenizer, self._ask_service)
         self._url = config.reward.get("moot_url", f"http://127.0.0.1:{DEFAULT_PORT}").rstrip("/") + "/rollout"
         self._size = config.actor_rollout_ref.rollout.n
@@ -31,7 +34,7 @@ class GroupRewardManager(NaiveRewardManager):
         if (needed := -(-rollouts // WAITING_PER_WORKER)) > config.reward.num_workers:
             raise InputError(f"{rollouts:,} rollouts may wait for their siblings. Set reward.num_workers={needed}.")
 
-    async def run_single(self, data: Any) -> dict[str, Any]:
+    async def run_single(self, data: DataProto) -> dict[str, object]:
         """Our parent passes on only `extra_info`, so the group and the prompt are put in a copy of it."""
         data = data[-1:]
         known = data.non_tensor_batch
@@ -46,8 +49,10 @@ class GroupRewardManager(NaiveRewardManager):
         known["extra_info"] = np.array([extra], dtype=object)
         return await super().run_single(data)
 
-    async def _ask_service(self, solution_str: str, ground_truth: Any, extra_info: Any, **_: Any) -> dict[str, float]:
-        uid, prompt, size = extra_info["moot_rollout"]
+    async def _ask_service(
+        self, solution_str: str, ground_truth: object, extra_info: Mapping[str, object], **_: object
+    ) -> dict[str, float]:
+        uid, prompt, size = cast("tuple[str, object, int]", extra_info["moot_rollout"])
         rollout = group_of(uid, prompt, [], column_for("context", extra_info, FileSpec()), ground_truth)
         asked = {"prompt": rollout.prompt, "context": rollout.context, "reference": rollout.reference}
         body = {**asked, "response": solution_str, "group": rollout.id, "size": size}

@@ -6,12 +6,21 @@ from collections.abc import Callable
 from contextlib import suppress
 from math import isfinite
 from pathlib import Path
-from typing import Any
 
 import huggingface_hub.constants
 import torch
 from peft import LoraConfig
-from transformers import PrinterCallback, Trainer, TrainerCallback, set_seed
+from transformers import (
+    PreTrainedModel,
+    PreTrainedTokenizerBase,
+    PrinterCallback,
+    Trainer,
+    TrainerCallback,
+    TrainerControl,
+    TrainerState,
+    TrainingArguments,
+    set_seed,
+)
 from transformers.trainer import OPTIMIZER_NAME, SCHEDULER_NAME, TRAINER_STATE_NAME
 from transformers.trainer_utils import PREFIX_CHECKPOINT_DIR
 
@@ -19,10 +28,12 @@ from mootcourt.errors import InputError, MootError, Stopped
 from mootcourt.models.pretrained import best_device, load_pretrained, quietly
 from mootcourt.runtime.run import Progress, Run
 from mootcourt.specs.base import json_values
-from mootcourt.specs.train import TrainSpec
+from mootcourt.specs.train import PolicySpec, RewardModelSpec, TrainSpec
 from mootcourt.storage.runs import read_entries
 from mootcourt.training.folder import checkpoints, last_checkpoint, last_step
 from mootcourt.training.summary import TrainSummary
+
+TrainedSpec = PolicySpec | RewardModelSpec
 
 KEPT_CHECKPOINTS = 3
 LORA_SPEED_UP = 10
@@ -41,7 +52,9 @@ CURVES = {
 }
 
 
-def load_for_training(source: str, kind: Any, spec: Any, **options: Any) -> tuple[Any, Any, set[str]]:
+def load_for_training(
+    source: str, kind: type, spec: TrainedSpec, **options: object
+) -> tuple[PreTrainedModel, PreTrainedTokenizerBase, set[str]]:
     if int(os.environ.get("WORLD_SIZE", "1")) > 1:
         raise InputError("`moot train` runs in one process. For several, use the reward function in a TRL script.")
     set_seed(spec.seed)  # a new head is drawn at random
@@ -55,12 +68,14 @@ def load_for_training(source: str, kind: Any, spec: Any, **options: Any) -> tupl
     return network, tokenizer, missing
 
 
-def context_length(network: Any, tokenizer: Any) -> int:
+def context_length(network: PreTrainedModel, tokenizer: PreTrainedTokenizerBase) -> int:
     positions = getattr(network.config.get_text_config(), "max_position_embeddings", None)
     return int(min(positions or tokenizer.model_max_length, tokenizer.model_max_length))
 
 
-def trainer_config(kind: Any, run: Run[TrainSpec, TrainSummary], folder: Path, **own: Any) -> Any:
+def trainer_config(
+    kind: type[TrainingArguments], run: Run[TrainedSpec, TrainSummary], folder: Path, **own: object
+) -> TrainingArguments:
     spec, device = run.spec, best_device().type
     settings = {
         "output_dir": str(checkpoints(folder, run.id)),
@@ -87,7 +102,7 @@ def trainer_config(kind: Any, run: Run[TrainSpec, TrainSummary], folder: Path, *
         raise InputError(f"TRL refused these settings: {error}") from None
 
 
-def make_trainer(kind: Any, spec: TrainSpec, task: str, **arguments: Any) -> Any:
+def make_trainer(kind: type[Trainer], spec: TrainSpec, task: str, **arguments: object) -> Trainer:
     huggingface_hub.constants.HF_HUB_DISABLE_TELEMETRY = True  # TRL reports each new trainer to the Hub
     sizes = {"r": spec.lora_rank, "lora_alpha": 2 * spec.lora_rank}
     adapters = LoraConfig(task_type=task, target_modules="all-linear", **sizes) if spec.lora else None
@@ -100,13 +115,13 @@ def make_trainer(kind: Any, spec: TrainSpec, task: str, **arguments: Any) -> Any
 
 
 async def fit(
-    run: Run[TrainSpec, TrainSummary], folder: Path, build: Callable[[], Any]
-) -> tuple[Any, list[dict[str, float]]]:
+    run: Run[TrainedSpec, TrainSummary], folder: Path, build: Callable[[], Trainer]
+) -> tuple[PreTrainedModel, list[dict[str, float]]]:
     """Train from the last checkpoint, and save the whole model in `folder`. Returns it with the curves."""
     watcher = _Watcher(run)
 
     @quietly()
-    def train() -> Any:
+    def train() -> PreTrainedModel | None:
         set_seed(run.spec.seed)  # adapters are drawn at random
         trainer = build()
         trainer.add_callback(watcher)
@@ -159,18 +174,22 @@ class _Diverged(Stopped):
 class _Watcher(TrainerCallback):
     """Its methods run on the trainer's thread, and the Run belongs to the event loop."""
 
-    def __init__(self, run: Run[TrainSpec, TrainSummary]) -> None:
+    def __init__(self, run: Run[TrainedSpec, TrainSummary]) -> None:
         self._run, self._loop = run, asyncio.get_running_loop()
 
-    def on_train_begin(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+    def on_train_begin(
+        self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **_: object
+    ) -> None:
         self._run.progress = Progress("training", state.max_steps, state.global_step, unit="step")
 
-    def on_step_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+    def on_step_end(self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **_: object) -> None:
         self._run.progress.done = state.global_step
         if self._run.interrupted:
             control.should_save = control.should_training_stop = True
 
-    def on_log(self, args: Any, state: Any, control: Any, logs: dict[str, float], **_: Any) -> None:
+    def on_log(
+        self, args: TrainingArguments, state: TrainerState, control: TrainerControl, logs: dict[str, float], **_: object
+    ) -> None:
         if "loss" not in logs:
             return
         if not isfinite(logs["loss"]) or not isfinite(logs.get("grad_norm", 0)):

@@ -1,8 +1,8 @@
 """Where a trained model and its checkpoints go. Nothing that is already there is ever replaced."""
 
 from pathlib import Path
-from typing import Any
 
+from mootcourt.data.write import Destination
 from mootcourt.errors import InputError
 from mootcourt.runtime.run import Run
 from mootcourt.specs.train import TrainSpec
@@ -10,7 +10,7 @@ from mootcourt.storage.runs import list_runs
 from mootcourt.storage.store import Store
 
 
-def check_folder(store: Store, out: Any) -> None:
+def check_folder(store: Store, out: Destination | None) -> None:
     """Before a run starts: the folder must be new, empty, or left by a run that can be resumed."""
     if out is not None:
         _refuse_if_taken(Path(out).expanduser(), [run["run"] for run in list_runs(store) if run["status"] != "done"])

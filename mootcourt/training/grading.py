@@ -7,8 +7,9 @@ from typing import cast
 from mootcourt.agents.role import Asker
 from mootcourt.errors import Stopped
 from mootcourt.judges.build import Judged, judge_all, method_judge
-from mootcourt.records import GOOD, Case, Judge
+from mootcourt.records import Case, Judge
 from mootcourt.runtime.run import MAIN_MODEL, Run
+from mootcourt.scales.binary import BINARY
 from mootcourt.specs.judging import JudgeSpec
 from mootcourt.specs.train import PolicySpec
 from mootcourt.stats.intervals import mean, share
@@ -41,7 +42,7 @@ class Grading:
         self._run.summary["failed"] = self._run.summary["ungraded"] = len(self._graded[0]) - len(both)
         if len(both) < 2:
             return "Fewer than two held-out prompts were graded, so the result is unmeasured."
-        before, after = ([sides[at][1].decision == GOOD for sides in both] for at in (0, 1))
+        before, after = ([bool(BINARY.passes(sides[at][1].decision)) for sides in both] for at in (0, 1))
         was, now = ([len(sides[at][0].response) for sides in both] for at in (0, 1))
         paired = compare_outcomes(before, after)
         figures = {

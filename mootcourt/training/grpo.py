@@ -5,7 +5,6 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from datasets import Dataset
 from trl import GRPOConfig, GRPOTrainer
@@ -13,7 +12,7 @@ from trl import GRPOConfig, GRPOTrainer
 from mootcourt.data.groups import load_groups
 from mootcourt.errors import InputError, Stopped
 from mootcourt.formats import counted
-from mootcourt.integrations.trl import JudgeReward
+from mootcourt.integrations.trl import Asked, JudgeReward
 from mootcourt.jobs.estimate import EstimateSummary
 from mootcourt.jobs.judging.plan import plan_judging, resolve_judge
 from mootcourt.jobs.rank.group import check_group, judgments_for
@@ -125,14 +124,14 @@ def _refuse_own_judge(workspace: Workspace, plan: Plan[GrpoSpec]) -> None:
 
 
 def _reward_function(rewards: LiveRewards, groups: Sequence[Group]) -> Callable[..., list[float | None]]:
-    judge_reward, names = JudgeReward(rewards, "moot"), rewards.run.spec.column
+    judge_reward = JudgeReward(rewards, "moot")
     rewarded = deque[bool](maxlen=MOST_UNREWARDED_BATCHES)
 
-    def moot(prompts: Any, position: list[int], **columns: Any) -> list[float | None]:
+    def moot(completions: Sequence[object], position: list[int], **passed: object) -> list[float | None]:
         """The judge gets each prompt as the file has it, with its context apart, and not as the policy saw it."""
         rows = [groups[at] for at in position]
-        beside = {names.get(role) or role: [getattr(row, role) for row in rows] for role in ("context", "reference")}
-        given = judge_reward([row.prompt for row in rows], **(columns | beside))
+        asked = [Asked(row.prompt, row.context, row.reference, row.extra, row.tools) for row in rows]
+        given = judge_reward.score(asked, completions, passed)
         rewarded.append(any(reward is not None for reward in given))
         if rewarded.count(False) == MOST_UNREWARDED_BATCHES:
             raise Stopped(f"No response in {len(rewarded)} batches running got a reward. {rewards.last_error}")

@@ -9,7 +9,9 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 
 from mootcourt.models.reward_linear import COLUMNS, LinearReward, feature_matrix, features
-from mootcourt.records import LEAN, Case
+from mootcourt.records import Case
+from mootcourt.scales.binary import BINARY
+from mootcourt.scales.pair import PAIR
 from mootcourt.training.rows import prompt_key
 
 STRENGTHS = (1.0, 10.0, 100.0)  # scikit-learn's C: the higher, the closer the fit
@@ -39,7 +41,8 @@ def _contests(cases: Sequence[Case]) -> tuple[sparse.csr_matrix, np.ndarray]:
     It is Bradley-Terry with one more contestant, whose reward is 0: good and chosen responses beat it, and bad and
     rejected ones lose to it. That is what lets the model judge a response on its own.
     """
-    responses, won = _matrix(cases), np.array([LEAN[case.label or ""] > 0 for case in cases])
+    scale = PAIR if cases[0].is_pair else BINARY
+    responses, won = _matrix(cases), np.array([scale.lean(case.label or "") > 0 for case in cases])
     if not cases[0].is_pair:
         return responses, won
     rivals = _matrix(replace(case, response=case.rival or "") for case in cases)

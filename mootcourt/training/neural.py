@@ -13,8 +13,10 @@ from trl import RewardConfig, RewardTrainer
 
 from mootcourt.models.embedded.model import folder_hash
 from mootcourt.models.reward_neural import NeuralReward, encode
-from mootcourt.records import BAD, GOOD, A, Case
+from mootcourt.records import Case
 from mootcourt.runtime.run import Run
+from mootcourt.scales.binary import BINARY
+from mootcourt.scales.pair import PAIR
 from mootcourt.specs.train import RewardModelSpec
 from mootcourt.stats.threshold import fit_threshold
 from mootcourt.training.convergence import curve_problem
@@ -77,7 +79,7 @@ def _contests(cases: Sequence[Case], seed: int) -> list[tuple[Case, ...]]:
     """(winner, loser), shuffled. A labelled row meets one of the other label: for its own prompt if there is one."""
     random = Random(seed)
     if cases[0].is_pair:
-        contests = [tuple(_sides(case)[:: 1 if case.label == A else -1]) for case in cases]
+        contests = [tuple(_sides(case)[:: PAIR.lean(case.label or "")]) for case in cases]
         return random.sample(contests, len(contests))
     pools: dict[tuple[bytes | None, str | None], list[Case]] = defaultdict(list)
     for case in cases:
@@ -85,7 +87,8 @@ def _contests(cases: Sequence[Case], seed: int) -> list[tuple[Case, ...]]:
         pools[None, case.label].append(case)
     contests = []
     for case in cases:
-        other = BAD if case.label == GOOD else GOOD
+        passes = bool(BINARY.passes(case.label))
+        other = BINARY.ends[passes]
         opponent = random.choice(pools[prompt_key(case), other] or pools[None, other])
-        contests.append((case, opponent) if case.label == GOOD else (opponent, case))
+        contests.append((case, opponent) if passes else (opponent, case))
     return random.sample(contests, len(contests))

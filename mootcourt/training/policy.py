@@ -3,9 +3,9 @@
 import asyncio
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
+from pathlib import Path
 
-from transformers import AutoModelForCausalLM, set_seed
+from transformers import AutoModelForCausalLM, Trainer, set_seed
 
 from mootcourt.data.needs import lacking
 from mootcourt.data.training_rows import plain_prompt, policy_turns
@@ -15,12 +15,13 @@ from mootcourt.models.embedded.model import EmbeddedModel
 from mootcourt.models.pretrained import best_device
 from mootcourt.records import Case, Group, Prompt, PromptVersion
 from mootcourt.runtime.run import Progress, Run
+from mootcourt.scales import scale_of
 from mootcourt.specs.train import PolicySpec
 from mootcourt.storage.store import Store
 from mootcourt.training.fitting import context_length, fit, load_for_training
 from mootcourt.training.folder import claim_folder
 from mootcourt.training.grading import Grading
-from mootcourt.training.rows import Selection, evaluation_groups, prompt_key, shares_a_prompt
+from mootcourt.training.rows import R, Selection, evaluation_groups, prompt_key, shares_a_prompt
 from mootcourt.training.summary import TrainSummary
 
 MOST_HELD_OUT = 200  # prompts
@@ -30,11 +31,17 @@ CHAT_SETTINGS = {"enable_thinking": False}  # a judge should score the answer, a
 
 def find_grader(store: Store, spec: PolicySpec) -> dict[str, PromptVersion]:
     """As a plan's prompts hold it."""
-    return {"grader": find_judge(store, spec.grader, "--grader")} if spec.grade else {}
+    if not spec.grade:
+        return {}
+    if not scale_of(grader := find_judge(store, spec.grader, "--grader")).gates:
+        raise InputError(
+            f"--grader: nothing passes or fails under {grader.ref}, so it has no pass rate. Give it a pass_mark."
+        )
+    return {"grader": grader}
 
 
 def held_out_prompts(
-    selection: Selection[Any], spec: PolicySpec, grader: PromptVersion | None, excluded: Sequence[Group]
+    selection: Selection[R], spec: PolicySpec, grader: PromptVersion | None, excluded: Sequence[Group]
 ) -> list[Group]:
     """Take them, and every prompt of the evaluation set, out of `selection`."""
     needs = grader.needs if grader else ()
@@ -81,7 +88,7 @@ class Policy:
         return len(self.tokens(row)) + self._spec.max_tokens > self.context
 
     async def train(
-        self, run: Run[PolicySpec, TrainSummary], build: Callable[[Any], Any]
+        self, run: Run[PolicySpec, TrainSummary], build: Callable[[Path], Trainer]
     ) -> tuple[list[dict[str, float]], str | None]:
         """Grade, train with the trainer that `build` makes for a folder, and grade again.
 
@@ -107,10 +114,7 @@ class Policy:
             write = partial(asyncio.to_thread, self._write, batch, spec.seed + start)
             responses += await run.remember("policy", [*sampling, start, batch], write)
             run.progress.done = len(responses)
-        return [
-            Case(group.prompt, response, context=group.context, reference=group.reference)
-            for group, response in zip(groups, responses, strict=True)
-        ]
+        return [group.case(response) for group, response in zip(groups, responses, strict=True)]
 
     def _write(self, prompts: list[list[int]], seed: int) -> list[str]:
         network = self.network.to(best_device()).eval()

@@ -11,10 +11,11 @@ from mootcourt.judges.build import judge_part
 from mootcourt.judges.trained import reward_judge
 from mootcourt.models.reward import RewardModel, pack
 from mootcourt.prompts.judges import BUILTIN_JUDGES
-from mootcourt.records import TIE, Case, PromptVersion
+from mootcourt.records import Case, PromptVersion
 from mootcourt.runtime.run import Plan, Run
 from mootcourt.runtime.workspace import Workspace
 from mootcourt.scales import scale_of
+from mootcourt.scales.pair import PAIR
 from mootcourt.specs.base import Source
 from mootcourt.specs.train import RewardModelSpec
 from mootcourt.stats.figures import Measured
@@ -65,7 +66,9 @@ def _prepare(
     selection = Selection(cases)
     selection.drop("overlapping", shares_a_response(evaluation_groups(spec.exclude, spec)))
     selection.drop("unlabelled", lambda case: case.label is None)
-    selection.drop("tied", lambda case: case.label == TIE or case.response == case.rival)
+    selection.drop(
+        "tied", lambda case: case.is_pair and (not PAIR.lean(case.label or "") or case.response == case.rival)
+    )
     if spec.held_out is None:
         held_out = selection.keep_back(spec.seed, most=MOST_HELD_OUT)
         seen = shares_a_response(selection.rows)

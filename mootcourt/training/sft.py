@@ -11,9 +11,11 @@ from trl import SFTConfig, SFTTrainer
 from mootcourt.data.training_rows import policy_turns, training_row
 from mootcourt.jobs.estimate import EstimateSummary
 from mootcourt.jobs.report import Report
-from mootcourt.records import BAD, TIE, B, Case
+from mootcourt.records import Case
 from mootcourt.runtime.run import Plan
 from mootcourt.runtime.workspace import Workspace
+from mootcourt.scales.binary import BINARY
+from mootcourt.scales.pair import PAIR
 from mootcourt.specs.base import Source
 from mootcourt.specs.train import SftSpec
 from mootcourt.storage.store import Store
@@ -60,8 +62,8 @@ def _prepare(store: Store, data: Source, spec: SftSpec) -> tuple[Plan[SftSpec], 
     prompts, (cases, has_labels) = find_grader(store, spec), labelled_cases(store, data, spec)
     selection = Selection(cases)
     selection.drop("unlabelled", lambda case: case.label is None and (has_labels or case.is_pair))
-    selection.drop("bad", lambda case: case.label == BAD)
-    selection.drop("tied", lambda case: case.label == TIE)
+    selection.drop("bad", lambda case: not case.is_pair and BINARY.passes(case.label) is False)
+    selection.drop("tied", lambda case: case.is_pair and not PAIR.lean(case.label or ""))
     selection.rows = [_winner(case) for case in selection.rows]
     selection.drop("empty", lambda case: not case.response.strip())
     excluded = evaluation_groups(spec.exclude, spec)
@@ -79,4 +81,6 @@ def _is_too_long(policy: Policy, max_length: int, case: Case) -> bool:
 
 
 def _winner(case: Case) -> Case:
-    return replace(case, response=(case.rival or "") if case.label == B else case.response, rival=None, label=None)
+    return replace(
+        case, response=(case.rival or "") if PAIR.lean(case.label or "") < 0 else case.response, rival=None, label=None
+    )

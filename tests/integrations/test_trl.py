@@ -167,3 +167,27 @@ def test_training_waits_for_a_server_that_went_down(judge_reward, server, court,
             ask(reward, *range(2, 12))
     reward.close()
     assert court.runs.show("latest")["status"] == ("done" if comes_back else "stopped")
+
+
+def test_a_judge_is_shown_the_columns_that_it_is_told_to_see(server, judge_reward):
+    reward = judge_reward(reward="binary", show=["policy"])
+    try:
+        reward(["Hello."], ["reply 4"], policy=["Never promise a refund."])
+        assert "Never promise a refund." in prompt_of(server.requests[0])
+        with pytest.raises(InputError, match="the column 'policy'"):
+            reward(["Hello."], ["reply 4"])
+    finally:
+        reward.close()
+
+
+def test_scores_become_rewards_and_a_judge_that_prefers_nothing_is_refused_at_once(server, judge_reward):
+    Path("depth.toml").write_text('[[criteria]]\nname = "depth"\ndescription = "How deep."\nscale = [1, 5]\n')
+    Path("topic.toml").write_text('[[criteria]]\nname = "topic"\nclasses = ["billing", "access"]\n')
+    server.reply = lambda body: {"depth": "5" if "Deep." in prompt_of(body) else "2"}
+    reward = judge_reward("depth.toml", reward="pointwise")
+    assert reward(["Hello."] * 2, ["Deep.", "Thin."]) == [1, 0.25]
+    reward.close()
+    with pytest.raises(InputError, match="pass_mark"):
+        judge_reward("depth.toml", reward="binary")
+    with pytest.raises(InputError, match="topic"):
+        judge_reward("topic.toml")

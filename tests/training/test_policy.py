@@ -187,3 +187,10 @@ def test_an_interrupt_ends_the_wait_for_a_judge_and_saves_a_checkpoint(court, se
     small["samples"] = 8
     court.wait_for(interrupt())
     assert [path.name for path in Path("tuned").glob("*/checkpoint-*")] == ["checkpoint-1"]
+
+
+def test_a_grader_that_passes_nothing_is_refused_before_any_training(court, server, small):
+    Path("topic.toml").write_text('[[criteria]]\nname = "topic"\nclasses = ["billing", "access"]\n')
+    with pytest.raises(InputError, match="no pass rate"):
+        train_grpo(court, PROMPTS, grader="topic.toml", **small)
+    assert not server.requests

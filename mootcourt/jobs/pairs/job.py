@@ -22,10 +22,11 @@ from mootcourt.jobs.rank.group import Ranker, check_group
 from mootcourt.jobs.report import Report, failures
 from mootcourt.judges.build import build_judge
 from mootcourt.readouts.summaries import Judging
-from mootcourt.records import GOOD, Group, Judge, Request
+from mootcourt.records import Group, Judge, Request
 from mootcourt.runtime.branches import together
 from mootcourt.runtime.run import MAIN_MODEL, Plan, Run
 from mootcourt.runtime.workspace import Workspace
+from mootcourt.scales.binary import BINARY
 from mootcourt.specs.base import Source
 from mootcourt.specs.pairs import DEFAULT_SAMPLES, PairsSpec
 from mootcourt.stats.figures import Interval
@@ -126,7 +127,7 @@ async def _label(judge: Judge, group: Group, candidate: Candidate) -> Candidate:
     verdict = await judge(group.case(candidate.response or ""))
     if verdict.decision is None:
         return replace(candidate, error=verdict.error)
-    good = verdict.decision == GOOD
+    good = bool(BINARY.passes(verdict.decision))
     return replace(
         candidate, score=float(good) if verdict.score is None else verdict.score, good=good, reason=verdict.reason
     )

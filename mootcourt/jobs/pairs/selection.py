@@ -2,10 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from mootcourt.records import content_hash
-from mootcourt.specs.pairs import LENGTH_TOLERANCE
+from mootcourt.specs.pairs import LENGTH_TOLERANCE, PairsSpec
 
 NO_CONTRAST, FILTERED, NONE_GOOD, UNJUDGED = "no_contrast", "filtered", "none_good", "unjudged"
 
@@ -22,7 +21,7 @@ class Candidate:
     error: str | None = None
 
 
-def select(candidates: Sequence[Candidate], spec: Any) -> tuple[list[tuple[Candidate, ...]], str | None]:
+def select(candidates: Sequence[Candidate], spec: PairsSpec) -> tuple[list[tuple[Candidate, ...]], str | None]:
     """(chosen, rejected) or (completion,) for each row; and if there is none, the cause."""
     judged = [candidate for candidate in candidates if candidate.score is not None]
     judged.sort(key=lambda candidate: content_hash(candidate.response))  # so that a file's order breaks no tie
@@ -41,7 +40,7 @@ def margin(chosen: Candidate, rejected: Candidate) -> float:
     return (chosen.score or 0) - (rejected.score or 0)
 
 
-def _pairs(judged: list[Candidate], spec: Any) -> tuple[list[tuple[Candidate, ...]], str | None]:
+def _pairs(judged: list[Candidate], spec: PairsSpec) -> tuple[list[tuple[Candidate, ...]], str | None]:
     """The widest margins first."""
     if spec.reward == "binary":
         contrasts = [(one, other) for one in judged if one.good for other in judged if not other.good]
