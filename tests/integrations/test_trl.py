@@ -189,5 +189,5 @@ def test_scores_become_rewards_and_a_judge_that_prefers_nothing_is_refused_at_on
     reward.close()
     with pytest.raises(InputError, match="pass_mark"):
         judge_reward("depth.toml", reward="binary")
-    with pytest.raises(InputError, match="topic"):
+    with pytest.raises(InputError, match="which of its classes are better"):
         judge_reward("topic.toml")
