@@ -16,6 +16,7 @@ def readout(summary: LabelSummary) -> Readout:
         *judging.failure_facts(summary, {"show": "failed"}),
         *judging.judging_facts(summary),
         whole_verdict_fact(summary),
+        *_student_facts(summary),
         *accuracy_facts(whole),
         *ceiling_facts(whole),
         *judging.leak_facts(summary, summary.get("without_leaks")),
@@ -23,6 +24,19 @@ def readout(summary: LabelSummary) -> Readout:
     ]
     criteria = (section(name, scale_facts(figures, name)) for name, figures in scales.items())
     return Readout([section("", facts), *criteria], judging.findings_of(summary) + judging.gate_findings(summary))
+
+
+def _student_facts(summary: LabelSummary) -> list[Fact]:
+    if not (student := summary.get("student")):
+        return []
+    if not student["rows"]:
+        return [Fact("Student", "answered no row: it could not show that it agrees with the judge often enough")]
+    checks = f"it matched the judge on {student['checked'] - student['wrong']:,} of {student['checked']:,} spot checks"
+    promise = f"at least {100 * student['agreement']:g}% of all rows have the judge's verdict"
+    return [
+        Fact("Student", f"answered {student['rows']:,} rows, with no call; {checks}"),
+        Fact("Agreement", f"{promise}, with {student['confidence']:.0%} confidence"),
+    ]
 
 
 def _rows(summary: LabelSummary) -> str:

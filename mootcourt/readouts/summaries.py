@@ -2,7 +2,7 @@
 
 from typing import TypedDict
 
-from mootcourt.runtime.summary import Summary
+from mootcourt.runtime.summary import StudentSummary, Summary
 from mootcourt.stats.figures import Comparison, Gate, Interval, Measured, Slice
 
 
@@ -50,6 +50,7 @@ class LabelSummary(Judging, Measured, total=False):
     marks: dict[str, dict[str, int]]  # for each criterion, how many rows got each mark
     without_leaks: Measured
     reviewed: int
+    student: StudentSummary
 
 
 class Doubt(TypedDict, total=False):

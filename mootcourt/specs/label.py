@@ -1,5 +1,9 @@
 """Settings of `moot label`."""
 
+from typing import Self
+
+from pydantic import model_validator
+
 from mootcourt.specs.base import Source, file_option, option
 from mootcourt.specs.batch import BatchSpec
 from mootcourt.specs.cluster import ClusterSpec
@@ -13,7 +17,22 @@ class LabelSpec(GateOptions, DryRunOption, ReviewOptions, CascadeSpec, ColumnSpe
         "Where to write the rows and their verdicts; the extension picks the format. [required]", writes=True
     )
     method: Method = option("auto", METHOD_HELP)
+    agreement: float | None = option(
+        None,
+        "Save calls on a large file: a student answers rows, while this share of the output still matches the judge.",
+        metavar="SHARE",
+        gt=0.5,
+        lt=1,
+    )
     reviews: bool = option(
         False, "Add each row's final label: yours from `moot ui`, else its gold, else its verdict.", steers=False
     )
     unsure: Source = file_option("Where to write the failed and unsure rows, which need a person's label.", writes=True)
+
+    @model_validator(mode="after")
+    def _suit_a_student(self) -> Self:
+        if self.agreement is not None and (self.batch or self.ray):
+            raise ValueError("--agreement asks the judge in many small rounds, so it cannot go with --batch or --ray")
+        if self.agreement is not None and self.fail_under is not None:
+            raise ValueError("--agreement lets some verdicts differ from the judge's, which could tip --fail-under")
+        return self

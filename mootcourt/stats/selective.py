@@ -149,7 +149,7 @@ class SpotCheck:
 
         draws = left * np.geomspace(1 / left, 1, CANDIDATES, endpoint=False)
         rate = min(mistakes / left, 1.0)
-        halfway_left = np.sqrt(left * (left - draws))
+        halfway_left = np.sqrt(left * np.maximum(left - draws, 0.01))
         too_many = np.minimum((allowed + 1 + rate * draws / 2) / halfway_left, self._worst_rate)
         evidence = draws * (rel_entr(rate, too_many) + rel_entr(1 - rate, 1 - too_many))
         enough = np.flatnonzero((rate < too_many) & (evidence >= self.lacking(allowed)))

@@ -7,6 +7,7 @@ from mootcourt.records import Case, Verdict
 from mootcourt.runtime.run import Plan, Run
 from mootcourt.scales.criteria import criteria_scale
 from mootcourt.specs.judging import JudgeSpec
+from mootcourt.specs.label import LabelSpec
 from mootcourt.storage.runs import read_verdicts
 
 COLUMNS = ("moot_verdict", "moot_score", "moot_reason", "moot_error", "moot_judge")
@@ -18,6 +19,7 @@ def verdict_columns(plan: Plan[JudgeSpec], *, pair: bool) -> list[str]:
         *_mark_names(plan, pair),
         *(("turn",) if isinstance(first, Case) and first.whole else ()),
         "score_from",
+        *(("answered_by",) if isinstance(plan.spec, LabelSpec) and plan.spec.agreement else ()),
         *(("stage", "unsure") if traits.staged else ()),
         *(("case_for", "case_against") if traits.debates else ()),
     ]

@@ -15,6 +15,7 @@ from mootcourt.jobs.output import check_outputs, write_output
 from mootcourt.jobs.report import Report, failures
 from mootcourt.judges.build import build_judge
 from mootcourt.judges.parts import judge_part
+from mootcourt.judges.student import judge_with_student
 from mootcourt.readouts.label import readout
 from mootcourt.readouts.summaries import LabelSummary
 from mootcourt.records import Case, Verdict
@@ -33,6 +34,8 @@ async def perform(
 ) -> Report[LabelSummary] | Report[EstimateSummary]:
     plan, cases, reviews = await asyncio.to_thread(_prepare, workspace, data, spec)
     if spec.dry_run:
+        if spec.agreement is not None:
+            workspace.notify("This estimate is for a student that learns nothing, so that the judge answers every row.")
         return Report(await estimate(workspace, plan))
     if plan.prompts["judge"].templates:
         await estimate(workspace, plan)  # a fault in a later role's template shows now, before any call is paid for
@@ -65,7 +68,11 @@ async def execute(run: Run[LabelSpec, LabelSummary]) -> None:
         leaks.add(case, verdict)
 
     with run.within_budget():
-        await judge_part(run, "data", await build_judge(run), collect, spread=True)
+        judge = await build_judge(run)
+        if run.spec.agreement is None:
+            await judge_part(run, "data", judge, collect, spread=True)
+        else:
+            run.summary["student"] = await judge_with_student(run, judge, scale, run.spec.agreement, collect)
     measured = await asyncio.to_thread(scorecard.summary)
     run.summary |= {
         "judge": run.plan.prompts["judge"].ref,
