@@ -17,19 +17,23 @@ from mootcourt.errors import InputError
 _MOST_LITERAL_COMMAS = 50_000  # Python's parser takes about a kilobyte for each item
 
 
-class RoundedNumber(float):
-    """A spreadsheet's number, which keeps its full value and is spelled as its cell shows it."""
+class Formatted:
+    """A spreadsheet's number. It is spelled as its cell shows it, and goes back into a workbook as it was."""
 
+    number: float
+    number_format: str
     shown: str
-
-    @classmethod
-    def of(cls, number: float, shown: str) -> Self:
-        rounded = cls(number)
-        rounded.shown = shown
-        return rounded
 
     def __str__(self) -> str:
         return self.shown
+
+
+class RoundedNumber(Formatted, float):
+    """Such as 3.10."""
+
+
+class NumberAsText(Formatted, str):
+    """Such as 20%, $5 or 007, where the format is part of the meaning."""
 
 
 class UnsavedFormula(str):
@@ -96,6 +100,8 @@ def text_of(value: object) -> str:
 
 def id_of(value: object) -> str:
     """pandas turns whole numbers into floats where their column has a gap."""
+    if value is None:
+        return ""
     return text_of(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import cast
 
 from mootcourt.data.cells import from_text, is_blank, text_of
-from mootcourt.data.limits import RowProblem
+from mootcourt.data.limits import MAX_CALLS, RowProblem
 from mootcourt.data.names import quoted
 from mootcourt.records import Message, Tool, ToolCall
 
@@ -49,7 +49,8 @@ def spelled_turns_of(value: object) -> list[Message] | None:
 
 def is_reply(value: object) -> bool:
     """Whether a response is an assistant's message, and not text that happens to be JSON."""
-    items = _items_in(from_text(value)) or ()
+    if isinstance(parsed := from_text(value), str) or not (items := _items_in(parsed)):
+        return False
     first = next((item for item in map(_unwrapped, items) if item.get("type") not in _THOUGHTS), {})
     return _speaker(first) == "assistant" or first.get("type") in _CALLS
 
@@ -188,6 +189,7 @@ def _paired(messages: list[Item]) -> list[Message]:
     """A result joins the waiting call with its id, or else its name. If there is none, it stays a turn."""
     turns: list[Message] = []
     waiting: dict[str, list[ToolCall]] = {}  # by id, in order
+    asked_in: dict[str, int] = {}  # the turn that last used each id
     for message in messages:
         role, content = _speaker(message), message.get("content")
         if role == "tool":
@@ -204,16 +206,18 @@ def _paired(messages: list[Item]) -> list[Message]:
         for given in cast(list[object], message.get("tool_calls") or []):
             turns[-1].setdefault("calls", []).append(call := _call(given))
             if call_id := text_of(first_of(_object(given), "call_id", "id")):
-                waiting.setdefault(call_id, []).append(call)
+                # Some servers use an id again. Within a turn results come in order; an earlier turn's call is stale.
+                if asked_in.get(call_id) != len(turns):
+                    asked_in[call_id], waiting[call_id] = len(turns), []
+                waiting[call_id].append(call)
+            if len(turns[-1]["calls"]) > MAX_CALLS:
+                raise RowProblem(f"one turn has more tool calls than the limit of {MAX_CALLS:,}")
     return turns
 
 
 def _take_call(waiting: dict[str, list[ToolCall]], call_id: str, name: object, turns: list[Message]) -> ToolCall | None:
     if calls := waiting.get(call_id):
-        # Some servers use an id again. Within a turn results come in order, and an earlier turn's call is stale.
-        latest = [call for call in calls if any(call is own for own in turns[-1].get("calls", ()))] or calls[-1:]
-        waiting[call_id] = [call for call in calls if call is not latest[0]]
-        return latest[0]
+        return calls.pop(0)
     if not turns or (call_id and waiting):
         return None
     open_calls = (call for call in turns[-1].get("calls", ()) if "result" not in call)

@@ -4,7 +4,7 @@ import re
 from decimal import ROUND_HALF_UP, Decimal, localcontext
 from fractions import Fraction
 
-from mootcourt.data.cells import RoundedNumber
+from mootcourt.data.cells import NumberAsText, RoundedNumber
 
 # One piece of a format: quoted text, an escaped letter, padding, a [bracket], a run of digit places, or one letter.
 _PIECE = re.compile(r'"[^"]*"|\\.|[_*].|\[[^\]]*\]|General|[#0?]* ?[#?]+/[#?\d]+|[#0?.][#0?,.]*(?:[Ee][+-]0+)?|.')
@@ -13,6 +13,7 @@ _DIGITS = re.compile(r"General|[#0?.].*")
 
 def as_shown(number: float, number_format: str) -> float | str:
     """Text where the format adds meaning, as in 20%, $5 or 007. Otherwise still a number."""
+    number_format = number_format.replace("_)_(", "_);_(")  # openpyxl's own Accounting format lacks its semicolons
     pieces = _section_for(number, number_format)
     places = [piece for piece in pieces if _DIGITS.fullmatch(piece)]
     if not places or pieces == ["General"]:
@@ -22,9 +23,12 @@ def as_shown(number: float, number_format: str) -> float | str:
     text = "".join(next(digits) if _DIGITS.fullmatch(piece) else _literal(piece) for piece in pieces).strip()
     if number < 0 and not re.match(r"\D*[-(]", text):
         text = "-" + text
-    if not re.fullmatch(r"-?(0|[1-9][\d,]*)(\.\d+)?(E[+-]\d+)?", text):
-        return text
-    return RoundedNumber.of(number, text) if isinstance(number, float) or "." in text else number
+    is_plain = re.fullmatch(r"-?(0|[1-9][\d,]*)(\.\d+)?(E[+-]\d+)?", text)
+    if is_plain and isinstance(number, int) and "." not in text:
+        return number
+    value = RoundedNumber(number) if is_plain else NumberAsText(text)
+    value.number, value.number_format, value.shown = number, number_format, text
+    return value
 
 
 def _section_for(number: float, number_format: str) -> list[str]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from mootcourt.data.cells import from_text, is_blank
+from mootcourt.data.limits import MAX_DEPTH, TOO_DEEP, RowProblem
 from mootcourt.data.messages import Item, first_of, turns_of
 from mootcourt.data.table import Row, Table, each_row
 from mootcourt.errors import InputError
@@ -91,7 +92,7 @@ def _from_otlp(value: object) -> object:
     if isinstance(values := item.get("values"), list):
         pairs = [_object(each) for each in values]
         if all("key" in pair for pair in pairs):
-            return {pair["key"]: _from_otlp(pair.get("value")) for pair in pairs}
+            return {str(pair["key"]): _from_otlp(pair.get("value")) for pair in pairs}
         return list(map(_from_otlp, values))
     inner = next(iter(item.values()), None)
     return _from_otlp(inner) if isinstance(inner, dict) else inner
@@ -120,6 +121,8 @@ def _nested(flat: Item) -> object:
     branches: dict[str, dict[str, object]] = {}
     tree: dict[str, object] = {}
     for name, value in flat.items():
+        if name.count(".") > MAX_DEPTH:
+            raise RowProblem(TOO_DEEP)
         first, dot, rest = name.partition(".")
         if value not in (None, ""):
             (branches.setdefault(first, {}) if dot else tree)[rest or first] = value

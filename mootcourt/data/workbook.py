@@ -16,7 +16,7 @@ from openpyxl.reader.excel import ExcelReader
 from openpyxl.styles.numbers import is_datetime
 from openpyxl.utils import get_column_letter, range_boundaries
 
-from mootcourt.data.cells import UnsavedFormula, is_blank, to_text
+from mootcourt.data.cells import Formatted, UnsavedFormula, is_blank, to_text
 from mootcourt.data.grids import HEAD_LINES, Grid, Line, filled, header_index, under_header
 from mootcourt.data.limits import MAX_WORKBOOK_BYTES
 from mootcourt.data.names import ESSENTIAL, count_known, listing, quoted
@@ -148,6 +148,10 @@ def write_workbook(stream: IO[bytes], columns: list[str], rows: Iterable[dict[st
         sheet.column_dimensions[get_column_letter(number)].width = min(longest + 2, _WIDEST_COLUMN)
 
     def cell(value: object) -> object:
+        if isinstance(value, Formatted):
+            number = WriteOnlyCell(sheet, value.number)
+            number.number_format = value.number_format
+            return number
         if isinstance(value, str):
             text = WriteOnlyCell(sheet, value)
             text.data_type = "s"  # never a formula or an error code
@@ -167,10 +171,12 @@ def write_workbook(stream: IO[bytes], columns: list[str], rows: Iterable[dict[st
 
 def _value_to_write(value: object, where: str, column: str) -> object:
     """The value itself where Excel holds it exactly, and otherwise its text."""
+    if isinstance(value, Formatted):
+        return value
     if not isinstance(value, str) and is_blank(value):
         return None
     if (isinstance(value, int) and abs(value) < 10**15) or (isinstance(value, float) and math.isfinite(value)):
-        return float(value) if isinstance(value, float) else value
+        return value
     if isinstance(value, (datetime.date, datetime.time)) and getattr(value, "tzinfo", None) is None:
         return value
     text = _escape(to_text(value).encode(errors="backslashreplace").decode())

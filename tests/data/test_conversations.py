@@ -1,14 +1,19 @@
 import json
+from contextlib import suppress
 from pathlib import Path
+from random import Random
 
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from langchain_core.messages import AIMessage, HumanMessage
 
 from mootcourt.data.cases import case_row, load_cases
 from mootcourt.data.groups import load_groups
 from mootcourt.data.leaks import Seen
 from mootcourt.data.training_rows import policy_turns
+from mootcourt.data.turns import as_turns
 from mootcourt.data.write import write_rows
 from mootcourt.errors import InputError
 from mootcourt.records import Case
@@ -147,3 +152,23 @@ def test_whole_conversations_can_be_compared_and_ranked():
 def test_a_trainer_is_given_the_calls_and_their_results():
     (case,) = load([{"messages": [turn("user", "q"), calling("x"), result("x", "1"), turn("assistant", "a")]}])
     assert policy_turns(case) == [turn("user", "q"), turn("assistant", "Tool call: f(0)"), turn("tool", "1")]
+
+
+def damaged(value, chance):
+    """The same record with some of its values missing, or of another type."""
+    if chance.random() < 0.04:
+        return chance.choice([None, "", "text", 3, [], {}, [[]], [None], {"type": "tool"}, [{"role": "tool"}]])
+    if isinstance(value, str) and value.startswith(("[", "{")):
+        return json.dumps(damaged(json.loads(value), chance))
+    if isinstance(value, dict):
+        return {key: damaged(item, chance) for key, item in value.items() if chance.random() > 0.02}
+    return [damaged(item, chance) for item in value] if isinstance(value, list) else value
+
+
+@settings(derandomize=True, max_examples=200, deadline=None)
+@given(st.sampled_from(TRACES), st.integers(), st.sampled_from(["reply", "conversation"]))
+def test_a_damaged_record_is_read_or_refused_and_never_crashes(file, seed, scope):
+    rows = [damaged(json.loads(line), Random(seed)) for line in file.read_text().splitlines()]
+    with suppress(InputError):
+        for case in load(rows, scope=scope):
+            assert all(isinstance(each["content"], str) for each in as_turns(case.prompt)) and case.identity()

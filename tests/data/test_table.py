@@ -6,13 +6,13 @@ import subprocess
 import sys
 import threading
 from datetime import date
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from openpyxl import Workbook
+from openpyxl import Workbook, load_workbook
+from openpyxl.styles.numbers import BUILTIN_FORMATS
 
 from mootcourt.data.cases import load_cases
 from mootcourt.data.limits import MAX_COLUMNS, MAX_ROW_BYTES
@@ -207,6 +207,7 @@ def test_a_workbook_reads_as_it_looks(read):
         (1234.5, '"$"#,##0.00', "$1,234.50"),
         (-5, '"$"#,##0.00_);[Red]\\("$"#,##0.00\\)', "($5.00)"),
         (12, "#,##0.00\\ [$€-407]", "12.00 €"),
+        (5, BUILTIN_FORMATS[44], "$5.00"),
         (3, '0" kg"', "3 kg"),
         (3.1, "0.00", "3.10"),
         (2.5, "0", "3"),
@@ -220,7 +221,11 @@ def test_a_workbook_reads_as_it_looks(read):
 def test_the_judge_sees_a_number_as_its_cell_shows_it(read, value, number_format, shown):
     book = workbook(data=[["prompt", "response"], ["q", value]])
     book["data"]["B2"].number_format = number_format
-    assert [case.response for case in load_cases(read("a.xlsx", saved(book)), ColumnSpec())] == [shown]
+    table = read("a.xlsx", saved(book))
+    write_rows("out.xlsx", table.columns, table.rows())
+    for source in (table, "out.xlsx"):
+        assert [case.response for case in load_cases(source, ColumnSpec())] == [shown]
+    assert isinstance(value, date) or load_workbook("out.xlsx").active["B2"].value == value
 
 
 def test_a_rounded_number_keeps_its_value_in_the_output(read, tmp_path):
@@ -264,7 +269,8 @@ def test_a_table_outlives_its_file_and_can_be_read_twice_at_once(read, tmp_path)
 @pytest.mark.skipif(not os.access("/dev/full", os.W_OK), reason="needs a device that is always full")
 @pytest.mark.parametrize("copies", [1, 5_000])
 def test_a_full_temporary_folder_is_not_blamed_on_the_file(read, monkeypatch, copies):
-    monkeypatch.setattr("tempfile.TemporaryFile", partial(Path("/dev/full").open, "r+b"))
+    monkeypatch.setattr("mootcourt.data.spool.IN_MEMORY_BYTES", 1)
+    monkeypatch.setattr("tempfile.TemporaryFile", lambda **_: Path("/dev/full").open("r+b"))  # noqa: SIM115
     with pytest.raises(Stopped, match="Set TMPDIR"):
         read("a.jsonl", LINES * copies).row(0)
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import orjson
 from pydantic import TypeAdapter, ValidationError
 
+from mootcourt.data.needs import is_need
 from mootcourt.errors import InputError
 from mootcourt.prompts.judges import read_judge
 from mootcourt.prompts.rubrics import check_rubric
@@ -121,8 +122,8 @@ def _problem_with(version: PromptVersion) -> str | None:
             check_rubric(version.rubric)
         except NotOnScale as problem:
             return f"its rubric makes no sense: {problem}"
-    if unknown := set(version.needs) - {"context", "reference"}:
-        return f"`needs` may hold context and reference, not {min(unknown)!r}"
+    if unknown := [need for need in version.needs if not is_need(need)]:
+        return f"`needs` may hold context, reference, conversation and column:NAME, not {min(unknown)!r}"
     if unknown := version.templates.keys() - builtin_templates() - RETIRED_TEMPLATES:
         return f"there is no template {min(unknown)!r}"
     if version.threshold is not None and not (isfinite(version.threshold) and 0 <= version.threshold <= 1):
