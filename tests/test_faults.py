@@ -92,7 +92,7 @@ def test_refused_parameters_are_adapted_to_once(server, moot):
     write_rows(*numbered(20))
     server.quirks = Quirks(formats=[], refuses=["temperature", "logprobs", "max_tokens"])
     assert moot(*COMMAND, "--max-reply-tokens", 100).count("refused") == 1
-    assert (server.statuses[200], set(column("moot_score"))) == (20, {None})
+    assert (server.statuses[200], "logprobs" in server.requests[-1]) == (20, False)
 
 
 def test_long_rows_that_are_rate_limited_are_still_labelled(server, moot):

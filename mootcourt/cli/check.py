@@ -45,7 +45,7 @@ def _abilities(summary: "CheckSummary") -> list[tuple[str, object]]:
     odds, tokens = summary["probabilities"], summary["tokens"]
     facts: list[tuple[str, object]] = [
         ("Answer", summary["verdict"] and f"{summary['verdict']} (good is right), in {summary['seconds']:.2f} s"),
-        ("Scores", f"yes: P(good) = {odds['good']:.3f}" if odds else "none, so --gold cannot calibrate this model"),
+        ("Scores", f"yes: P(good) = {odds['good']:.3f}" if odds else "no logprobs, so from stated confidence"),
     ]
     if "format" in summary:
         ignored = summary["format"] and not summary["bare_json"] and not summary["reasoning_in_reply"]

@@ -97,7 +97,7 @@ class Dialect:
             "format": f"asking for {self.format or 'JSON in the prompt alone'} instead of {old.format}",
             "top_logprobs": f"asking for {self.top_logprobs} top_logprobs"
             if self.top_logprobs
-            else "leaving out logprobs (so verdicts have no probabilities)",
+            else "leaving out logprobs (so scores are the confidence that the model states)",
             "temperature": "leaving out temperature",
             "cap": f"sending {self.cap} instead of {old.cap}" if self.cap else "leaving out the token cap",
             "system_role": "putting the instructions in the user's turn",

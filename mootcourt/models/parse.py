@@ -112,7 +112,7 @@ def _final_object(text: str, shape: Shape, copied: Callable[[str], bool]) -> dic
     return last
 
 
-def _may_answer_again(after: str, answer: Fields, shape: Shape) -> bool:
+def _may_answer_again(after: str, answer: dict[str, JsonValue], shape: Shape) -> bool:
     """Whether the words after an object could be another attempt, however malformed, which would make it a draft."""
     if "{" in after or "}" in after or _MARKUP.search(after):
         return True

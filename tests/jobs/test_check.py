@@ -12,7 +12,7 @@ def test_a_limited_server_is_described(server, moot):
     server.quirks = Quirks(ignores_format=True, ignores=["logprobs"], refuses=["temperature", "max_tokens"])
     server.reply = lambda body: {"verdict": "good"}
     output = moot("check")
-    for finding in ("does not enforce it", "cannot calibrate", "refused", "max_completion_tokens", "Ready"):
+    for finding in ("does not enforce it", "stated confidence", "refused", "max_completion_tokens", "Ready"):
         assert finding in output
 
 
