@@ -27,11 +27,13 @@ from mootcourt.specs.options import (
     Data,
     EndpointOptions,
     EvaluateOptions,
+    JudgeChoice,
     LabelOptions,
     MethodsOptions,
     OptimizeOptions,
     PairsOptions,
     RankOptions,
+    VerdictOptions,
 )
 from mootcourt.specs.text_files import reading_for_job
 from mootcourt.storage.store import Store
@@ -42,6 +44,7 @@ if TYPE_CHECKING:
 
     from mootcourt.jobs.history.prompts import PromptHistory
     from mootcourt.jobs.replay.job import ReplaySummary
+    from mootcourt.jobs.serving.judge import LiveJudge, OpenRun
     from mootcourt.readouts.summaries import AuditSummary, CompareSummary, EvaluateSummary, MethodsSummary
     from mootcourt.runtime.connections import Named
 
@@ -71,6 +74,7 @@ class AsyncCourt:
         self.workspace = Workspace(Store(db or configured_db), named, {**config, **defaults}, quiet=quiet)
         self.runs = RunHistory(self.workspace.store)
         self.reviews = Reviews(self.workspace.store, self.workspace.defaults)
+        self._judging: list[OpenRun] = []
 
     @property
     def prompts(self) -> PromptHistory:
@@ -126,8 +130,23 @@ class AsyncCourt:
 
         return await replay(self.workspace, run)
 
+    async def judge(self, ref: JudgeChoice | None = None, /, **options: Unpack[VerdictOptions]) -> LiveJudge:
+        """A judge to call with one row at a time. Its verdicts are one run, which ends with the court."""
+        from mootcourt.jobs.serving.judge import LiveJudge, OpenRun
+        from mootcourt.specs.lasting import VerdictSpec
+
+        spec = self.workspace.spec(VerdictSpec, {**options, **({} if ref is None else {"judge": ref})})
+        with reading_for_job(spec.encoding, self.workspace.notify):
+            opened = await OpenRun.start(self.workspace, spec)
+        self._judging = [*(each for each in self._judging if not each.closed), opened]
+        return LiveJudge(opened)
+
     async def close(self) -> None:
-        await self.workspace.close()
+        try:
+            for each in self._judging:
+                await each.aclose()
+        finally:
+            await self.workspace.close()
 
     async def __aenter__(self) -> Self:
         return self
@@ -180,6 +199,12 @@ class Court:
     compare = _blocking(AsyncCourt.compare)
     check = _blocking(AsyncCourt.check)
     replay = _blocking(AsyncCourt.replay)
+
+    def judge(self, ref: JudgeChoice | None = None, /, **options: Unpack[VerdictOptions]) -> LiveJudge:
+        """A judge to call with one row at a time. Its verdicts are one run, which ends with the court."""
+        judge = self.wait_for(self.aio.judge(ref, **options))
+        judge.court = self
+        return judge
 
     def wait_for(self, work: Coroutine[object, None, T]) -> T:
         """Run a coroutine on the court's loop. An interrupt waits until its calls in flight are stored."""

@@ -188,8 +188,8 @@ class PromptVersion:
     needs: tuple[str, ...] = ()  # Case fields that every row must have
     templates: dict[str, str] = field(default_factory=dict)  # replacements for built-in role templates
     rubric: Rubric | None = None
-    kind: Literal["judge", "generator", "reward"] = "judge"
-    artifact: str | None = None  # a reward model's stored weights, by hash
+    kind: Literal["judge", "generator", "reward", "function"] = "judge"
+    artifact: str | None = None  # a reward model's stored weights, or a function's source, by hash
     number: int | None = None  # given when stored
     examples: tuple[Case, ...] = ()  # worked examples, shown with their gold and note in every call
     method: MeasuredMethod | None = None  # a job uses it unless the user names another

@@ -15,7 +15,7 @@ HEAD = '''"""The keywords of each job, for editors and type checkers. `make docs
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from os import PathLike
 from typing import TYPE_CHECKING, Literal, TypeAlias, TypedDict
 
@@ -24,11 +24,11 @@ if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel
     from pandas import DataFrame
 
-    from mootcourt.records import PromptVersion
+    from mootcourt.records import Case, PromptVersion
 
 File: TypeAlias = str | PathLike[str]
 Data: TypeAlias = "File | DataFrame | Iterable[Mapping[str, object]]"
-JudgeChoice: TypeAlias = "File | Sequence[str] | PromptVersion"
+JudgeChoice: TypeAlias = "File | Sequence[str] | PromptVersion | Callable[[Case], object]"
 ModelChoice: TypeAlias = "str | BaseChatModel"
 '''
 PLAIN = {str: "str", int: "int", float: "float", bool: "bool", NoneType: "None"}
@@ -60,6 +60,11 @@ def keyword_type(name, field):
     return "object" if wide is None else wide if field.default is not None else f"{wide} | None"
 
 
+def any_of(kinds):
+    plain = dict.fromkeys(kind.removesuffix(" | None") for kind in kinds)
+    return " | ".join(plain) + " | None" * any(kind.endswith(" | None") for kind in kinds)
+
+
 def declared(name, bases, keywords):
     lines = "".join(f"    {key}: {kind}\n" for key, kind in keywords.items())
     return f"\n\nclass {name}({', '.join(bases) or 'TypedDict'}, total=False):\n{lines or '    pass'}\n"
@@ -83,7 +88,7 @@ def generated():
                 shared[base][name] = types[name][spec]
         jobs.append(declared(f"{spec.__name__.removesuffix('Spec')}Options", bases, own))
     in_shared = {name for keywords in shared.values() for name in keywords}
-    others = {name: " | ".join(dict.fromkeys(kinds.values())) for name, kinds in types.items() if name not in in_shared}
+    others = {name: any_of(kinds.values()) for name, kinds in types.items() if name not in in_shared}
     parts = [declared(name, (), keywords) for name, keywords in shared.items()]
     source = "".join([HEAD, *parts, *jobs, declared("CourtOptions", shared, others)])
     formatter = [sys.executable, "-m", "ruff", "format", "--stdin-filename", str(TARGET)]

@@ -36,7 +36,7 @@ async def serving(token=None, **options):
     async with AsyncCourt(quiet=True) as court:
         spec = court.workspace.spec(ServeSpec, options)
         async with live_rewards(court.workspace, "serve", spec) as rewards:
-            server, (listener, url) = http_server(reward_service(rewards, token)), listen("127.0.0.1", 0)
+            server, (listener, url) = http_server(await reward_service(rewards, token)), listen("127.0.0.1", 0)
             task = asyncio.create_task(server.serve([listener]))
             try:
                 yield url

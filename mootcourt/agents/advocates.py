@@ -15,9 +15,11 @@ _QUOTATION = re.compile("«([^«»]+)»")
 _OMISSION = re.compile(r"…|\.\.\.")
 
 
-async def argue(asker: Asker, scale: Scale, heard: Heard, side: Side) -> Answer:
-    brief = scale.brief(side, after_ruling=heard.ruling is not None)
-    answer = await asker.ask(side, POINTS, brief=brief, **heard.values())
+async def argue(asker: Asker, scale: Scale, heard: Heard, role: str, brief: str | None = None) -> Answer:
+    """`brief` ends the sentence "You argue ...". Without one, the role is a side, and the scale has its brief."""
+    side: Side = "positive" if role == "positive" else "negative"
+    brief = brief or scale.brief(side, after_ruling=heard.ruling is not None)
+    answer = await asker.ask(role, POINTS, template=side, brief=brief, **heard.values())
     if answer.error:
         return answer
     case, reason = heard.case, heard.ruling.reason if heard.ruling else None

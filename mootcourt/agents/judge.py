@@ -1,7 +1,7 @@
 """The agents that rule: the judge, and the reflect agent, which rules again after hearing the advocates."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
 from mootcourt.agents.role import Asker
@@ -20,11 +20,12 @@ class Heard:
     ruling: Verdict | None = None
     positive: Sequence[str] | None = None
     negative: Sequence[str] | None = None
+    others: Mapping[str, Sequence[str]] = field(default_factory=dict)  # the points of agents that the user added
 
     def values(self) -> dict[str, object]:
         """As a template gets them."""
         ruling = self.ruling and {"verdict": self.ruling.decision, **self.ruling.answers[-1].fields}
-        spoken = {"ruling": ruling, "positive": self.positive, "negative": self.negative}
+        spoken = {"ruling": ruling, "positive": self.positive, "negative": self.negative, "others": self.others}
         return {"case": self.case, "exemplars": self.exemplars, **spoken}
 
 

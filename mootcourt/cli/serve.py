@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 @db_option
 @json_option
 def command(db: str | None, as_json: bool, **options: Any) -> None:
-    """Serve a judge's rewards over HTTP, for verl, OpenRLHF or your own trainer. Ctrl-C ends it.
+    """Serve a judge over HTTP: its verdicts, and rewards for verl, OpenRLHF or your own trainer. Ctrl-C ends it.
 
     \b
     Example:
@@ -45,7 +45,7 @@ async def _serve(court: "AsyncCourt", options: dict[str, Any]) -> dict[str, Any]
     _allow_many_connections()
     with listener:
         async with live_rewards(court.workspace, "serve", spec) as rewards:
-            server = http_server(reward_service(rewards, token))
+            server = http_server(await reward_service(rewards, token))
 
             def stop() -> None:
                 server.should_exit = True

@@ -4,18 +4,21 @@ The judge gives a first ruling. If that settles the case, the graph ends there. 
 the reflect agent gives the verdict. A pair is argued in both orders, so each agent's work is a list, one for each view.
 """
 
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, replace
-from functools import cache
+from collections.abc import Awaitable, Callable, Collection, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
 from itertools import pairwise, product
-from typing import Required, TypedDict
+from operator import or_
+from typing import Annotated, Required, TypedDict, TypeVar
 
+from langchain_core.runnables import RunnableLambda
 from langgraph.graph import END, START, StateGraph
 from langgraph.graph.state import CompiledStateGraph
-from langgraph.runtime import Runtime
+from langgraph.runtime import Runtime, get_runtime
 
 from mootcourt.agents.advocates import argue
 from mootcourt.agents.judge import Heard, rule
+from mootcourt.agents.own import own_points, own_ruling, without_gold
 from mootcourt.agents.role import Asker
 from mootcourt.records import Answer, Case, Verdict
 from mootcourt.runtime.branches import together
@@ -35,6 +38,7 @@ class Courtroom:
     both_orders: bool = True
     settles: Callable[[Case, Verdict], bool] = lambda case, ruling: False  # a first ruling that needs no debate
     last_role: str = "reflect"  # without the reflect agent, the judge hears the advocates
+    agents: Mapping[str, object] = field(default_factory=dict)  # the user's own: a function, or an advocate's brief
 
     def scale(self, case: Case) -> Scale:
         return scale_of(self.asker.prompt, case.is_pair)
@@ -46,6 +50,7 @@ class Debate(TypedDict, total=False):
     rulings: list[Verdict]
     positive: list[Answer]
     negative: list[Answer]
+    others: Annotated[dict[str, list[Answer]], or_]  # of the advocates that the user added, by name
     verdict: Verdict
 
 
@@ -57,7 +62,7 @@ async def retrieve(state: Debate, runtime: Runtime[Courtroom]) -> dict[str, dict
 async def judge(state: Debate, runtime: Runtime[Courtroom]) -> dict[str, list[Verdict] | Verdict]:
     room = runtime.context
     scale = room.scale(state["case"])
-    rulings = await together(*(rule(room.asker, scale.of_a_view, heard) for heard in _heard(state, room)))
+    rulings = await together(*(_rule("judge", room, heard) for heard in _heard(state, room)))
     return {"rulings": rulings, "verdict": scale.join(rulings)}
 
 
@@ -72,6 +77,10 @@ async def positive(state: Debate, runtime: Runtime[Courtroom]) -> dict[str, list
 
 async def negative(state: Debate, runtime: Runtime[Courtroom]) -> dict[str, list[Answer]]:
     return {"negative": await _argue("negative", state, runtime.context)}
+
+
+async def _added(name: str, state: Debate, runtime: Runtime[Courtroom]) -> dict[str, dict[str, list[Answer]]]:
+    return {"others": {name: await _argue(name, state, runtime.context)}}
 
 
 async def reflect(state: Debate, runtime: Runtime[Courtroom]) -> dict[str, Verdict]:
@@ -90,7 +99,11 @@ async def reflect(state: Debate, runtime: Runtime[Courtroom]) -> dict[str, Verdi
 
 
 NODES = {node.__name__: node for node in (retrieve, judge, positive, negative, reflect)}
-STAGES = (("retrieve",), ("judge",), ADVOCATES, ("reflect",))
+State = TypeVar("State", bound=Debate)
+
+
+def node_for(name: str) -> Callable[..., Awaitable[Mapping[str, object]]]:
+    return NODES.get(name) or partial(_added, name)
 
 
 @cache
@@ -98,39 +111,65 @@ def debate_graph(nodes: frozenset[str]) -> CompiledStateGraph[Debate, Courtroom,
     """The graph of those nodes that are switched on."""
     graph = StateGraph(Debate, context_schema=Courtroom)
     for name in sorted(nodes):
-        graph.add_node(name, NODES[name])  # type: ignore[call-overload]
-    stages = [present for stage in STAGES if (present := [name for name in stage if name in nodes])]
-    for before, after in pairwise([[START], *stages, [END]]):
-        if before == ["judge"] and after != [END]:
-            graph.add_conditional_edges("judge", _unless_settled(after), [*after, END])
-        else:
-            for source, target in product(before, after):
-                graph.add_edge(source, target)
+        graph.add_node(name, node_for(name))
+    connect(graph, nodes, START, END, {"judge": lambda state: is_settled(state, get_runtime(Courtroom))})
     return graph.compile(checkpointer=False)
 
 
-def _unless_settled(onward: list[str]) -> Callable[[Debate, Runtime[Courtroom]], Awaitable[list[str]]]:
-    async def unless_settled(state: Debate, runtime: Runtime[Courtroom]) -> list[str]:
-        return [END] if is_settled(state, runtime) else onward
+def connect(
+    graph: StateGraph, nodes: Collection[str], start: str, end: str, exits: Mapping[str, Callable[[State], bool]]
+) -> None:
+    """Join the stages that have a node. After each node in `exits`, its test can skip to the end."""
+    stages = (["retrieve"], ["judge"], [*ADVOCATES, *sorted({*nodes} - NODES.keys())], ["reflect"])
+    present = [names for stage in stages if (names := [name for name in stage if name in nodes])]
+    for before, after in pairwise([[start], *present, [end]]):
+        if before[0] in exits and after != [end]:
+            graph.add_conditional_edges(before[0], _unless(exits[before[0]], after, end), [*after, end])
+        else:
+            for source, target in product(before, after):
+                graph.add_edge(source, target)
 
-    return unless_settled
+
+def _unless(leaves: Callable[[State], bool], onward: list[str], end: str) -> RunnableLambda[State, list[str]]:
+    def choose(state: State) -> list[str]:
+        return [end] if leaves(state) else onward
+
+    async def choose_without_a_thread(state: State) -> list[str]:
+        return choose(state)
+
+    return RunnableLambda(choose, choose_without_a_thread, name="unless_settled")
 
 
-async def _argue(side: Side, state: Debate, room: Courtroom) -> list[Answer]:
-    scale = room.scale(state["case"]).of_a_view
-    return await together(*(argue(room.asker, scale, heard, side) for heard in _heard(state, room)))
+async def _argue(role: str, state: Debate, room: Courtroom) -> list[Answer]:
+    scale, own, views = room.scale(state["case"]).of_a_view, room.agents.get(role), _heard(state, room)
+    if own is None or isinstance(own, str):
+        return await together(*(argue(room.asker, scale, heard, role, own) for heard in views))
+    return await together(*(own_points(room.asker.run, role, own, _for_own_code(heard)) for heard in views))
+
+
+async def _rule(role: str, room: Courtroom, heard: Heard) -> Verdict:
+    scale = room.scale(heard.case).of_a_view
+    if own := room.agents.get(role):
+        return await own_ruling(room.asker.run, role, own, _for_own_code(heard), scale)
+    return await rule(room.asker, scale, heard, role)
+
+
+def _for_own_code(heard: Heard) -> Heard:
+    return replace(heard, case=without_gold(heard.case))
 
 
 async def _rule_again(state: Debate, room: Courtroom, view: int, heard: Heard) -> Verdict:
     """Its answers are all that was said about this view."""
-    arguments = {side: state[side][view] for side in ADVOCATES if side in state}
+    arguments: dict[str, Answer] = {side: state[side][view] for side in ADVOCATES if side in state}
+    added = {name: answers[view] for name, answers in sorted(state.get("others", {}).items())}
+    arguments |= added
     said = (*(heard.ruling.answers if heard.ruling else ()), *arguments.values())
     for answer in arguments.values():
         if answer.error:
             return Verdict(error=f"{answer.role}: {answer.error}", answers=said)
     points = {side: answer.texts("points") for side, answer in arguments.items()}
     heard = replace(heard, positive=points.get("positive"), negative=points.get("negative"))
-    verdict = await rule(room.asker, room.scale(state["case"]).of_a_view, heard, room.last_role)
+    verdict = await _rule(room.last_role, room, replace(heard, others={name: points[name] for name in added}))
     return replace(verdict, answers=said + verdict.answers)
 
 

@@ -21,7 +21,7 @@ JOBS = {
     "check": ("check", "endpoint:Endpoint"),
 }
 # These run above the court, and take its defaults too.
-OTHER_SPECS = ("serve:ServeSpec", "train:RewardModelSpec", "train:SftSpec", "train:GrpoSpec")
+OTHER_SPECS = ("lasting:VerdictSpec", "serve:ServeSpec", "train:RewardModelSpec", "train:SftSpec", "train:GrpoSpec")
 
 
 def every_spec() -> Iterator[type[Spec]]:

@@ -19,6 +19,7 @@ from mootcourt.stats.intervals import cluster_of
 from mootcourt.stats.selective import CONFIDENCE, Gate, fewest_rows
 
 FEWEST_FOR_THRESHOLD = 20  # fitted on fewer escalated rows, a threshold is more noise than correction
+NOT_ASKED = Verdict(error="Not asked.")
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,10 +69,17 @@ class Cascade:
     threshold: float | None
 
     async def __call__(self, case: Case) -> Verdict:
-        glance = await self.cheap(case) if self.cheap else Verdict(error="Not asked.")
-        if sure := self.first.sure(glance):
-            return sure.noting(stage=FIRST, unsure=False)
-        verdict = await self.debater(case)
+        glance = await self.glance(case)
+        return self.settled_by(glance) or self.after_debate(case, glance, await self.debater(case))
+
+    async def glance(self, case: Case) -> Verdict:
+        return await self.cheap(case) if self.cheap else NOT_ASKED
+
+    def settled_by(self, glance: Verdict) -> Verdict | None:
+        sure = self.first.sure(glance)
+        return sure and sure.noting(stage=FIRST, unsure=False)
+
+    def after_debate(self, case: Case, glance: Verdict, verdict: Verdict) -> Verdict:
         if verdict.details.get("stage") == FIRST:
             return (self.first.sure(verdict) or verdict).noting(unsure=False)
         if verdict.decision:
@@ -87,7 +95,7 @@ async def build_cascade(run: Run, spec: CascadeSpec, gold_part: str) -> Judge:
     note_gold_left_out(run)
     prompt, retrieve = run.plan.prompts["judge"], retriever(run)
     cheap = first_stage(run, spec, retrieve, both_orders=True)
-    debater = Debater.of(Asker(run, prompt), spec.without, retrieve, both_orders=True)
+    debater = Debater.of(Asker(run, prompt), spec, retrieve, both_orders=True)
 
     screened = await judge_all(run, gold_part, cheap)
     require_answers(screened)

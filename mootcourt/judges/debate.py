@@ -1,6 +1,6 @@
 """The judge that debates: every row, or only those whose first ruling does not settle them."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -8,6 +8,7 @@ from mootcourt.agents.role import Asker
 from mootcourt.graphs.debate import NODES, Courtroom, Debate, Retrieve, debate_graph
 from mootcourt.graphs.invoke import invoke
 from mootcourt.records import Case, Verdict
+from mootcourt.specs.judging import MethodOptions
 
 FIRST, DEBATE = "first", "debate"  # the stage that answered
 
@@ -19,11 +20,14 @@ class Debater:
     staged: bool = False  # its verdicts name their stage
 
     @classmethod
-    def of(cls, asker: Asker, without: Collection[str], retrieve: Retrieve | None, both_orders: bool) -> Self:
-        room, off = Courtroom(asker, retrieve, both_orders), {*without, *([] if retrieve else ["retrieve"])}
+    def of(cls, asker: Asker, options: MethodOptions, retrieve: Retrieve | None, both_orders: bool) -> Self:
+        room, off = (
+            Courtroom(asker, retrieve, both_orders, agents=options.agents),
+            {*options.without, *([] if retrieve else ["retrieve"])},
+        )
         if "reflect" in off:  # the advocates need somebody to hear them, so the judge rules last instead of first
             room, off = replace(room, last_role="judge"), off - {"reflect"} | {"judge"}
-        return cls(room, frozenset(NODES.keys() - off))
+        return cls(room, frozenset((NODES.keys() | options.agents.keys()) - off))
 
     def only_unless(self, settles: Callable[[Case, Verdict], bool]) -> Self:
         """Debate a row only if its first ruling does not settle it."""

@@ -6,6 +6,7 @@ from mootcourt.agents.role import Asker
 from mootcourt.graphs.debate import Retrieve
 from mootcourt.judges.debate import Debater, is_sure
 from mootcourt.judges.entailment import entailment_judge
+from mootcourt.judges.function import function_judge
 from mootcourt.judges.panel import Panel, jurors, samples
 from mootcourt.records import Case, Judge, Verdict
 from mootcourt.runtime.branches import together
@@ -23,18 +24,20 @@ VOTERS: dict[str, Callable[[Asker, MethodOptions], list[Asker]]] = {
 
 
 def method_judge(asker: Asker, options: MethodOptions, retrieve: Retrieve | None, both_orders: bool = False) -> Judge:
-    """A trained model, a classifier, or the model's word by the options' method. It is a cascade's last stage."""
+    """A trained model, a function, a classifier, or the model's word by the options' method."""
     if asker.prompt.kind == "reward":
         from mootcourt.judges.trained import reward_judge
 
         trained = reward_judge(asker.run, asker.prompt)
         return in_both_orders(trained) if both_orders else trained
+    if asker.prompt.kind == "function":
+        return function_judge(asker.run, asker.prompt)
     if classifier := entailment_judge(asker, options):
         return classifier
     _note_another_model(asker)
     if not options.traits.debates:
         return Panel(VOTERS[options.method](asker, options), retrieve, both_orders)
-    debater = Debater.of(asker, options.without, retrieve, both_orders)
+    debater = Debater.of(asker, options, retrieve, both_orders)
     return debater.only_unless(is_sure) if options.traits.staged and not options.traits.bounded else debater
 
 

@@ -33,6 +33,7 @@ class Calls:
         self._working: dict[str, asyncio.Task[object]] = {}
         self._troubled: dict[str, Answer] = {}  # those that failed, or took several attempts
         self._answered: set[str] = set()
+        self.journaled = True  # otherwise no call is looked up or stored
         self._streaks = Streaks()
         self._served = defaultdict[tuple[str, str], set[str]](set)  # the names that servers gave, by model and age
         self._refusal: str | None = None  # why no further call may begin
@@ -49,7 +50,7 @@ class Calls:
 
     async def remember(self, role: str, key: str, work: Callable[[], Awaitable[T]]) -> T:
         async def recall() -> T:
-            if stored := self._choose(await self._journal.look_up(key)):
+            if stored := self._choose(await self._look_up(key)):
                 return cast(T, stored.reply)
             started, result = time.time(), await self._source.compute(role, work)
             self._log(key, role, "", USABLE, started, reply=result)
@@ -93,7 +94,7 @@ class Calls:
             del self._working[key]
 
     async def _answer(self, role: str, request: Request, model: PinnedModel, key: str) -> Answer:
-        found = await self._journal.look_up(key)
+        found = await self._look_up(key)
         if stored := self._choose(found):
             last = Answer(role, key, {}, error=stored.error, cost=0)
             if stored.reply:
@@ -110,6 +111,9 @@ class Calls:
         if self._source.revisits_rows:
             self._answered.add(key)
         return answer
+
+    async def _look_up(self, key: str) -> list[StoredCall]:
+        return await self._journal.look_up(key) if self.journaled else []
 
     def _choose(self, found: list[StoredCall]) -> StoredCall | None:
         """What this run has used before, or else the newest usable reply: `--fresh` may have replaced the others."""
@@ -168,7 +172,7 @@ class Calls:
             )
 
     def _log(self, key: str, role: str, model: str, outcome: str, started: float, **known: object) -> None:
-        if self._source.pays:
+        if self._source.pays and self.journaled:
             call = {"key": key, "role": role, "model": model, "outcome": outcome, "created": started}
             unknown = {"messages": None, "reply": None, "error": None, "tokens": 0, "cost": None}
             self._journal.add_call({**call, "seconds": time.time() - started, **unknown, **known})

@@ -10,7 +10,7 @@ from mootcourt.prompts.templates import builtin_templates
 from mootcourt.records import PromptVersion, Reply, Rows
 from mootcourt.specs.base import Spec
 from mootcourt.specs.batch import BatchSpec
-from mootcourt.specs.judging import CallSpec
+from mootcourt.specs.judging import CallSpec, MethodOptions
 
 MAIN_MODEL = ""  # the name, among a run's models, of `--model`
 
@@ -30,11 +30,18 @@ class Plan(Generic[SpecT]):
     templates: Mapping[str, str] = field(default_factory=builtin_templates)
     calls_models: bool = True
     retries_failures: Retries = "on resume"
+    outage_fails_calls: bool = False  # and not the run
 
     @property
     def calling(self) -> CallSpec:
         """The settings for calls. A job that has none, such as training a reward model, gets the defaults."""
         return self.spec if isinstance(self.spec, CallSpec) else CallSpec()
+
+    @property
+    def runs_own_code(self) -> bool:
+        """A user's function may have changed since an unfinished run, so such a run is never resumed."""
+        agents = self.spec.agents.values() if isinstance(self.spec, MethodOptions) else ()
+        return any(map(callable, agents)) or any(prompt.kind == "function" for prompt in self.prompts.values())
 
     @property
     def batch(self) -> str | None:

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Iterable
 from math import inf
 from typing import NoReturn, TypeVar
 
-from mootcourt.errors import BudgetSpent, ReplayDiverged, Stopped
+from mootcourt.errors import BudgetSpent, CallFailed, Outage, ReplayDiverged, Stopped
 from mootcourt.records import Model, Reply, Request
 from mootcourt.runtime.budget import Budget
 from mootcourt.runtime.plan import PinnedModel
@@ -47,7 +47,8 @@ class Source(ABC):
 class Live(Source):
     """The models themselves, within the budget."""
 
-    def __init__(self, models: Iterable[Model], budget: Budget) -> None:
+    def __init__(self, models: Iterable[Model], budget: Budget, *, outage_fails_calls: bool = False) -> None:
+        self._outage_fails_calls = outage_fails_calls
         self.models, self.budget = {model.identity: model for model in models}, budget
 
     async def reply(self, role: str, request: Request, model: PinnedModel) -> Reply:
@@ -57,6 +58,10 @@ class Live(Source):
             reply = await self.models[model.identity].complete(request)
             cost = inf if (known := model.cost(reply)) is None else known
             return reply
+        except Outage as outage:
+            if self._outage_fails_calls:
+                raise CallFailed(str(outage)) from None
+            raise
         finally:
             self.budget.settle(cost)
 

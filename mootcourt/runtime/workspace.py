@@ -79,7 +79,8 @@ class Workspace:
             begun = await asyncio.to_thread(self._begin, plan, pinned)
             try:
                 plan, journal, summary = begun.plan, Journal(self.store, begun.id), summary or cast(SummaryT, {})
-                live = Live(models.values(), Budget(plan.calling.max_calls, plan.calling.max_cost))
+                budget = Budget(plan.calling.max_calls, plan.calling.max_cost)
+                live = Live(models.values(), budget, outage_fails_calls=plan.outage_fails_calls)
                 source: Source = live
                 if plan.batch or begun.resumed:
                     batches = Batches(live, journal, summary, self.notify, plan.batch)
@@ -132,7 +133,7 @@ class Workspace:
         parts = {name: store_rows(self.store, rows, getattr(rows, "name", None)) for name, rows in plan.inputs.items()}
         datasets = {name: rows.dataset for name, rows in parts.items()}
         identities = {name: model.identity for name, model in pinned.items()}
-        steering = plan.spec.steering()
+        steering = plan.spec.steering() | ({"instance": secrets.token_hex()} if plan.runs_own_code else {})
         fingerprint, if_fresh = (
             content_hash([plan.kind, settings, datasets, prompts, identities, plan.templates])
             for settings in (steering, steering | {"fresh": True})
@@ -180,10 +181,13 @@ class Workspace:
 
     async def _report_progress(self, run: Run, begun: _Begun[S]) -> None:
         bar = ProgressBar()
+        saved: object = None
         try:
             while True:
                 await asyncio.sleep(HEARTBEAT_SECONDS)
-                _save_state(run, begun.row, "running")
+                # A judge in an idle program writes nothing. A job with inputs of its own is never idle.
+                if saved != (saved := (run.usage.summary(), run.stopped, dict(run.summary))) or run.plan.inputs:
+                    _save_state(run, begun.row, "running")
                 if not self.quiet:
                     bar.update(run)
                 await asyncio.to_thread(begun.claim.renew)

@@ -52,6 +52,25 @@ class MethodOptions(Spec):
     without: list[DebateAgent] = option([], "Switch off one of the debate's agents.")
     votes: int = option(5, "Samples in a vote.", metavar="N", ge=1, le=99)
     juror: list[str] = option([], "A model on the jury; give it once for each.", metavar="NAME")
+    agents: dict[str, object] = option(
+        {}, "Add or replace a debate's agents, by name: a function, or what an advocate argues.", metavar="NAME=BRIEF"
+    )
+
+    @field_validator("agents")
+    @classmethod
+    def _be_agents(cls, agents: dict[str, object]) -> dict[str, object]:
+        for name, agent in agents.items():
+            if not name.isidentifier() or name in ("retrieve", "read", "glance", "verdict"):
+                raise ValueError(f"{name!r} cannot be an agent's name")
+            if not (callable(agent) or (isinstance(agent, str) and agent and name not in ("judge", "reflect"))):
+                raise ValueError(f"{name} must be a function or, for an advocate, the words after 'You argue'")
+        return agents
+
+    @field_serializer("agents")
+    def _name_functions(self, agents: dict[str, object]) -> dict[str, object]:
+        """A run keeps a function's name, which is all that a replay needs."""
+        named = {name: {"function": getattr(own, "__name__", "")} for name, own in agents.items() if callable(own)}
+        return agents | named
 
     @model_validator(mode="after")
     def _seat_a_jury(self) -> Self:
@@ -81,7 +100,7 @@ class MethodOptions(Spec):
         """Unless the user names a method, a judge runs by the one that it was measured with."""
         if "method" in self.model_fields_set:
             return self
-        if self.without and self.traits.staged:  # an ablation means something only if every row is debated
+        if (self.without or self.agents) and self.traits.staged:  # a change to the debate is meant for every row
             return self.model_copy(update={"method": "debate"})
         if (kept := judge.method) is None:
             return self
@@ -94,7 +113,7 @@ class MethodOptions(Spec):
 
     def most_calls(self, pair: bool) -> int:
         """For one row, without repairs."""
-        debaters = len(set(SPEAKERS) - set(self.without))
+        debaters = len({*SPEAKERS, *self.agents} - set(self.without))
         each = {"single": 1, "vote": self.votes, "jury": len(set(self.juror))}.get(self.method, debaters)
         return each * (1 + pair)
 
@@ -109,6 +128,7 @@ class MethodOptions(Spec):
             | idle_unless("vote" in used, "without --method vote", "votes")
             | idle_unless("jury" in used, "without --method jury", "juror")
             | idle_unless(debating, "without --method debate", "without")
+            | idle_unless(self.agents and used & TRAITS.keys(), "without --method debate", "agents")
         )
 
 
@@ -137,7 +157,7 @@ class JudgeSpec(MethodOptions, CallSpec):
         return super().idle() | idle_unless(self.exemplars is not None, "without --exemplars", "shots", "embeddings")
 
     def roles(self) -> tuple[str, ...]:
-        return SPEAKERS
+        return tuple(dict.fromkeys((*SPEAKERS, *self.agents)))
 
     def model_names(self) -> set[str]:
         return super().model_names() | set(self.juror)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from os import PathLike
 from typing import TYPE_CHECKING, Literal, TypeAlias, TypedDict
 
@@ -11,11 +11,11 @@ if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel
     from pandas import DataFrame
 
-    from mootcourt.records import PromptVersion
+    from mootcourt.records import Case, PromptVersion
 
 File: TypeAlias = str | PathLike[str]
 Data: TypeAlias = "File | DataFrame | Iterable[Mapping[str, object]]"
-JudgeChoice: TypeAlias = "File | Sequence[str] | PromptVersion"
+JudgeChoice: TypeAlias = "File | Sequence[str] | PromptVersion | Callable[[Case], object]"
 ModelChoice: TypeAlias = "str | BaseChatModel"
 
 
@@ -74,6 +74,7 @@ class _MethodOptions(TypedDict, total=False):
     )
     votes: int
     juror: Sequence[ModelChoice]
+    agents: Mapping[str, object]
 
 
 class _JudgeSpec(TypedDict, total=False):
@@ -107,6 +108,15 @@ class _GateOptions(TypedDict, total=False):
     markdown: Data | None
 
 
+class _ReadingOptions(TypedDict, total=False):
+    context_tokens: int
+
+
+class _WritingOptions(TypedDict, total=False):
+    max_words: int
+    max_rules: int
+
+
 class _RewardOptions(TypedDict, total=False):
     reward: Literal[
         "dgr",
@@ -124,9 +134,12 @@ class _RewardOptions(TypedDict, total=False):
     schedule: Literal["all-pairs", "both-orders", "sparse"]
 
 
+class _LastingSpec(TypedDict, total=False):
+    keep_calls: int | None
+
+
 class _LiveRewardSpec(TypedDict, total=False):
     on_failure: Literal["neutral", "raise"]
-    keep_calls: int | None
 
 
 class _TrainSpec(TypedDict, total=False):
@@ -175,24 +188,35 @@ class LabelOptions(
     method: Literal["auto", "debate", "single", "vote", "jury", "cascade"]
     judge: JudgeChoice
     out: File | None
+    agreement: float | None
     unsure: File | None
 
 
 class OptimizeOptions(
-    _FileSpec, _ColumnSpec, _Endpoint, _CallSpec, _MethodOptions, _JudgeSpec, _ReviewOptions, total=False
+    _FileSpec,
+    _ColumnSpec,
+    _Endpoint,
+    _CallSpec,
+    _MethodOptions,
+    _JudgeSpec,
+    _ReviewOptions,
+    _ReadingOptions,
+    _WritingOptions,
+    total=False,
 ):
     method: Literal["auto", "debate", "single", "vote", "jury"]
     judge: JudgeChoice
     name: str
+    purpose: str | None
     rounds: int
     patience: int
-    max_rules: int
     ablate: (
         list[Literal["generator", "reflector", "referee"]] | tuple[Literal["generator", "reflector", "referee"], ...]
     )
-    split_by: Literal["prompt", "context", "response"]
+    split_by: str | None
     validation_rows: int
     test_rows: int
+    dry_run: bool
 
 
 class EvaluateOptions(
@@ -350,6 +374,21 @@ class EndpointOptions(TypedDict, total=False):
     cached_price: float | None
 
 
+class VerdictOptions(
+    _FileSpec,
+    _Endpoint,
+    _CallSpec,
+    _MethodOptions,
+    _JudgeSpec,
+    _CalibratedSpec,
+    _CascadeSpec,
+    _LastingSpec,
+    total=False,
+):
+    method: Literal["auto", "debate", "single", "vote", "jury", "cascade"]
+    judge: JudgeChoice
+
+
 class ServeOptions(
     _FileSpec,
     _Endpoint,
@@ -358,6 +397,7 @@ class ServeOptions(
     _JudgeSpec,
     _CalibratedSpec,
     _CascadeSpec,
+    _LastingSpec,
     _RewardOptions,
     _LiveRewardSpec,
     total=False,
@@ -395,6 +435,7 @@ class GrpoOptions(
     _JudgeSpec,
     _CalibratedSpec,
     _CascadeSpec,
+    _LastingSpec,
     _RewardOptions,
     _LiveRewardSpec,
     _TrainerRewardSpec,
@@ -422,7 +463,10 @@ class CourtOptions(
     _ReviewOptions,
     _DryRunOption,
     _GateOptions,
+    _ReadingOptions,
+    _WritingOptions,
     _RewardOptions,
+    _LastingSpec,
     _LiveRewardSpec,
     _TrainSpec,
     _PolicySpec,
@@ -433,16 +477,17 @@ class CourtOptions(
         Literal["auto", "debate", "single", "vote", "jury", "cascade"]
         | Literal["auto", "debate", "single", "vote", "jury"]
     )
-    judge: JudgeChoice | JudgeChoice | None
+    judge: JudgeChoice | None
+    agreement: float | None
     unsure: File | None
     name: str
+    purpose: str | None
     rounds: int
     patience: int
-    max_rules: int
     ablate: (
         list[Literal["generator", "reflector", "referee"]] | tuple[Literal["generator", "reflector", "referee"], ...]
     )
-    split_by: Literal["prompt", "context", "response"]
+    split_by: str | None
     validation_rows: int
     test_rows: int
     predictions: str | None
@@ -463,8 +508,8 @@ class CourtOptions(
     preferences: Data | None
     kind: Literal["preference", "kto", "sft"]
     format: Literal["trl", "trl-plain", "llama-factory"]
-    policy: str | str | None
-    samples: int | int | None
+    policy: str | None
+    samples: int | None
     per_prompt: int
     min_margin: float
     match_lengths: bool

@@ -1,6 +1,5 @@
 """Settings of `moot rank`, and of the rewards that trainers ask for."""
 
-import secrets
 from typing import Any, Literal, Self, get_args
 
 from pydantic import model_validator
@@ -8,8 +7,9 @@ from pydantic import model_validator
 from mootcourt.specs.base import Source, file_option, idle_unless, option
 from mootcourt.specs.batch import BatchSpec
 from mootcourt.specs.cluster import ClusterSpec
-from mootcourt.specs.columns import ColumnSpec, FileSpec
+from mootcourt.specs.columns import ColumnSpec
 from mootcourt.specs.judging import CascadeSpec, DryRunOption
+from mootcourt.specs.lasting import LastingSpec
 
 GraphReward = Literal[
     "dgr", "net-wins", "win-rate", "elo", "bradley-terry", "bradley-terry-sides", "random-deletion", "edge-reversal"
@@ -55,23 +55,10 @@ class RankSpec(DryRunOption, RewardOptions, ColumnSpec, BatchSpec, ClusterSpec):
         return super().idle() | idle_unless(self.verdicts is None, "with --verdicts, which calls no model", "dry_run")
 
 
-class LiveRewardSpec(RewardOptions, FileSpec):
-    """For a run that lasts as long as a trainer or a service does."""
-
+class LiveRewardSpec(RewardOptions, LastingSpec):
     on_failure: Literal["neutral", "raise"] = option(
         "neutral", "A rollout that cannot be judged gets its siblings' mean, or stops the trainer."
     )
-    keep_calls: int | None = option(
-        None,
-        "Store only the newest N calls and groups, so that the database stops growing.",
-        metavar="N",
-        steers=False,
-        ge=0,
-    )
-
-    def steering(self) -> dict[str, Any]:
-        """Its rows come from outside, so two with the same settings are not one job, and neither resumes the other."""
-        return {**super().steering(), "instance": secrets.token_hex()}
 
 
 class TrainerRewardSpec(LiveRewardSpec):

@@ -60,11 +60,11 @@ def store_rows(store: Store, rows: Rows, source: str | None = None) -> StoredRow
     if not stored.between(stored.size - 1, stored.size):  # pages are written in order, so the last row proves all
         numbered = enumerate(rows)
         while page := list(islice(numbered, PAGE)):
-            store.upsert({inputs: [_input_row(stored.dataset, at, row) for at, row in page]})
+            store.upsert({inputs: [input_row(stored.dataset, at, row) for at, row in page]})
     return stored
 
 
-def _input_row(dataset: str, position: int, body: object) -> dict[str, object]:
+def input_row(dataset: str, position: int, body: object) -> dict[str, object]:
     hashed = case_hash(body) if isinstance(body, Case) else None
     return {"dataset": dataset, "position": position, "body": body, "case_hash": hashed}
 

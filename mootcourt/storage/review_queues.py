@@ -18,6 +18,7 @@ QueueName = Literal["unsure", "random", "second"]
 
 HOLD_SECONDS = 15 * 60  # after this a row that somebody left open is offered to others
 LOOK_AHEAD = 100
+_REVIEWABLE = ("label", "evaluate", "review", "judge", "serve")  # kinds of run
 
 
 def next_row(rows: JudgedRows, queue: QueueName, reviewer: str, passed: Collection[int]) -> int | None:
@@ -60,7 +61,7 @@ def places_of(store: Store, hashes: Collection[str]) -> list[tuple[str, str, int
         select(inputs.c.case_hash, parts.c.run_id, inputs.c.position, parts.c.judge)
         .join(parts, parts.c.dataset == inputs.c.dataset)
         .join(runs, runs.c.id == parts.c.run_id)
-        .where(inputs.c.case_hash.in_(hashes), parts.c.name == "data", runs.c.kind.in_(("label", "evaluate", "review")))
+        .where(inputs.c.case_hash.in_(hashes), parts.c.name == "data", runs.c.kind.in_(_REVIEWABLE))
     )
     places = store.read(found.order_by(runs.c.started, inputs.c.position.desc()))
     return [(hashed, run, position, (judge or "").partition("@")[0]) for hashed, run, position, judge in places]

@@ -9,6 +9,7 @@ from mootcourt import formats
 NOTHING = "–"
 KIND_NAMES = {
     "label": "Labelling",
+    "judge": "Judge in use",
     "optimize": "Optimisation",
     "evaluate": "Evaluation",
     "compare": "Comparison",

@@ -13,6 +13,7 @@ from pydantic import BaseModel
 
 from mootcourt.errors import InputError
 from mootcourt.jobs.history.reviews import Reviews
+from mootcourt.records import Case
 from mootcourt.scales.gold import label_from_marks
 from mootcourt.storage.browse import JudgedRows
 from mootcourt.storage.inputs import case_hash
@@ -97,9 +98,9 @@ def queue(
 
 
 @router.put("/runs/{ref}/review", status_code=204)
-def save(visit: Visiting, response: Response, ref: str, part: str, row: Ordinal, given: Given) -> None:
+def save(visit: Visiting, response: Response, ref: str, part: str, row: Ordinal, given: Given, text: str = "") -> None:
     rows = RunView(visit.store, ref).rows(part)
-    (case,) = rows.cases([row - 1])
+    case = _as_shown(rows, row, text)
     labelled = with_answers(case, _checked_answers(rows, given), given.note.strip())
     if given.restores:
         delete_review(visit.store, case, visit.reviewer, rows.related_judges)
@@ -109,9 +110,9 @@ def save(visit: Visiting, response: Response, ref: str, part: str, row: Ordinal,
 
 
 @router.delete("/runs/{ref}/review", status_code=204)
-def clear(visit: Visiting, ref: str, part: str, row: Ordinal) -> None:
+def clear(visit: Visiting, ref: str, part: str, row: Ordinal, text: str = "") -> None:
     rows = RunView(visit.store, ref).rows(part)
-    delete_review(visit.store, rows.cases([row - 1])[0], visit.reviewer, rows.related_judges)
+    delete_review(visit.store, _as_shown(rows, row, text), visit.reviewer, rows.related_judges)
 
 
 @router.put("/reviewer", status_code=204)
@@ -178,6 +179,14 @@ def _figures(rows: JudgedRows, queue: QueueName) -> dict[str, object]:
     progress = sample_progress(rows) if queue == "random" else None
     conflicts = sum(row.in_conflict for row in rows.reviewed.values())
     return {"sample": progress, "agreements": agreements(rows.reviewed.values()), "conflicts": conflicts}
+
+
+def _as_shown(rows: JudgedRows, row: int, text: str) -> Case:
+    """`text` is the hash of what the page showed. Under --keep-calls, a newer row may since have taken its place."""
+    (case,) = rows.cases([row - 1])
+    if text and text != case.identity():
+        raise InputError("This row is no longer kept, so the label was not saved. Reload the page.")
+    return case
 
 
 def _checked_answers(rows: JudgedRows, given: Given) -> dict[str, str]:

@@ -82,7 +82,7 @@ class RunView:
         """Other jobs keep only some of a file's rows, so a draw from theirs is no random sample of it."""
         if self.kind == "review":
             return "random", "second"
-        return ("unsure", "random", "second") if self.kind == "label" else ("unsure", "second")
+        return ("unsure", "random", "second") if self.kind in ("label", "judge", "serve") else ("unsure", "second")
 
     def facing(self, rows: JudgedRows, shown: Sequence[JudgedRow]) -> dict[int, Verdict]:
         """In a comparison, the other side's verdict on each of these rows that it shares, by position on this side."""

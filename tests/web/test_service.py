@@ -155,7 +155,7 @@ async def test_the_openapi_pages_examples_fit_the_judge_and_it_loads_nothing_fro
     server.reply = lambda body: None
     async with client(judge=judge) as session:
         page = await (await session.get("/")).text()
-        assert len((await (await session.get("/openapi.json")).json())["paths"]) == 4
+        assert len((await (await session.get("/openapi.json")).json())["paths"]) == 5
         examples = re.findall(r"curl http://127.0.0.1:\d+(/\w+) [^<]*?-d '([^']+)'", unescape(page))
         for path, body in examples:
             await post(session, path, **json.loads(body))
@@ -210,3 +210,15 @@ async def test_the_command_serves_until_told_to_stop_and_then_stores_its_run(moo
         summary = json.loads(service.communicate()[0])
     assert (service.returncode, summary["rewards"]["cdr"], summary["usage"]["calls"]) == (0, 1, 3)
     assert moot("runs", "list", "--json")[0]["status"] == "done"
+
+
+async def test_a_verdict_is_served_and_its_row_is_kept_for_review(server, court):
+    async with client() as session:
+        verdict = await post(session, "/judge", prompt=PROMPT, response=replies(5)[0])
+        assert (verdict["decision"], verdict["error"]) == ("good", None)
+        assert "contxt" in (await post(session, "/judge", 422, prompt=PROMPT, response="Hi.", contxt="Hi."))["detail"]
+        server.reply = lambda body: "Hmm."
+        failed = await post(session, "/judge", prompt=PROMPT, response="Hi.")
+        assert failed["decision"] is None and failed["error"]
+    assert court.runs.show("latest")["status"] == "failures"
+    assert court.runs.transcript("latest", 1)["case"].response == replies(5)[0]

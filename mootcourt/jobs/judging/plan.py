@@ -16,6 +16,7 @@ from mootcourt.data.table import Table
 from mootcourt.errors import InputError
 from mootcourt.jobs.history.complete_judge import from_file
 from mootcourt.judges.entailment import prefer_entailment
+from mootcourt.judges.function import FunctionVersion, version_of
 from mootcourt.prompts.judges import BUILTIN_JUDGES, judge_from_rules
 from mootcourt.prompts.rubrics import read_rubric
 from mootcourt.prompts.templates import builtin_templates
@@ -31,6 +32,7 @@ from mootcourt.storage.provenance import training_rows, tuning_method
 from mootcourt.storage.store import Store
 
 S = TypeVar("S", bound=JudgeSpec)
+_TAKE_A_FUNCTION = ("label", "evaluate", "compare", "judge")
 _NEED_A_CHAT_MODEL = ("optimize", "pairs", "audit", "methods")  # to write, or to follow other rules or methods
 
 
@@ -51,13 +53,15 @@ def resolve_judge(store: Store, spec: JudgeSpec) -> PromptVersion:
 
 
 def find_judge(store: Store, judge: Any, option: str = "--judge") -> PromptVersion:
-    """From a list of rules, a file, a built-in's name or a stored version."""
+    """From a function, a list of rules, a file, a built-in's name or a stored version."""
     if isinstance(judge, PromptVersion):
         return judge
+    if callable(judge):
+        return version_of(judge)
     if isinstance(judge, list | tuple):
         return judge_from_rules(judge)
     if not isinstance(judge, str | PathLike):
-        raise InputError(f"{option} takes a name, a file or a list of rules, not a {type(judge).__name__}.")
+        raise InputError(f"{option} takes a name, a file, a list of rules or a function, not a {type(judge).__name__}.")
     ref = str(judge)
     if isfile(ref):  # noqa: PTH113 (Path's raises on a name that is too long)
         return read_rubric(Path(ref)) if ref.lower().endswith(".toml") else from_file(store, Path(ref))[0]
@@ -83,7 +87,9 @@ def plan_judging(kind: str, spec: S, prompt: PromptVersion, inputs: Mapping[str,
     """The spec's exemplars and gold rows join the job's own `inputs`."""
     measured = prompt if prompt.method else replace(prompt, method=tuning_method(store, prompt))
     inputs, spec, prompts = dict(inputs), spec.for_judge(measured), {"judge": prompt}
-    if kind not in _NEED_A_CHAT_MODEL:
+    if prompt.kind == "function" and kind not in _TAKE_A_FUNCTION:
+        raise InputError(f"A function can judge only in {', '.join(_TAKE_A_FUNCTION)}.")
+    if kind not in _NEED_A_CHAT_MODEL and prompt.kind != "function":
         spec = prefer_entailment(spec, prompt)
     if isinstance(spec, CascadeSpec) and spec.traits.bounded and spec.first_judge is not None:
         prompts["first"] = find_judge(store, spec.first_judge, "--first-judge")
@@ -93,13 +99,15 @@ def plan_judging(kind: str, spec: S, prompt: PromptVersion, inputs: Mapping[str,
     if isinstance(spec, CalibratedSpec) and spec.gold is not None:
         trained_on = [rows for each in prompts.values() for rows in training_rows(store, each)]
         inputs |= _gold_parts(spec, prompts, inputs.get("data", ()), trained_on)
-    return Plan(kind, spec, inputs, prompts, calls_models=prompt.kind != "reward")
+    return Plan(kind, spec, inputs, prompts, calls_models=prompt.kind == "judge")
 
 
 def _refuse_unfit(spec: JudgeSpec, prompts: Mapping[str, PromptVersion]) -> None:
     for prompt in prompts.values():
         if prompt.kind == "generator":
             raise InputError(f"{prompt.ref} writes flawed responses for the optimiser. It is not a judge.")
+        if prompt.kind == "function" and not isinstance(prompt, FunctionVersion):
+            raise InputError(f"{prompt.ref} is a Python function, whose code is not stored. Pass the function itself.")
         if unmet := set(prompt.needs) - set(prompts["judge"].needs):
             raise InputError(f"{prompt.ref} needs a {min(unmet)}, and {prompts['judge'].ref} does not ask for one.")
     if (
@@ -108,8 +116,8 @@ def _refuse_unfit(spec: JudgeSpec, prompts: Mapping[str, PromptVersion]) -> None
         and not all(scale_of(each).gates for each in prompts.values())
     ):
         raise InputError(f"{prompts['first'].ref} cannot answer for {prompts['judge'].ref}: their criteria differ.")
-    if spec.traits.bounded and prompts["judge"].kind == "reward":
-        raise InputError("A trained model cannot debate. Give it as --first-judge, and the debate's rules as --judge.")
+    if spec.traits.bounded and prompts["judge"].kind != "judge":
+        raise InputError("Such a judge cannot debate. Give it as --first-judge, and the debate's rules as --judge.")
 
 
 def _gold_parts(spec: Any, prompts: Mapping[str, PromptVersion], data: Rows, trained_on: list[Any]) -> dict[str, Rows]:

@@ -1,4 +1,4 @@
-"""A labelling run in place of the file that it wrote."""
+"""A labelling run, or the rows that a judge has served, in place of a file."""
 
 from pathlib import Path
 
@@ -21,14 +21,16 @@ def rows_of_run(store: Store, data: Source) -> Table | None:
         run = describe_run(store, find_run(store, data, "label"))
     except InputError as error:
         raise InputError(f"There is no file '{data}'. {error}") from None
-    if run["kind"] != "label":
+    parts = run_parts(store, run["run"])
+    part = "data" if "data" in parts else "pairs"
+    if run["kind"] not in ("label", "judge", "serve") or part not in parts:
         raise InputError(f"Run {run['run']} is of `moot {run['kind']}`. Give one of `moot label`, or a file.")
-    cases = run_parts(store, run["run"])["data"]
+    cases = parts[part]
 
     def as_row(case: Case, verdict: Verdict | None) -> Row:
         judged = {"moot_verdict": verdict and verdict.decision, "moot_score": verdict and verdict.score}
         marks = {f"moot_{name}": mark for name, mark in verdict.marks.items()} if verdict else {}
         return case_row(case) | marks | judged | {"moot_judge": run["judge"]}
 
-    rows = map(as_row, cases, read_verdicts(store, run["run"], "data", len(cases)))
+    rows = map(as_row, cases, read_verdicts(store, run["run"], part, len(cases)))
     return Table(Reading(f"run {run['run']}", "row", enumerate(rows, 1)))

@@ -6,7 +6,6 @@ from collections import OrderedDict
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import replace
-from math import inf
 from typing import Self
 
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception, stop_after_delay, wait_fixed
@@ -15,19 +14,18 @@ from mootcourt.errors import CallFailed, Outage, Stopped
 from mootcourt.jobs.judging.plan import plan_judging, resolve_judge
 from mootcourt.jobs.rank.group import Ranker
 from mootcourt.jobs.rank.summary import Consistency, RewardedSummary, Rewards
+from mootcourt.jobs.serving.pruning import Pruning
 from mootcourt.ranking.group import Ranking, mean_of
 from mootcourt.records import Group, content_hash
 from mootcourt.runtime.run import Plan, Run
 from mootcourt.runtime.workspace import Workspace
 from mootcourt.specs.rank import LONE_REWARDS, LiveRewardSpec, TrainerRewardSpec
 from mootcourt.storage.groups import GROUP, delete_groups, group_places, groups_before
-from mootcourt.storage.prune import delete_calls, prunable_calls
 from mootcourt.storage.runs import read_entries
 
 SUMMARY_SECONDS = 1.0
 RECENT_PROMPTS = 4096
 OUTAGE_PAUSE = 5.0  # seconds between tries
-PRUNE_EVERY = 100  # calls, at least
 
 
 class LiveRewards:
@@ -35,12 +33,13 @@ class LiveRewards:
 
     def __init__(self, run: Run[LiveRewardSpec, RewardedSummary], ranker: Ranker) -> None:
         self.run, self.loop, self._ranker = run, asyncio.get_running_loop(), ranker
+        run.calls.journaled = run.spec.keep_calls != 0
         self.judge = run.plan.prompts["judge"]
         self.last_error: str | None = None
         self._consistency = Consistency()
         self._recent = OrderedDict[str, tuple[float, int]]()  # by prompt: the sum and count of its lone rewards
         self._summary_due: asyncio.TimerHandle | None = None
-        self._recorded = self._pruned_at = 0
+        self._recorded, self._pruning = 0, Pruning(run, run.spec.keep_calls)
 
     @classmethod
     async def on(cls, run: Run[LiveRewardSpec, RewardedSummary]) -> Self:
@@ -144,17 +143,15 @@ class LiveRewards:
         if not run.progress.total:  # a job with steps of its own shows those
             run.progress.done += 1
         entry = {"step": step, "time": time.time(), "group": group.id, "judge": None, "names": None}
-        run.record(GROUP, self._recorded, entry | {"ranking": ranking, "texts": group})
+        if run.spec.keep_calls != 0:
+            run.record(GROUP, self._recorded, entry | {"ranking": ranking, "texts": group})
         self._recorded += 1
 
     async def _prune(self) -> None:
         run, keep = self.run, self.run.spec.keep_calls
         made = max(run.usage.calls + self._consistency.counts["failed"], self._recorded)
-        if keep is not None and made - self._pruned_at >= max(keep // 4, PRUNE_EVERY):
-            self._pruned_at, old_groups = made, range(self._recorded - keep)
-            await run.journal.flush()
-            old = await asyncio.to_thread(prunable_calls, run.store, run.id, [run.id], keep=keep, before=inf)
-            await asyncio.to_thread(delete_calls, run.store, old)
+        old_groups = range(self._recorded - (keep or 0))
+        if await self._pruning.after(made):
             await asyncio.to_thread(delete_groups, run.store, run.id, old_groups)
 
 
@@ -166,7 +163,7 @@ async def live_rewards(workspace: Workspace, kind: str, spec: LiveRewardSpec) ->
         try:
             yield rewards
         finally:
-            run.summary["failed"] = rewards.summarise()["failed"]
+            run.summary["failed"] = run.summary.get("failed", 0) + rewards.summarise()["failed"]
 
 
 def _plan(workspace: Workspace, kind: str, spec: LiveRewardSpec) -> Plan[LiveRewardSpec]:

@@ -53,7 +53,7 @@ class Replies:
 
     def check_answers(self, answers: Sequence[tuple[str, StoredAnswer, bool]]) -> None:
         """Each comes with its place in the run, and with whether its result was sealed when it was written."""
-        usable = [each for each in answers if not each[1]["error"]]
+        usable = [each for each in answers if not each[1]["error"] and each[1]["key"]]  # a function has no key
         wanted = calls.c.key.in_({answer["key"] for _, answer, _ in usable})
         found = defaultdict(list)
         for call in self._store.read(select(calls).where(wanted, calls.c.outcome == USABLE, self._uses_call())):

@@ -1,4 +1,4 @@
-"""The HTTP reward service."""
+"""The HTTP service: verdicts and rewards."""
 
 import asyncio
 from collections.abc import Iterator
@@ -16,6 +16,7 @@ from mootcourt.integrations.openrlhf import response_in
 from mootcourt.integrations.rollouts import group_of
 from mootcourt.jobs.rank.group import judgments_for
 from mootcourt.jobs.rank.live import OUTAGE_PAUSE, LiveRewards
+from mootcourt.jobs.serving.verdicts import LiveVerdicts, verdicts_beside
 from mootcourt.ranking.group import Ranking
 from mootcourt.records import Group
 from mootcourt.specs.serve import ServeSpec
@@ -40,12 +41,22 @@ REFUSALS: dict[int | str, dict[str, Any]] = {
 class Service:
     """The methods' docstrings are shown on the OpenAPI page."""
 
-    def __init__(self, rewards: LiveRewards) -> None:
+    def __init__(self, rewards: LiveRewards, verdicts: LiveVerdicts) -> None:
         assert isinstance(rewards.run.spec, ServeSpec)
         self._rewards, self._spec = rewards, rewards.run.spec
         self._judgments = Capacity(self._spec.max_waiting)
         self._gatherer = Gatherer(self._rank, self._spec.gather_timeout)
-        self._model_failing = False
+        self._verdicts, self._model_failing = verdicts, False
+
+    async def judge(self, asked: wire.JudgeRequest) -> wire.JudgeReply:
+        """One verdict, as the label command gives it."""
+        self._judgments.check()
+        case = self._verdicts.read(dict(asked))
+        with self._working_on(1):
+            verdict = await self._verdicts.verdict(case)
+        if verdict.error and self._spec.on_failure == "raise":
+            raise CallFailed(verdict.error)
+        return wire.JudgeReply.model_validate(verdict, from_attributes=True)
 
     async def rank(self, asked: wire.RankRequest) -> wire.RankReply:
         """Rank a whole group. The rewards are those that the rank command gives."""
@@ -105,11 +116,11 @@ class Service:
             self._model_failing = False
 
 
-def reward_service(rewards: LiveRewards, token: str | None) -> ASGIApp:
-    service = Service(rewards)
+async def reward_service(rewards: LiveRewards, token: str | None) -> ASGIApp:
+    service = Service(rewards, await verdicts_beside(rewards.run))
     # FastAPI's own pages load their scripts from another site.
     app = FastAPI(title="mootcourt rewards", version=version("mootcourt"), docs_url=None, redoc_url=None)
-    for route in (service.rank, service.rollout, service.get_reward):
+    for route in (service.judge, service.rank, service.rollout, service.get_reward):
         app.post(f"/{route.__name__}", responses=REFUSALS)(route)
     app.get("/health")(service.health)
 

@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, with_config
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, with_config
 from typing_extensions import TypedDict
 
 from mootcourt.specs.rank import MAX_RANKED, Reward
@@ -60,6 +60,28 @@ class RolloutReply(BaseModel):
     score: float = Field(description="The reward.")
     failed: float = Field(description="1 where the score only stands in for a failed judgment, else 0.")
     cyclic: float = Field(description="1 where the group's preferences hold a cycle, else 0.")
+
+
+class JudgeRequest(BaseModel):
+    """Any other key is read as a file's column is, such as one that --show names."""
+
+    model_config = ConfigDict(extra="allow")
+
+    prompt: str | list[JsonValue] | None = Field(None, description="Text, or chat messages.", examples=[_RIVER])
+    response: str | list[JsonValue] | None = Field(None, description="What is judged.", examples=["The Nile."])
+    rival: str | list[JsonValue] | None = Field(None, description="Response B, to judge a pair.")
+    messages: list[JsonValue] | None = Field(None, description="A conversation, in place of prompt and response.")
+    context: str | list[str] | None = Field(None, description="For a judge that needs it, such as groundedness.")
+    reference: str | None = Field(None, description="For a judge that needs it, such as correctness.")
+
+
+class JudgeReply(BaseModel):
+    decision: str | None = Field(description="good or bad; A, B or tie; or the marks. Null where the judge failed.")
+    score: float | None = Field(description="The probability of good, or of A.")
+    reason: str = Field(description="In the judge's words.")
+    error: str | None = Field(description="Why there is no decision.")
+    marks: dict[str, str | int] = Field(description="By criterion, where the judge has some.")
+    turn: int | None = Field(description="The turn at fault, in a whole conversation.")
 
 
 class OpenRlhfRequest(BaseModel):

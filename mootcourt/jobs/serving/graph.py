@@ -1,0 +1,102 @@
+"""`judge.graph`: read -> the judge's agents, each a node of its own -> verdict."""
+
+from collections.abc import Awaitable, Callable, Mapping
+from functools import partial
+from typing import TYPE_CHECKING, TypeAlias, cast
+
+from langchain_core.runnables import RunnableLambda
+from langgraph.graph import END, START, StateGraph
+from langgraph.graph.state import CompiledStateGraph
+from langgraph.runtime import Runtime
+from typing_extensions import TypedDict
+
+from mootcourt.data.needs import needed_columns
+from mootcourt.graphs.debate import Debate, connect, is_settled, node_for
+from mootcourt.judges.calibration import Calibrated, at_threshold
+from mootcourt.judges.cascade import NOT_ASKED, Cascade
+from mootcourt.judges.debate import Debater
+from mootcourt.records import Verdict
+
+if TYPE_CHECKING:
+    from mootcourt.jobs.serving.judge import OpenRun
+
+Update = Mapping[str, object]
+Text = str | list[object]  # or messages, or passages
+COLUMNS = {
+    "prompt": Text,
+    "response": Text,
+    "rival": Text,
+    "context": Text,
+    "reference": Text,
+    "messages": list[object],
+}
+
+
+class Steps(Debate, total=False):
+    glance: Verdict  # of a cascade's first stage, where that is another model or judge
+
+
+class Output(TypedDict):
+    verdict: Verdict
+
+
+JudgeGraph: TypeAlias = CompiledStateGraph[Steps, None, Update, Output]
+
+
+def judge_graph(run: "OpenRun", court: object) -> JudgeGraph:
+    """Each node does its work on the run's own event loop, so the graph can be invoked from anywhere."""
+    verdicts = run.verdicts
+    judge, spec = verdicts.judge, verdicts.run.spec
+    judge, threshold = (judge.judge, judge.threshold) if isinstance(judge, Calibrated) else (judge, None)
+    cascade = judge if isinstance(judge, Cascade) else None
+    debater = cascade.debater if cascade else judge if isinstance(judge, Debater) else None
+    named = (*spec.show, *needed_columns(verdicts.version.needs), *filter(None, spec.column.values()))
+    columns = {name.partition(".")[0]: object for name in named} | COLUMNS
+    columns = {name: kind for name, kind in columns.items() if spec.column.get(name) != ""}
+    given = TypedDict("Input", columns, total=False)  # type: ignore[misc]
+    graph = StateGraph(Steps, input_schema=given, output_schema=Output)
+
+    def add(name: str, work: Callable[[Steps], Awaitable[Update]], reads: type = Steps) -> None:
+        def blocking(state: Steps, kept_open: object = court) -> Update:
+            return run.wait_for(partial(work, state))
+
+        async def awaiting(state: Steps) -> Update:
+            return await run.awaiting(partial(work, state))
+
+        graph.add_node(name, RunnableLambda(blocking, awaiting, name=name), input_schema=reads)
+
+    async def read(state: Update) -> Update:
+        row = {name: state.get(name) for name in columns}
+        if row.get("prompt") and row.get("response") is not None:  # the messages are then the app's own business
+            row.pop("messages", None)
+        return {"case": verdicts.read(row)}
+
+    async def rule(state: Steps) -> Update:
+        return {"verdict": await judge(state["case"])}
+
+    async def glance(state: Steps) -> Update:
+        return {"glance": await cast(Cascade, cascade).glance(state["case"])}
+
+    async def conclude(state: Steps) -> Update:
+        case, first = state["case"], state.get("glance", NOT_ASKED)
+        if not (verdict := cascade and cascade.settled_by(first)):
+            verdict = debater.verdict_in(state) if debater else state["verdict"]
+            verdict = cascade.after_debate(case, first, verdict) if cascade else at_threshold(case, verdict, threshold)
+        return {"verdict": await verdicts.keep(case, verdict)}
+
+    add("read", read, given)
+    add("verdict", conclude)
+    graph.add_edge(START, "read").add_edge("verdict", END)
+    if debater is None:
+        add("judge", rule)
+        graph.add_edge("read", "judge").add_edge("judge", "verdict")
+        return graph.compile(name="judge")
+    room, first, exits = Runtime(context=debater.room), "read", {"judge": lambda state: is_settled(state, room)}
+    for name in debater.nodes:
+        add(name, partial(node_for(name), runtime=room))
+    if cascade and cascade.cheap:
+        add(first := "glance", glance)
+        graph.add_edge("read", first)
+        exits[first] = lambda state: bool(cascade.settled_by(state["glance"]))
+    connect(graph, debater.nodes, first, "verdict", exits)
+    return graph.compile(name="judge")
