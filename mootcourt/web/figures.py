@@ -47,7 +47,7 @@ def trajectory(rounds: Sequence[Mapping[str, Any]], href: str) -> Chart | None:
 def calibration(bins: Sequence[Bin]) -> Chart | None:
     found = [Point(each["score"], each["good"], each["good_interval"], counted(each["rows"], "row")) for each in bins]
     series = Series("", [Point(0, 0), Point(1, 1)], "plain", "dashes"), Series("", found, mark="dots")
-    return chart(series, "Score", "Share that is good by the gold labels", shares="y")
+    return chart(series, "Score", "Share that is good by the gold labels", shares="y") if bins else None
 
 
 def sweep(cuts: Sequence[Cut]) -> Chart | None:

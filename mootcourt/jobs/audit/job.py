@@ -60,11 +60,12 @@ async def execute(run: AuditRun) -> None:
             "method": run.spec.method,
             "rows": len(run.plan.inputs["data"]),
             **audit.figures,
-            **audit.leaks.summary(),
             **failures(audit.errors),
             "findings": [finding.text for finding in findings(audit.figures)],
         }
     )
+    if leaks := audit.leaks.summary():
+        run.summary["leaks"] = leaks["leaks"]
 
 
 class Audit:
@@ -105,7 +106,7 @@ class Audit:
             self.figures["length_correlation"], self.figures["length_correlation_interval"] = by_length.stored
 
     async def _probe(self, kind: str, judge: Judge, as_given: list[str | None]) -> None:
-        altered = {at: changed for at, case in enumerate(self._cases) if (changed := _altered(case, kind))}
+        altered = {at: probed for at, case in enumerate(self._cases) if (probed := _altered(case, kind))}
         if not altered:
             return
         cases = [case if self._scale.gates else replace(case, label=None) for case in altered.values()]
