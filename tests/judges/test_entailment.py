@@ -66,6 +66,13 @@ def test_a_job_that_will_take_long_says_so(classifier, moot, monkeypatch):
     assert "is an entailment classifier" in printed
 
 
+def test_eval_and_compare_use_the_classifier_that_label_does(classifier):
+    old, new = (rows(response) for response in (FALSE, TRUE))
+    with Court(quiet=True, judge="groundedness") as court:
+        assert court.evaluate([old[0] | {"label": "bad"}, new[0] | {"label": "good"}])["accuracy"] == 1
+        assert not court.compare(old, new, judge="groundedness")["failed"]
+
+
 def test_a_bare_yes_gets_no_verdict(classifier):
     assert "needs a chat model" in label(rows("Yes.", TRUE))["moot_error"][0]
 

@@ -20,6 +20,7 @@ from mootcourt.jobs.judging.plan import plan_judging
 from mootcourt.jobs.judging.row_lists import RowLists
 from mootcourt.jobs.output import check_outputs, write_output
 from mootcourt.jobs.report import Report, failures
+from mootcourt.judges.entailment import prefer_entailment
 from mootcourt.readouts import row_lists
 from mootcourt.readouts.compare import SIDES, readout
 from mootcourt.readouts.summaries import CompareSummary
@@ -162,6 +163,8 @@ def _prepare(store: Store, refs: tuple[Source, Source], spec: CompareSpec) -> tu
     for ref in refs:
         check_outputs(store, spec, ref)
     check_markdown(store, spec, *refs)
+    if len({judge.hash for judge in prompts.values()}) == 1:  # two judges must be compared on one model
+        spec = prefer_entailment(spec, next(iter(prompts.values())))
     inputs: dict[str, Rows] = {}
     calls_models = False
     for name, side in zip(SIDES, sides, strict=True):
