@@ -1,6 +1,5 @@
 """`moot check`: ask an endpoint one easy question, as a job would, and report what it supports."""
 
-import asyncio
 import time
 from dataclasses import replace
 from typing import Literal, TypedDict
@@ -111,7 +110,7 @@ async def _probe(model: Model, pinned: PinnedModel) -> CheckSummary:
 async def _only_model(spec: Endpoint, workspace: Workspace) -> str:
     model = HttpModel(spec, workspace.notify)
     try:
-        names = await asyncio.wait_for(model.served_models(), LISTING_SECONDS)
+        names = await model.served_models(LISTING_SECONDS)
     except TimeoutError:
         raise Stopped(f"{model.where} did not list its models in {LISTING_SECONDS} s.") from None
     finally:
@@ -123,6 +122,6 @@ async def _only_model(spec: Endpoint, workspace: Workspace) -> str:
 
 async def _served_models(model: HttpModel) -> list[str]:
     try:
-        return await asyncio.wait_for(model.served_models(), LISTING_SECONDS)
+        return await model.served_models(LISTING_SECONDS)
     except (MootError, TimeoutError):
         return []

@@ -44,8 +44,10 @@ class HttpModel:
     async def complete(self, request: Request) -> Reply:
         return await self.negotiator.complete(request)
 
-    async def served_models(self) -> list[str]:
-        listing = await self.servers[0].json("/models")
+    async def served_models(self, seconds: float) -> list[str]:
+        server = self.servers[0]  # this may load the SDK, which must not count against the server's time
+        async with asyncio.timeout(seconds):
+            listing = await server.json("/models")
         entries = items_of(dig(listing, "data") or listing)
         return sorted(str(name) for entry in entries if (name := dig(entry, "id")))
 
