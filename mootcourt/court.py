@@ -19,7 +19,7 @@ from mootcourt.jobs.report import Report
 from mootcourt.runtime.workspace import Workspace
 from mootcourt.specs.base import no_such_option
 from mootcourt.specs.columns import FileSpec
-from mootcourt.specs.config import DEFAULT_DB, read_config
+from mootcourt.specs.config import configured_db, read_config
 from mootcourt.specs.options import (
     AuditOptions,
     CompareOptions,
@@ -68,10 +68,10 @@ class AsyncCourt:
         **defaults: Unpack[CourtOptions],
     ) -> None:
         config = read_config()
-        configured_db, named = config.pop("db", DEFAULT_DB), {**config.pop("models", {}), **(models or {})}
+        default_db, named = configured_db(config), {**cast("Named", config.pop("models", {})), **(models or {})}
         _refuse_unknown(config, "moot.toml")
         _refuse_unknown(defaults, "Court")
-        self.workspace = Workspace(Store(db or configured_db), named, {**config, **defaults}, quiet=quiet)
+        self.workspace = Workspace(Store(db or default_db), named, {**config, **defaults}, quiet=quiet)
         self.runs = RunHistory(self.workspace.store)
         self.reviews = Reviews(self.workspace.store, self.workspace.defaults)
         self._judging: list[OpenRun] = []

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager
 from threading import current_thread, main_thread
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import TYPE_CHECKING, TypeVar, cast
 
 import click
 
@@ -15,7 +15,7 @@ from mootcourt.cli.options import SpecCommand, db_option, json_option, spec_opti
 from mootcourt.cli.output import console, say, show_facts, show_json, usage_facts
 from mootcourt.errors import InputError
 from mootcourt.jobs.registry import job_spec
-from mootcourt.specs.config import DEFAULT_DB, read_config
+from mootcourt.specs.config import configured_db, read_config
 
 if TYPE_CHECKING:
     from mootcourt.court import AsyncCourt
@@ -35,13 +35,19 @@ def job_command(job: str) -> Callable[[Callable[..., None]], click.Command]:
     )
 
 
-def require_out(options: dict[str, Any]) -> None:
+def require_out(options: Mapping[str, object]) -> None:
     """Python hands the rows back, but a command has nowhere else to put them."""
     if "out" not in options and not options.get("dry_run"):
         raise click.UsageError("Missing option '--out'.")
 
 
-def perform(job: str, data: Any, present: Present, /, *, db: str | None, as_json: bool, **options: Any) -> None:
+def own_options(options: dict[str, object]) -> tuple[str | None, bool]:
+    """Takes out `--db` and `--json`, which leaves the job's own."""
+    return cast("str | None", options.pop("db")), bool(options.pop("as_json"))
+
+
+def perform(job: str, data: object, present: Present, /, **options: object) -> None:
+    db, as_json = own_options(options)
     rows_on_stdout = options.get("out") == "-"
     if rows_on_stdout and as_json:
         raise InputError("--json and --out - both need standard output. Write the rows to a file.")
@@ -95,7 +101,7 @@ def open_store(db: str | None) -> "Store":
     """For commands that only look at history, and should not wait for the model libraries to load."""
     from mootcourt.storage.store import Store
 
-    return Store(db or read_config().get("db", DEFAULT_DB))
+    return Store(db or configured_db(read_config()))
 
 
 @contextmanager

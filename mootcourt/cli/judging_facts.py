@@ -15,6 +15,10 @@ if TYPE_CHECKING:
     from mootcourt.jobs.rank.summary import RewardedSummary
     from mootcourt.training.summary import TrainSummary
 
+if TYPE_CHECKING:
+    from mootcourt.jobs.rank.summary import RewardedSummary
+    from mootcourt.training.summary import TrainSummary
+
 
 def accuracy_facts(summary: Mapping[str, object]) -> list[Fact]:
     return figures.accuracy_facts(cast(Figures, summary))
@@ -49,7 +53,9 @@ def policy_facts(summary: Mapping[str, object]) -> list[tuple[str, object]]:
     if not (result := cast("TrainSummary", summary).get("held_out")):
         return []
     gain = formats.points(result["change"], result["change_interval"], " points")
-    growth = "{:+z.0f} ({:+z.0f} to {:+z.0f})".format(result["length_change"], *result["length_change_interval"])
+    growth = "{} ({} to {})".format(
+        *(f"{each:+z.0f}" for each in (result["length_change"], *result["length_change_interval"]))
+    )
     return [
         ("Grader", f"{result['grader']}, on {result['prompts']:,} held-out prompts"),
         ("Pass rate", f"{percent(result['before'])} before, {percent(result['after'])} after: {gain}"),

@@ -3,14 +3,14 @@
 from collections.abc import Callable
 from inspect import get_annotations
 from types import UnionType
-from typing import Any, Literal, TypeVar, Union, get_args, get_origin
+from typing import Literal, TypeVar, Union, get_args, get_origin
 
 import click
 from pydantic.fields import FieldInfo
 
-from mootcourt.specs.base import Spec, flag
+from mootcourt.specs.base import Spec, flag, traits_of
 
-F = TypeVar("F", bound=Callable[..., Any])
+F = TypeVar("F", bound=Callable[..., object])
 
 # Help groups an option under the spec that first declares it. The command's own come first.
 SECTIONS = {
@@ -29,15 +29,16 @@ PYTHON_ONLY = {"embeddings"}
 
 
 class SpecOption(click.Option):
-    def __init__(self, *declarations: Any, section: str, **settings: Any) -> None:
-        super().__init__(*declarations, **settings)
+    def __init__(self, *declarations: object, section: str, **settings: object) -> None:
+        create: Callable[..., None] = super().__init__
+        create(*declarations, **settings)
         self.section = section
 
 
 class SpecCommand(click.Command):
     """Passes on only the spec's options that the user typed, so that moot.toml can supply the rest."""
 
-    def invoke(self, ctx: click.Context) -> Any:
+    def invoke(self, ctx: click.Context) -> object:
         for option in self.params:
             untyped = ctx.get_parameter_source(option.name or "") is click.core.ParameterSource.DEFAULT
             if isinstance(option, SpecOption) and untyped:
@@ -58,13 +59,15 @@ class SpecCommand(click.Command):
 def spec_options(spec: type[Spec]) -> Callable[[F], F]:
     """Give a `SpecCommand` one option for each of the spec's settings."""
 
+    declare: Callable[..., Callable[[F], F]] = click.option
+
     def decorate(function: F) -> F:
         for name, field in reversed(spec.model_fields.items()):
             if name not in PYTHON_ONLY:
                 owner = next(base for base in reversed(spec.__mro__) if name in get_annotations(base))
                 section = SECTIONS.get(owner.__name__, "Options")
                 spelled = flag(name) + (f"/{flag(f'no_{name}')}" if field.default is True else "")
-                function = click.option(spelled, name, cls=SpecOption, section=section, **_settings(field))(function)
+                function = declare(spelled, name, cls=SpecOption, section=section, **_settings(field))(function)
         return function
 
     return decorate
@@ -74,17 +77,16 @@ db_option = click.option("--db", metavar="FILE|URL", help="The database. [defaul
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON value.")
 
 
-def _settings(field: FieldInfo) -> dict[str, Any]:
-    kind: Any = field.annotation
+def _settings(field: FieldInfo) -> dict[str, object]:
+    kind: object = field.annotation
     if get_origin(kind) in (Union, UnionType):
         kind = get_args(kind)[0]
-    extra: Any = field.json_schema_extra
     shows_default = (
         not field.is_required() and not isinstance(field.default, bool) and field.default not in (None, [], {})
     )
-    settings = {
+    settings: dict[str, object] = {
         "help": f"{field.description} [default: {field.default}]" if shows_default else field.description,
-        "metavar": extra["metavar"],
+        "metavar": traits_of(field)["metavar"],
     }
     if kind is bool:
         return settings | {"is_flag": True}

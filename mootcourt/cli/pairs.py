@@ -1,13 +1,16 @@
 """`moot pairs`."""
 
 import json
-from typing import Any
+from typing import TYPE_CHECKING
 
 import click
 
 from mootcourt.cli.job import job_command, perform, require_out
 from mootcourt.cli.judging_facts import failure_facts
 from mootcourt.cli.output import percent, say, show_facts
+
+if TYPE_CHECKING:
+    from mootcourt.jobs.pairs.job import PairsSummary
 
 SKIPPED = {
     "no_contrast": "with no candidate better than another",
@@ -19,7 +22,7 @@ SKIPPED = {
 
 @job_command("pairs")
 @click.argument("data")
-def command(data: str, **options: Any) -> None:
+def command(data: str, **options: object) -> None:
     """Make training rows from DATA's prompts: sample candidates, or take its own, and judge them.
 
     \b
@@ -30,14 +33,14 @@ def command(data: str, **options: Any) -> None:
     perform("pairs", data, present, **options)
 
 
-def present(summary: dict[str, Any]) -> None:
+def present(summary: "PairsSummary") -> None:
     method = f", by {summary['method']}" if summary["method"] else ""
     ranked = "" if summary["reward"] == "binary" else f", ranked by {summary['reward']}"
     unreached = summary["prompts"] - summary["reached"]
     longer = percent(summary.get("longer_chosen"), summary.get("longer_chosen_interval"))
     show_facts(
         [
-            ("Judge", summary["judge"] + method + ranked),
+            ("Judge", f"{summary['judge']}{method}{ranked}"),
             ("Prompts", f"{summary['prompts']:,}" + (f", of which {unreached:,} not reached" if unreached else "")),
             ("Candidates", f"{summary['candidates']:,} distinct, {summary['failed']:,} failed"),
             *failure_facts(summary),

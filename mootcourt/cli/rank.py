@@ -1,12 +1,15 @@
 """`moot rank`."""
 
-from typing import Any
+from typing import TYPE_CHECKING, cast
 
 import click
 
 from mootcourt.cli.job import job_command, perform, require_out
 from mootcourt.cli.judging_facts import failure_facts, share_of
 from mootcourt.cli.output import say, show_facts, show_table
+
+if TYPE_CHECKING:
+    from mootcourt.jobs.rank.summary import RankSummary, Rates
 
 RATES = {
     "cdr": "Cycles (CDR)",
@@ -19,7 +22,7 @@ EDGES = {"dropped_wrong": "Wrong if dropped", "kept_wrong": "Wrong if kept"}
 
 @job_command("rank")
 @click.argument("groups", required=False)
-def command(groups: str | None, **options: Any) -> None:
+def command(groups: str | None, **options: object) -> None:
     """Give each response in GROUPS a reward and an advantage among the responses to its prompt.
 
     \b
@@ -31,7 +34,7 @@ def command(groups: str | None, **options: Any) -> None:
     perform("rank", groups, present, **options)
 
 
-def present(summary: dict[str, Any]) -> None:
+def present(summary: "RankSummary") -> None:
     lacking = {
         "not reached": summary["rows"] - summary["groups"],
         "with too little evidence": summary["unranked_groups"],
@@ -52,7 +55,7 @@ def present(summary: dict[str, Any]) -> None:
     )
     judges = summary.get("judges", {})
     if len(judges) > 1:
-        rates = {name: title for name, title in RATES.items() if summary[name] is not None}
+        rates = {name: title for name, title in RATES.items() if summary.get(name) is not None}
         say()
         show_table(
             ["Judge", *rates.values()],
@@ -65,9 +68,12 @@ def present(summary: dict[str, Any]) -> None:
         _present_gold(summary, "Agreement")
 
 
-def _present_gold(summary: dict[str, Any], title: str) -> None:
+def _present_gold(summary: "Rates", title: str) -> None:
     if gold := summary.get("gold"):
         say()
-        rows = [(name, share_of(own, "agreement")) for name, own in gold["rewards"].items()]
+        rows = [
+            (name, share_of(own, "agreement"))
+            for name, own in cast("dict[str, dict[str, object]]", gold["rewards"]).items()
+        ]
         show_table(["Reward", f"{title} with {gold['pairs']:,} gold preferences"], rows)
         show_facts((title, share_of(gold, name)) for name, title in EDGES.items())

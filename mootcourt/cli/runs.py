@@ -1,7 +1,7 @@
 """`moot runs`."""
 
 from datetime import date
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, cast
 
 import click
 
@@ -14,6 +14,7 @@ from mootcourt.formats import moment, total_cost
 
 if TYPE_CHECKING:
     from mootcourt.jobs.history.runs import RunHistory
+    from mootcourt.storage.descriptions import RunDescription, RunDetails
 
 
 @click.group()
@@ -69,16 +70,14 @@ def show(
       moot runs show latest --row 3 --prompts
     """
     history = _history(db)
-    if step is not None:
-        shown: Any = history.step(run, step)
-    else:
-        shown = history.show(run) if row is None else history.transcript(run, row, part)
+    if step is None and row is None:
+        (show_json if as_json else _show_run)(history.show(run))
+        return
+    shown = [history.transcript(run, row or 0, part)] if step is None else history.step(run, step)
     if as_json:
-        show_json(shown)
-    elif step is None and row is None:
-        _show_run(shown)
+        show_json(shown[0] if step is None else shown)
     else:
-        for each in [shown] if step is None else shown:
+        for each in shown:
             show_row(each, prompts)
 
 
@@ -101,19 +100,23 @@ def _history(db: str | None) -> "RunHistory":
     return RunHistory(open_store(db))
 
 
-def _listed(run: dict[str, Any]) -> dict[str, Any]:
-    progress, accuracy = run["progress"], percent(run["summary"].get("accuracy"))
+def _listed(run: "RunDescription") -> dict[str, object]:
+    progress, accuracy = run["progress"], percent(cast("float | None", run["summary"].get("accuracy")))
     rows = f"{progress['done']:,}/{progress['total']:,}" if progress.get("total") else ""
     if run["status"] == "done" and isinstance(total := run["summary"].get("rows"), int):
         rows = f"{total:,}"  # the progress is only that of its last stage
-    kind = " ".join(filter(None, [run["kind"], run["kind"] == "rewards" and run["reward"]]))
+    kind = " ".join(filter(None, [run["kind"], run["reward"] if run["kind"] == "rewards" else None]))
     started = moment(run["started"]).removeprefix(f"{date.today().year}-")
-    facts = {"Run": run["run"], "Started": started, "Kind": kind, "Judge": run["judge"]}
+    facts: dict[str, object] = {"Run": run["run"], "Started": started, "Kind": kind, "Judge": run["judge"]}
     return facts | {"Status": run["status"], "Rows": rows, "Accuracy": accuracy}
 
 
-def _show_run(run: dict[str, Any]) -> None:
+def _show_run(run: "RunDetails") -> None:
     summary, paid = run["summary"], run["paid"]
+    verdicts, warnings = (
+        cast("dict[str, int]", summary.get("verdicts", {})),
+        cast("list[str]", summary.get("warnings", [])),
+    )
     parts = (f"{name}: {part['rows']:,} from {part['source']}" for name, part in run["parts"].items() if part["source"])
     settings = (f"{name}={value}" for name, value in run["settings"].items() if value)
     show_facts(
@@ -123,7 +126,7 @@ def _show_run(run: dict[str, Any]) -> None:
             ("Judge", run["judge"]),
             ("Models", ", ".join(run["models"])),
             ("Rows", "; ".join(parts)),
-            ("Verdicts", ", ".join(f"{count:,} {name}" for name, count in summary.get("verdicts", {}).items())),
+            ("Verdicts", ", ".join(f"{count:,} {name}" for name, count in verdicts.items())),
             ("Failed", "rewards" not in summary and summary.get("failed")),
             *reward_facts(summary),
             ("Cycles (CDR)", share_of(summary, "cdr")),
@@ -131,7 +134,7 @@ def _show_run(run: dict[str, Any]) -> None:
             *policy_facts(summary),
             ("Model", summary.get("folder")),
             ("Conclusion", summary.get("conclusion")),
-            *(("Warning", warning) for warning in summary.get("warnings", ())),
+            *(("Warning", warning) for warning in warnings),
             ("Paid for", f"{paid['calls']:,} calls, {paid['tokens']:,} tokens {total_cost(paid)}"),
             ("Settings", ", ".join(settings)),
         ]

@@ -1,15 +1,18 @@
 """`moot train`."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING
 
 import click
 
-from mootcourt.cli.job import conclude, in_court
+from mootcourt.cli.job import conclude, in_court, own_options
 from mootcourt.cli.judging_facts import accuracy_facts, policy_facts, reward_facts
 from mootcourt.cli.options import SpecCommand, db_option, json_option, spec_options
 from mootcourt.cli.output import say, show_facts
 from mootcourt.specs.train import SPECS
+
+if TYPE_CHECKING:
+    from mootcourt.training.summary import TrainSummary
 
 
 @click.group()
@@ -28,7 +31,7 @@ def _subcommand(function: Callable[..., None]) -> click.Command:
 
 
 @_subcommand
-def reward(data: str, **options: Any) -> None:
+def reward(data: str, **options: object) -> None:
     """Train a reward model, to use as --judge NAME. DATA is pairs, labelled rows, or a labelling run's id.
 
     \b
@@ -39,7 +42,7 @@ def reward(data: str, **options: Any) -> None:
 
 
 @_subcommand
-def sft(data: str, **options: Any) -> None:
+def sft(data: str, **options: object) -> None:
     """Fine-tune a policy on DATA's responses: the good or chosen ones, where it has labels.
 
     \b
@@ -50,7 +53,7 @@ def sft(data: str, **options: Any) -> None:
 
 
 @_subcommand
-def grpo(data: str, **options: Any) -> None:
+def grpo(data: str, **options: object) -> None:
     """Train a policy on DATA's prompts, rewarded by --judge.
 
     \b
@@ -60,14 +63,15 @@ def grpo(data: str, **options: Any) -> None:
     _train("grpo", data, **options)
 
 
-def _train(what: str, data: str, *, db: str | None, as_json: bool, **options: Any) -> None:
+def _train(what: str, data: str, **options: object) -> None:
     from mootcourt.training.api import train
 
+    db, as_json = own_options(options)
     summary = in_court(db, lambda court: train(court, what, data, **options)).summary
     conclude(summary, present, as_json=as_json, resumable=bool(summary.get("message") or summary.get("ungraded")))
 
 
-def present(summary: dict[str, Any]) -> None:
+def present(summary: "TrainSummary") -> None:
     rows = summary["rows"]
     left_out = (f"{count:,} {cause.replace('_', ' ')}" for cause, count in rows["left_out"].items() if count)
     show_facts(

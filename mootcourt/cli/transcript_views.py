@@ -1,22 +1,29 @@
 """One row of a run, as the terminal shows it: a case's debate, or a group's ranking."""
 
-from typing import Any
+from typing import TYPE_CHECKING, cast
 
 from mootcourt.cli.output import say, show_facts, show_json
 from mootcourt.records import Case, Group, numbered_turns, prompt_text, turn_text
 
+if TYPE_CHECKING:
+    from mootcourt.storage.descriptions import Call, Candidates, RankedGroup, Transcript
 
-def show_row(row: dict[str, Any], prompts: bool) -> None:
+
+def show_row(row: "Transcript | RankedGroup | Candidates", prompts: bool) -> None:
     if "case" in row:
+        row = cast("Transcript", row)
         if len(row["parts"]) > 1 and row["part"] != "data":
             say(f"From the part '{row['part']}'. --part takes: {', '.join(row['parts'])}.\n", "dim")
         _show_transcript(row, prompts)
         return
-    (_show_ranking if "ranking" in row else _show_candidates)(row)
+    if "ranking" in row:
+        _show_ranking(cast("RankedGroup", row))
+    else:
+        _show_candidates(cast("Candidates", row))
     say("\nA group has reasons, and no messages of its own. --dry-run shows those." if prompts else "", "yellow")
 
 
-def _show_ranking(entry: dict[str, Any]) -> None:
+def _show_ranking(entry: "RankedGroup") -> None:
     ranking, texts = entry["ranking"], entry["texts"]
     show_facts([("Step", entry.get("step")), *(_question(texts) if texts else [("Group", entry["group"])])])
     rewards = zip(texts.responses if texts else entry["names"], ranking["rewards"], ranking["advantages"], strict=True)
@@ -41,7 +48,7 @@ def _outcome(first: int, second: int, winner: str | None) -> str:
     return f"{first + 1} (A) against {second + 1} (B), {outcome}"
 
 
-def _show_candidates(entry: dict[str, Any]) -> None:
+def _show_candidates(entry: "Candidates") -> None:
     show_facts(_question(entry["texts"]))
     for candidate in entry["candidates"]:
         score = "failed" if candidate["score"] is None else f"score {candidate['score']:.3g}"
@@ -61,7 +68,7 @@ def _question(row: Case | Group) -> list[tuple[str, object]]:
     return [tools, *turns, *beside]
 
 
-def _show_transcript(transcript: dict[str, Any], prompts: bool) -> None:
+def _show_transcript(transcript: "Transcript", prompts: bool) -> None:
     case, verdict = transcript["case"], transcript["verdict"]
     if not isinstance(case, Case):
         show_json(case)
@@ -107,7 +114,7 @@ def _show_case(case: Case) -> None:
     )
 
 
-def _show_call(call: dict[str, Any], prompts: bool) -> None:
+def _show_call(call: "Call", prompts: bool) -> None:
     if prompts:
         for message in call["messages"]:
             say(f"[{message['role']}]\n{message['content']}\n", "dim", indent=2)

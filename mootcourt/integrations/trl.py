@@ -121,10 +121,12 @@ class JudgeReward:
         _, reports = _from_every_process((self.rewards.judge.hash, share))
         if len({judge for judge, _ in reports}) > 1:
             raise InputError("The processes have different versions of the judge. Name one, as NAME@NUMBER.")
+        shares = []
         for _, share in reports:
             if isinstance(share, MootError):
                 raise share
-        return [reports[at % processes][1][at // processes] for at in range(len(groups))]
+            shares.append(share)
+        return [shares[at % processes][at // processes] for at in range(len(groups))]
 
 
 def _generations(trainer: "GRPOTrainer | None") -> int | None:

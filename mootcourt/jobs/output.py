@@ -5,6 +5,7 @@ import shutil
 from hashlib import file_digest
 from itertools import count
 from pathlib import Path
+from typing import cast
 
 from sqlalchemy import select
 
@@ -21,7 +22,7 @@ from mootcourt.storage.tables import outputs
 def check_outputs(store: Store, spec: Spec, data: Source, like: Table | None = None) -> None:
     protected = [store.path, data, *spec.files(written=False)]
     for out in spec.files(written=True):
-        check_output(out, *protected, like=like)
+        check_output(cast(Destination, out), *protected, like=like)
         protected.append(out)
 
 

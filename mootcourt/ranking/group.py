@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from math import fsum
-from typing import Any
 
 from mootcourt.ranking.deconflict import Dropped, deconflict
 from mootcourt.ranking.gold import Gold, Score, agreement, wrong_edges
@@ -34,7 +33,7 @@ class Ranking:
     reward: str | None = None  # the graph reward that made it; a request to the service may choose its own
     broken: list[tuple[int, int]] | None = None  # the edges that it broke, if it breaks cycles at random
 
-    def rows(self, responses: Sequence[object]) -> Iterator[dict[str, Any]]:
+    def rows(self, responses: Sequence[object]) -> Iterator[dict[str, object]]:
         """One for each response."""
         for at, (response, reward, advantage) in enumerate(zip(responses, self.rewards, self.advantages, strict=True)):
             exact, reason, error = (None, None, self.error) if reward is None else (self.exact, self._reason(at), None)

@@ -98,9 +98,9 @@ class Calls:
         if stored := self._choose(found):
             last = Answer(role, key, {}, error=stored.error, cost=0)
             if stored.reply:
-                last = _read_answer(role, key, request, reply := Reply(**stored.reply), model)
+                last = _read_answer(role, key, request, reply := stored.models_reply(), model)
                 self._note_served(model, reply, "stored")
-            answer = _after([Reply(**call.reply) for call in _attempts_before(stored, found)], last, model)
+            answer = _after([call.models_reply() for call in _attempts_before(stored, found)], last, model)
             if stored.error:
                 return replace(answer, fields={}, probabilities={}, error=stored.error)
             self.usage.reused += key not in self._answered  # going over an earlier stage again saves the user nothing
@@ -134,7 +134,7 @@ class Calls:
         sent, earlier, replies = request, _unfinished_repair(found, self._journal.run_id), list[Reply]()
         while True:
             if earlier:
-                answer = _read_answer(role, key, request, reply := Reply(**earlier.pop(0).reply), model)
+                answer = _read_answer(role, key, request, reply := earlier.pop(0).models_reply(), model)
             else:
                 if self._refusal:
                     raise Stopped(self._refusal)

@@ -4,7 +4,7 @@ from typing import Self
 
 from pydantic import model_validator
 
-from mootcourt.specs.base import Source, file_option, option
+from mootcourt.specs.base import Output, option, output_option
 from mootcourt.specs.batch import BatchSpec
 from mootcourt.specs.cluster import ClusterSpec
 from mootcourt.specs.columns import ColumnSpec, ReviewOptions
@@ -13,8 +13,8 @@ from mootcourt.specs.judging import METHOD_HELP, CascadeSpec, DryRunOption, Meth
 
 
 class LabelSpec(GateOptions, DryRunOption, ReviewOptions, CascadeSpec, ColumnSpec, BatchSpec, ClusterSpec):
-    out: Source = file_option(
-        "Where to write the rows and their verdicts; the extension picks the format. [required]", writes=True
+    out: Output = output_option(
+        "Where to write the rows and their verdicts; the extension picks the format. [required]"
     )
     method: Method = option("auto", METHOD_HELP)
     agreement: float | None = option(
@@ -27,7 +27,7 @@ class LabelSpec(GateOptions, DryRunOption, ReviewOptions, CascadeSpec, ColumnSpe
     reviews: bool = option(
         False, "Add each row's final label: yours from `moot ui`, else its gold, else its verdict.", steers=False
     )
-    unsure: Source = file_option("Where to write the failed and unsure rows, which need a person's label.", writes=True)
+    unsure: Output = output_option("Where to write the failed and unsure rows, which need a person's label.")
 
     @model_validator(mode="after")
     def _suit_a_student(self) -> Self:

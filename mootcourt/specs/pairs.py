@@ -1,10 +1,10 @@
 """Settings of `moot pairs`."""
 
-from typing import Any, Literal
+from typing import Literal
 
 from pydantic import model_validator
 
-from mootcourt.specs.base import Source, file_option, idle_unless, option
+from mootcourt.specs.base import Output, idle_unless, option, output_option
 from mootcourt.specs.cluster import ClusterSpec
 from mootcourt.specs.columns import ColumnSpec
 from mootcourt.specs.judging import METHOD_HELP, DryRunOption, Method
@@ -15,9 +15,7 @@ LENGTH_TOLERANCE = 0.2
 
 
 class PairsSpec(DryRunOption, RewardOptions, ColumnSpec, ClusterSpec):
-    out: Source = file_option(
-        "Where to write the training rows; the extension picks the format. [required]", writes=True
-    )
+    out: Output = output_option("Where to write the training rows; the extension picks the format. [required]")
     kind: Literal["preference", "kto", "sft"] = option(
         "preference", "Chosen and rejected pairs, each candidate with its label, or each prompt's best."
     )
@@ -41,7 +39,7 @@ class PairsSpec(DryRunOption, RewardOptions, ColumnSpec, ClusterSpec):
 
     @model_validator(mode="before")
     @classmethod
-    def _rank_without_debate(cls, options: dict[str, Any]) -> dict[str, Any]:
+    def _rank_without_debate(cls, options: dict[str, object]) -> dict[str, object]:
         """Ranking takes a verdict for every pair, so it is costly enough already."""
         ranks = options.get("reward", "binary") != "binary" or options.get("schedule") == "sparse"
         return {"method": "single", **options} if ranks else options

@@ -4,7 +4,7 @@ from typing import Any, Literal, Self, get_args
 
 from pydantic import model_validator
 
-from mootcourt.specs.base import Source, file_option, idle_unless, option
+from mootcourt.specs.base import Output, Source, file_option, idle_unless, option, output_option
 from mootcourt.specs.batch import BatchSpec
 from mootcourt.specs.cluster import ClusterSpec
 from mootcourt.specs.columns import ColumnSpec
@@ -47,7 +47,7 @@ class RewardOptions(CascadeSpec):
 
 
 class RankSpec(DryRunOption, RewardOptions, ColumnSpec, BatchSpec, ClusterSpec):
-    out: Source = file_option("Where to write the rewards; the extension picks the format. [required]", writes=True)
+    out: Output = output_option("Where to write the rewards; the extension picks the format. [required]")
     verdicts: Source = file_option("Rank from recorded verdicts, with no model: group, first, second, winner[, judge].")
     preferences: Source = file_option("Gold preferences to check the rewards against: group, first, second, winner.")
 

@@ -1,11 +1,11 @@
 """Settings of `moot train`."""
 
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from pydantic import field_validator
 
-from mootcourt.specs.base import Source, Spec, file_option, idle_unless, option
+from mootcourt.specs.base import Output, Source, Spec, file_option, idle_unless, option, output_option
 from mootcourt.specs.columns import ColumnSpec
 from mootcourt.specs.judging import CallSpec, DryRunOption
 from mootcourt.specs.rank import Reward, TrainerRewardSpec
@@ -15,7 +15,7 @@ _FOLDER = "An empty folder for the model and its checkpoints; else one beside th
 
 
 class TrainSpec(ColumnSpec):
-    out: Any = option(None, _FOLDER, metavar="FOLDER", writes=True, exclude=True)
+    out: Output = output_option(_FOLDER, "FOLDER")
     exclude: Source = file_option("An evaluation set; rows that overlap it are left out of training.")
     held_out: Source = file_option("Rows on which to measure the result; else a tenth of the prompts is kept back.")
     lora: bool = option(False, "Train low-rank adapters, which are merged into the model at the end.")
@@ -28,7 +28,7 @@ class TrainSpec(ColumnSpec):
     batch_size: int = option(8, "Rows in a batch.", ge=1)
     accumulate: int = option(1, "Batches in a step.", ge=1)
     save_every: int = option(50, "Steps between checkpoints.", steers=False, ge=1)
-    trl: dict[str, Any] = option({}, "Set a field of TRL's config, such as warmup_steps=20.", metavar="FIELD=JSON")
+    trl: dict[str, object] = option({}, "Set a field of TRL's config, such as warmup_steps=20.", metavar="FIELD=JSON")
 
     full_learning_rate: ClassVar[float] = 2e-5
 
@@ -51,7 +51,7 @@ class RewardModelSpec(TrainSpec):
 
     @field_validator("backbone", mode="before")
     @classmethod
-    def _plain_backbone(cls, backbone: Any) -> Any:
+    def _plain_backbone(cls, backbone: object) -> object:
         return _plain_source(backbone)
 
     def idle(self) -> dict[str, str]:
@@ -64,12 +64,12 @@ class PolicySpec(DryRunOption, CallSpec, TrainSpec):
     max_tokens: int = option(256, "Tokens that the policy may write in a response.", ge=1)
     temperature: float = option(1.0, "At which the policy is sampled.", gt=0, le=10)
     grade: bool = option(True, "Compare the policy before and after, on held-out prompts.")
-    grader: Any = option("helpfulness", "The judge of that comparison.", metavar="JUDGE", exclude=True)
+    grader: object = option("helpfulness", "The judge of that comparison.", metavar="JUDGE", exclude=True)
     grader_model: str | None = option(None, "The grader's model; else --model.", metavar="NAME")
 
     @field_validator("policy", mode="before")
     @classmethod
-    def _plain_policy(cls, policy: Any) -> Any:
+    def _plain_policy(cls, policy: object) -> object:
         return _plain_source(policy)
 
     def idle(self) -> dict[str, str]:
@@ -92,7 +92,7 @@ class GrpoSpec(TrainerRewardSpec, PolicySpec):
 
     full_learning_rate: ClassVar[float] = 1e-6
 
-    def steering(self) -> dict[str, Any]:
+    def steering(self) -> dict[str, object]:
         """Unlike other trainers' rewards, its prompts are stored, so it can be resumed."""
         return Spec.steering(self)
 
@@ -100,6 +100,6 @@ class GrpoSpec(TrainerRewardSpec, PolicySpec):
 SPECS: dict[str, type[TrainSpec]] = {"reward": RewardModelSpec, "sft": SftSpec, "grpo": GrpoSpec}
 
 
-def _plain_source(source: Any) -> Any:
+def _plain_source(source: object) -> object:
     """A model that is trained is always local, so `local:` may be given or not."""
     return str(source).removeprefix("local:") if isinstance(source, str | Path) else source

@@ -6,7 +6,7 @@ import sqlite3
 from collections.abc import Collection
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import TYPE_CHECKING
 
 from sqlalchemy import URL, Connection, Engine, NullPool, Table, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError
@@ -14,6 +14,9 @@ from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_r
 
 from mootcourt.errors import InputError, require_extra
 from mootcourt.storage.tables import Row
+
+if TYPE_CHECKING:
+    from sqlalchemy.dialects import postgresql, sqlite
 
 LOCK_WAIT_SECONDS = 60
 
@@ -73,7 +76,7 @@ class Sqlite:
         connection.exec_driver_sql("VACUUM")
         connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
 
-    def insert(self, table: Table) -> Any:
+    def insert(self, table: Table) -> "sqlite.Insert":
         from sqlalchemy.dialects.sqlite import insert
 
         return insert(table)
@@ -107,7 +110,7 @@ class Postgres:
     def give_space_back(self, connection: Connection) -> None:
         connection.execution_options(isolation_level="AUTOCOMMIT").exec_driver_sql("VACUUM calls, reuses")
 
-    def insert(self, table: Table) -> Any:
+    def insert(self, table: Table) -> "postgresql.Insert":
         from sqlalchemy.dialects.postgresql import insert
 
         return insert(table)

@@ -1,13 +1,13 @@
 """A run's ranked groups. A job's texts are among its inputs; a trainer's or a service's are in each entry."""
 
 from bisect import bisect_left
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Mapping
 
 from sqlalchemy import ColumnElement, delete, func, select
 
 from mootcourt.records import Group
 from mootcourt.storage.browse import read_entry
+from mootcourt.storage.descriptions import RankedGroup
 from mootcourt.storage.inputs import StoredRows, run_parts
 from mootcourt.storage.runs import read_entries
 from mootcourt.storage.store import Store
@@ -16,16 +16,16 @@ from mootcourt.storage.tables import entries
 GROUP = "group"  # the kind of entry
 
 
-def texts_of(entry: dict[str, Any], position: int, given: StoredRows | None) -> Group | None:
+def texts_of(entry: Mapping[str, object], position: int, given: StoredRows | None) -> Group | None:
     """`given` is the run's part `data`. None where the run was given only verdicts."""
-    if "texts" in entry:
-        return Group(**entry["texts"])
+    if isinstance(texts := entry.get("texts"), dict):
+        return Group(**texts)
     return given.between(position, position + 1)[0] if given and given.record == "Group" else None
 
 
-def read_groups(store: Store, run_id: str) -> Iterator[tuple[int, dict[str, Any], Group | None]]:
+def read_groups(store: Store, run_id: str) -> Iterator[tuple[int, RankedGroup]]:
     given = run_parts(store, run_id).get("data")
-    return ((at, entry, texts_of(entry, at, given)) for at, entry in read_entries(store, run_id, GROUP))
+    return ((at, entry | {"texts": texts_of(entry, at, given)}) for at, entry in read_entries(store, run_id, GROUP))
 
 
 def group_places(store: Store, run_id: str) -> range:

@@ -6,12 +6,12 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from itertools import count
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 from sqlalchemy import Table, and_, bindparam, select
 
 from mootcourt.errors import Stopped
-from mootcourt.records import Shape
+from mootcourt.records import Reply, Shape
 from mootcourt.storage.seals import logic_version, note_row_counts, sealed
 from mootcourt.storage.store import Store
 from mootcourt.storage.tables import calls, reuses, run_logic, shapes
@@ -34,10 +34,14 @@ _LOOK_UP = (
 class StoredCall(NamedTuple):
     id: str
     outcome: str
-    reply: Any
+    reply: object  # a Reply as JSON, or what other work returned
     error: str | None
     own: bool  # this run paid for it or has used it
     payer: str  # the id of the run that paid
+
+    def models_reply(self) -> Reply:
+        assert isinstance(self.reply, dict)
+        return Reply(**self.reply)
 
 
 class Journal:
@@ -48,7 +52,7 @@ class Journal:
         self._writer, self._serial = secrets.token_hex(5), count()
         self._wanted: dict[str, asyncio.Future[list[StoredCall]]] = {}
         self._reading = False
-        self._pending: dict[Table, list[dict[str, Any]]] = defaultdict(list)
+        self._pending: dict[Table, list[dict[str, object]]] = defaultdict(list)
         self._unwritten: dict[str, StoredCall] = {}
         self._write_error: BaseException | None = None
         self._shapes: set[tuple[str, str]] = set()
@@ -67,10 +71,12 @@ class Journal:
             self._loop.call_soon(self._read_wanted)
         return await found
 
-    def add_call(self, call: dict[str, Any]) -> None:
+    def add_call(self, call: dict[str, object]) -> None:
         call["id"], call["run_id"] = f"{self._writer}{next(self._serial):08x}", self.run_id
         if call["outcome"] == USABLE:
-            self._unwritten[call["key"]] = StoredCall(call["id"], USABLE, call["reply"], None, True, self.run_id)
+            self._unwritten[str(call["key"])] = StoredCall(
+                str(call["id"]), USABLE, call["reply"], None, True, self.run_id
+            )
         self.add(calls, call)
 
     def note_shape(self, role: str, shape: Shape) -> None:
@@ -79,12 +85,12 @@ class Journal:
             asked = {"role": role, "hash": shape.hash, "name": shape.name, "fields": shape.fields}
             self.add(shapes, {"run_id": self.run_id, **asked})
 
-    def add(self, table: Table, row: dict[str, Any]) -> None:
+    def add(self, table: Table, row: dict[str, object]) -> None:
         if not self._pending:
             self._loop.call_later(FLUSH_SECONDS, self._write_pending)
         self._pending[table].append(row)
 
-    async def after_writes(self, work: Callable[..., T], *arguments: Any) -> T:
+    async def after_writes(self, work: Callable[..., T], *arguments: object) -> T:
         """Do blocking database work once all that was added so far is stored."""
         self._write_pending()
         result = await self._loop.run_in_executor(self._thread, work, *arguments)
@@ -110,7 +116,7 @@ class Journal:
             self._thread.submit(self._write, self._pending)
             self._pending, self._unwritten = defaultdict(list), {}
 
-    def _write(self, batches: dict[Table, list[dict[str, Any]]]) -> None:
+    def _write(self, batches: dict[Table, list[dict[str, object]]]) -> None:
         rows: dict[Table, list[Mapping[str, object]]] = {}
         try:
             rows = {table: [sealed(table, row) for row in batch] for table, batch in batches.items()}
@@ -140,7 +146,9 @@ class Journal:
             found[key].append(StoredCall(call_id, outcome, reply, error, self.run_id in (payer, reuser), payer))
         return found
 
-    def _deliver(self, wanted: dict[str, asyncio.Future[Any]], reading: asyncio.Future[Any]) -> None:
+    def _deliver(
+        self, wanted: dict[str, asyncio.Future[list[StoredCall]]], reading: asyncio.Future[dict[str, list[StoredCall]]]
+    ) -> None:
         error = reading.exception()
         for key, waiter in wanted.items():
             if waiter.cancelled():

@@ -1,7 +1,5 @@
 """What a judge learned from, and what learned from a judge."""
 
-from typing import Any
-
 from sqlalchemy import select
 
 from mootcourt.records import MeasuredMethod, PromptVersion
@@ -43,7 +41,7 @@ def judge_of(store: Store, run_id: str, part: str) -> PromptVersion | None:
     return resolve_version(store, ref) if ref else None
 
 
-def policies_trained_on(store: Store, prompt: PromptVersion) -> list[dict[str, Any]]:
+def policies_trained_on(store: Store, prompt: PromptVersion) -> list[dict[str, str | None]]:
     """The run and folder of each policy that this judge rewarded."""
     found = store.read(select(runs.c.id, runs.c.prompts, runs.c.summary).where(runs.c.kind == "train grpo"))
     rewarded = (run for run in found if PromptVersion.from_json(run.prompts["judge"]).hash == prompt.hash)

@@ -1,19 +1,21 @@
 """Finding, reading and deleting stored runs."""
 
 from collections.abc import Iterator
-from typing import Any
+from itertools import chain
+from typing import cast
 
 from sqlalchemy import Row, delete, exists, select, true
 
 from mootcourt.errors import InputError
 from mootcourt.records import Verdict
+from mootcourt.storage.descriptions import Call, RunDescription, Transcript
 from mootcourt.storage.inputs import PAGE, run_parts
 from mootcourt.storage.ownership import was_killed
-from mootcourt.storage.store import Store
+from mootcourt.storage.store import Store, pages
 from mootcourt.storage.tables import calls, entries, inputs, parts, results, reuses, run_logic, runs, shapes
 
 
-def find_run(store: Store, ref: str, kind: str | None = None) -> Row[Any]:
+def find_run(store: Store, ref: str, kind: str | None = None) -> Row:
     """A run by its id, the start of its id, or `latest`: the latest of the `kind`, if one is given."""
     newest_first = select(runs).order_by(runs.c.updated.desc())
     if ref == "latest":
@@ -26,7 +28,7 @@ def find_run(store: Store, ref: str, kind: str | None = None) -> Row[Any]:
     return found[0]
 
 
-def describe_run(store: Store, run: Row[Any]) -> dict[str, Any]:
+def describe_run(store: Store, run: Row) -> RunDescription:
     killed = run.status == "running" and was_killed(store, run.id)
     judge = run.prompts.get("judge")
     return {
@@ -46,7 +48,7 @@ def describe_run(store: Store, run: Row[Any]) -> dict[str, Any]:
     }
 
 
-def list_runs(store: Store, limit: int | None = None, offset: int = 0) -> list[dict[str, Any]]:
+def list_runs(store: Store, limit: int | None = None, offset: int = 0) -> list[RunDescription]:
     listed = select(*(column for column in runs.c if column.name != "templates")).order_by(runs.c.started.desc())
     return [describe_run(store, run) for run in store.read(listed.limit(limit).offset(offset))]
 
@@ -55,22 +57,21 @@ def read_verdicts(store: Store, run_id: str, part: str, size: int) -> Iterator[V
     """One for each of the part's rows, in order; None where the run did not reach the row."""
     of_part = select(results.c.position, results.c.verdict).where(results.c.run_id == run_id, results.c.part == part)
     for start in range(0, size, PAGE):
-        page = dict[int, Any](store.read(of_part.where(results.c.position.between(start, start + PAGE - 1))))
+        page = {
+            row.position: row.verdict
+            for row in store.read(of_part.where(results.c.position.between(start, start + PAGE - 1)))
+        }
         for position in range(start, min(start + PAGE, size)):
             yield Verdict.from_json(page[position]) if position in page else None
 
 
-def read_entries(store: Store, run_id: str, kind: str) -> Iterator[tuple[int, Any]]:
+def read_entries(store: Store, run_id: str, kind: str) -> Iterator[Row]:
     """(step, body), in order of step."""
     of_kind = select(entries.c.step, entries.c.body).where(entries.c.run_id == run_id, entries.c.kind == kind)
-    pages = of_kind.order_by(entries.c.step).limit(PAGE)
-    page = store.read(pages)
-    while page:
-        yield from ((step, body) for step, body in page)
-        page = store.read(pages.where(entries.c.step > page[-1].step))
+    return chain.from_iterable(pages(store, of_kind, entries.c.step))
 
 
-def read_transcript(store: Store, run_id: str, part: str, position: int) -> dict[str, Any]:
+def read_transcript(store: Store, run_id: str, part: str, position: int) -> Transcript:
     """One row's case, exemplars and verdict, and every call behind it, unusable attempts included."""
     stored = run_parts(store, run_id)
     if part not in stored:
@@ -89,7 +90,7 @@ def read_transcript(store: Store, run_id: str, part: str, position: int) -> dict
         "case": stored[part].between(position, position + 1)[0],
         "exemplars": [stored["exemplars"].between(at, at + 1)[0] for at in shown],
         "verdict": verdict,
-        "calls": [call._asdict() for call in own],
+        "calls": [cast(Call, call._asdict()) for call in own],
     }
 
 

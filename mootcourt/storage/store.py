@@ -5,9 +5,9 @@ from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from threading import Lock
-from typing import Any, TypeVar
+from typing import TypeVar
 
-from sqlalchemy import ColumnElement, Connection, Engine, Executable, Select, Table, inspect, text
+from sqlalchemy import Column, Connection, Engine, Executable, Row, Select, Table, inspect, text
 from sqlalchemy.exc import DatabaseError, OperationalError
 from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_random
 
@@ -50,14 +50,14 @@ class Store:
         database = self.path or Path("moot").absolute()
         return database.with_name(f"{database.stem}-{what}")
 
-    def read(self, query: Executable, parameters: Mapping[str, Any] | None = None) -> Sequence[Any]:
-        def attempt() -> Sequence[Any]:
+    def read(self, query: Executable, parameters: Mapping[str, object] | None = None) -> Sequence[Row]:
+        def attempt() -> Sequence[Row]:
             with self.engine.connect() as connection:
                 return connection.execute(query, parameters).all()
 
         return self._through_outage(attempt) if self.exists else []
 
-    def upsert(self, batches: Mapping[Table, Sequence[Mapping[str, Any]]], *, patiently: bool = True) -> None:
+    def upsert(self, batches: Mapping[Table, Sequence[Mapping[str, object]]], *, patiently: bool = True) -> None:
         """Write whole rows in one transaction, replacing any with the same primary key."""
 
         def attempt() -> None:
@@ -154,7 +154,7 @@ class Store:
             connection.commit()
 
 
-def pages(store: Store, query: Select[Any], key: ColumnElement[Any], size: int = 1000) -> Iterator[Sequence[Any]]:
+def pages(store: Store, query: Select, key: Column, size: int = 1000) -> Iterator[Sequence[Row]]:
     """The query's rows in the order of `key`, a column of theirs that is unique among them, a page at a time."""
     first = query.order_by(key).limit(size)
     page = store.read(first)

@@ -1,22 +1,20 @@
 """The schema. A change here needs a migration in `migrations/versions`."""
 
-from typing import Any
-
 import orjson
-from sqlalchemy import Index, MetaData, Table, Text, TypeDecorator
+from sqlalchemy import Dialect, Index, MetaData, Table, Text, TypeDecorator
 from sqlmodel import Field, SQLModel
 
 
-class Json(TypeDecorator[Any]):
+class Json(TypeDecorator[object]):
     """JSON as plain text, so that it reads and searches alike on every database."""
 
     impl = Text
     cache_ok = True
 
-    def process_bind_param(self, value: Any, dialect: Any) -> str | None:
+    def process_bind_param(self, value: object, dialect: Dialect) -> str | None:
         return None if value is None else orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY).decode()
 
-    def process_result_value(self, value: str | None, dialect: Any) -> Any:
+    def process_result_value(self, value: str | None, dialect: Dialect) -> object:
         return None if value is None else orjson.loads(value)
 
 
@@ -33,12 +31,12 @@ class RunRow(Row, table=True):
     message: str | None = None  # why it stopped
     started: float
     updated: float
-    settings: Any = Field(sa_type=Json)
-    models: Any = Field(sa_type=Json)
-    prompts: Any = Field(sa_type=Json)
-    templates: Any = Field(sa_type=Json)
-    progress: Any = Field(sa_type=Json)
-    summary: Any = Field(sa_type=Json)
+    settings: object = Field(sa_type=Json)
+    models: object = Field(sa_type=Json)
+    prompts: object = Field(sa_type=Json)
+    templates: object = Field(sa_type=Json)
+    progress: object = Field(sa_type=Json)
+    summary: object = Field(sa_type=Json)
 
 
 class PartRow(Row, table=True):
@@ -61,7 +59,7 @@ class InputRow(Row, table=True):
     __table_args__ = (Index("ix_inputs_case", "case_hash", "dataset", "position"),)
     dataset: str = Field(primary_key=True)
     position: int = Field(primary_key=True)
-    body: Any = Field(sa_type=Json)
+    body: object = Field(sa_type=Json)
     case_hash: str | None = None  # by which reviews and other runs find the row
 
 
@@ -78,9 +76,9 @@ class CallRow(Row, table=True):
     seconds: float
     tokens: int
     cost: float | None = None
-    error: Any = Field(default=None, sa_type=Json, nullable=True)
-    reply: Any = Field(default=None, sa_type=Json, nullable=True)
-    messages: Any = Field(default=None, sa_type=Json, nullable=True)
+    error: object = Field(default=None, sa_type=Json, nullable=True)
+    reply: object = Field(default=None, sa_type=Json, nullable=True)
+    messages: object = Field(default=None, sa_type=Json, nullable=True)
     seal: str | None = None  # here and below: a checksum of the row, from seals.py. The first release wrote none
 
 
@@ -109,7 +107,7 @@ class ResultRow(Row, table=True):
     overridden: bool
     contested: bool
     tags: str | None = None  # the same for each criterion, as `search.mark_tags` writes them
-    verdict: Any = Field(sa_type=Json)
+    verdict: object = Field(sa_type=Json)
     seal: str | None = None
 
 
@@ -120,7 +118,7 @@ class EntryRow(Row, table=True):
     run_id: str = Field(primary_key=True)
     kind: str = Field(primary_key=True)
     step: int = Field(primary_key=True)
-    body: Any = Field(sa_type=Json)
+    body: object = Field(sa_type=Json)
     seal: str | None = None
 
 
@@ -155,8 +153,8 @@ class VersionRow(Row, table=True):
     accepted: bool
     run_id: str | None = None
     created: float
-    body: Any = Field(sa_type=Json)
-    origin: Any = Field(sa_type=Json)  # `reason`, and what its maker knows: the round, the edit, the evidence
+    body: object = Field(sa_type=Json)
+    origin: object = Field(sa_type=Json)  # `reason`, and what its maker knows: the round, the edit, the evidence
 
 
 class AliasRow(Row, table=True):

@@ -25,7 +25,7 @@ from transformers.trainer import OPTIMIZER_NAME, SCHEDULER_NAME, TRAINER_STATE_N
 from transformers.trainer_utils import PREFIX_CHECKPOINT_DIR
 
 from mootcourt.errors import InputError, MootError, Stopped
-from mootcourt.models.pretrained import best_device, load_pretrained, quietly
+from mootcourt.models.pretrained import Architecture, best_device, load_pretrained, quietly
 from mootcourt.runtime.run import Progress, Run
 from mootcourt.specs.base import json_values
 from mootcourt.specs.train import PolicySpec, RewardModelSpec, TrainSpec
@@ -53,7 +53,7 @@ CURVES = {
 
 
 def load_for_training(
-    source: str, kind: type, spec: TrainedSpec, **options: object
+    source: str, kind: Architecture, spec: TrainedSpec, **options: object
 ) -> tuple[PreTrainedModel, PreTrainedTokenizerBase, set[str]]:
     if int(os.environ.get("WORLD_SIZE", "1")) > 1:
         raise InputError("`moot train` runs in one process. For several, use the reward function in a TRL script.")
@@ -61,7 +61,7 @@ def load_for_training(
     if not spec.lora:
         options["dtype"] = torch.float32  # half-precision weights would round small updates away
     try:
-        network, tokenizer, missing = load_pretrained(source, kind, **options)
+        network, tokenizer, missing = load_pretrained(source, kind, lambda: None, **options)
     except Exception as error:  # the hub, the weights' readers and the tokenizers each raise their own kinds
         raise InputError(f"Cannot load {source}: {str(error).strip().splitlines()[0]}") from error
     tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token

@@ -45,7 +45,7 @@ def held_out_prompts(
 ) -> list[Group]:
     """Take them, and every prompt of the evaluation set, out of `selection`."""
     needs = grader.needs if grader else ()
-    given = evaluation_groups(spec.held_out, spec, needs)
+    given: list[Group] = evaluation_groups(spec.held_out, spec, needs)
     selection.drop("overlapping", shares_a_prompt([*given, *excluded]))
     if grader is None:
         return []

@@ -7,6 +7,7 @@ from typing import Any
 from mootcourt.errors import InputError
 from mootcourt.records import Verdict
 from mootcourt.storage.browse import JudgedRow, JudgedRows, entry_counts, judged_parts
+from mootcourt.storage.descriptions import Transcript
 from mootcourt.storage.inputs import StoredRows, run_parts
 from mootcourt.storage.lineage import blame, version_log
 from mootcourt.storage.paid import Paid, total_paid
@@ -97,5 +98,5 @@ class RunView:
     def _positions_in_file(self) -> list[int]:
         return next(iter(self.parts["sheet"]))["rows"]
 
-    def transcript(self, part: str, position: int) -> dict[str, Any]:
+    def transcript(self, part: str, position: int) -> Transcript:
         return read_transcript(self.store, self.id, part, position)

@@ -122,7 +122,7 @@ def _problem_with(version: PromptVersion) -> str | None:
             check_rubric(version.rubric)
         except NotOnScale as problem:
             return f"its rubric makes no sense: {problem}"
-    if unknown := [need for need in version.needs if not is_need(need)]:
+    if unknown := {need for need in version.needs if not is_need(need)}:
         return f"`needs` may hold context, reference, conversation and column:NAME, not {min(unknown)!r}"
     if unknown := version.templates.keys() - builtin_templates() - RETIRED_TEMPLATES:
         return f"there is no template {min(unknown)!r}"

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import cache
 from math import comb
 from string import ascii_uppercase as LETTERS
-from typing import Any, Self
+from typing import Self
 
 from mootcourt.agents.role import Asker
 from mootcourt.data.needs import lacking
@@ -126,7 +126,7 @@ class Ranker:
 
 
 async def rank_off_the_loop(
-    size: int, comparisons: list[Any], reward: str, seed: str, copy_of: Sequence[int], gold: Gold | None
+    size: int, comparisons: list[Comparison], reward: str, seed: str, copy_of: Sequence[int], gold: Gold | None
 ) -> Ranking:
     arguments = (size, comparisons, reward, seed, copy_of, gold)
     if len(copy_of) <= QUICK_UP_TO:

@@ -2,10 +2,9 @@
 
 from collections.abc import Collection
 from math import isclose
-from typing import Any
 
 import orjson
-from sqlalchemy import Row, select
+from sqlalchemy import Column, ColumnElement, Row, select
 
 from mootcourt.errors import ReplayDiverged
 from mootcourt.jobs.registry import job_module, job_spec
@@ -26,9 +25,8 @@ class CheckedResults(Sink):
 
     def __init__(self, store: Store, run_id: str, parts: Collection[str], *, finished: bool) -> None:
         self.store, self.id, self.parts, self.finished = store, run_id, parts, finished
-        self.checked = {"results": 0, "entries": 0}
         self._seen: dict[tuple[str, str], set[int]] = {}
-        self._unchecked: dict[tuple[str, str], dict[int, Any]] = {}
+        self._unchecked: dict[tuple[str, str], dict[int, object]] = {}
 
     async def add_part(self, name: str, rows: Rows, judge: PromptVersion | None) -> None:
         if name not in self.parts:
@@ -44,7 +42,7 @@ class CheckedResults(Sink):
         """Compare what is still unchecked, then look for stored results that the replay never arrived at."""
         for table, name in list(self._unchecked):
             self._compare(table, name)
-        for table in self.checked:
+        for table in ("results", "entries"):
             names, places, _, of_run = self._columns(table)
             for name, place in self.store.read(select(names, places).where(of_run).order_by(names, places)):
                 if self.finished and place not in self._seen.get((table, name), ()):
@@ -60,20 +58,15 @@ class CheckedResults(Sink):
     def _compare(self, table: str, name: str) -> None:
         replayed = self._unchecked.pop((table, name))
         names, places, bodies, of_run = self._columns(table)
-        stored = dict[int, Any](
-            self.store.read(select(places, bodies).where(of_run, names == name, places.in_(replayed)))
-        )
+        found = self.store.read(select(places, bodies).where(of_run, names == name, places.in_(replayed)))
+        stored = {row[0]: row[1] for row in found}
         for place in sorted(replayed):
             if place not in stored and not self.finished:
                 continue
-            kept = stored.get(place)
-            if table == "entries" and isinstance(kept, dict):  # an older release may have recorded more
-                kept = {name: kept.get(name) for name in replayed[place]}
-            if difference := _first_difference(kept, replayed[place]):
+            if difference := _first_difference(stored.get(place), replayed[place]):
                 raise ReplayDiverged(f"{_place(table, name, place)} differs{difference}")
-            self.checked[table] += 1
 
-    def _columns(self, table: str) -> tuple[Any, Any, Any, Any]:
+    def _columns(self, table: str) -> tuple[Column[str], Column[int], Column[object], ColumnElement[bool]]:
         if table == "results":
             results = tables.results.c
             return results.part, results.position, results.verdict, results.run_id == self.id
@@ -81,7 +74,7 @@ class CheckedResults(Sink):
         return entries.kind, entries.step, entries.body, entries.run_id == self.id
 
 
-async def execute_again(store: Store, stored: Row[Any], *, finished: bool) -> None:
+async def execute_again(store: Store, stored: Row, *, finished: bool) -> None:
     prompts = {use: PromptVersion.from_json(body) for use, body in stored.prompts.items()}
     spec, parts = job_spec(stored.kind).model_construct(**stored.settings), run_parts(store, stored.id)
     plan = Plan(stored.kind, spec, parts, prompts, stored.templates, retries_failures="never")
@@ -103,7 +96,7 @@ def _place(table: str, name: str, place: int) -> str:
     return f"Row {place + 1} of {name}" if table == "results" else f"{name.capitalize()} {place}"
 
 
-def _first_difference(stored: Any, replayed: Any, path: str = "") -> str | None:
+def _first_difference(stored: object, replayed: object, path: str = "") -> str | None:
     if stored == replayed:
         return None
     if isinstance(stored, list) and isinstance(replayed, list) and len(stored) == len(replayed):

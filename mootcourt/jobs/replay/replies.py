@@ -106,7 +106,7 @@ class Replies:
                 read = parse_reply(text, shape, shown)
             except Unparsable:
                 continue
-            if all(_plain(answer["fields"].get(name, value)) == _plain(value) for name, value in read.items()):
+            if all(_plain(answer["fields"][name]) == _plain(read[name]) for name in read.keys() & answer["fields"]):
                 return True
         return False
 
@@ -169,7 +169,7 @@ def _same_field(sent: JsonValue, kept: JsonValue) -> bool:
     return _plain(sent) == _plain(kept) or (is_choice and plain_text(sent) == plain_text(kept))
 
 
-def _plain(value: JsonValue) -> str:
+def _plain(value: object) -> str:
     texts = value if isinstance(value, list) else [value]
     return " ".join(" ".join(map(str, texts)).encode(errors="replace").decode().split())
 
