@@ -4,9 +4,10 @@ from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from hashlib import sha256
-from typing import Any, Literal, NotRequired, Protocol, Self, TypedDict, Unpack, cast
+from typing import Any, Literal, NotRequired, Protocol, Self, Unpack, cast
 
 import orjson
+from typing_extensions import TypedDict  # pydantic reads judge files, and needs this one before Python 3.12
 
 GOOD, BAD = "good", "bad"
 A, B, TIE = "A", "B", "tie"
