@@ -1,5 +1,6 @@
 """Conversations as SDKs and trace stores spell them, read into turns that keep each tool result with its call."""
 
+import unicodedata
 from collections.abc import Iterator, Mapping
 from typing import cast
 
@@ -122,7 +123,8 @@ def _unwrapped(value: object) -> Item:
 
 
 def _speaker(item: Item) -> str:
-    named = text_of(first_of(item, "role", "from") or (item.get("type") if is_turn(item) else None)).strip().lower()
+    named = text_of(first_of(item, "role", "from") or (item.get("type") if is_turn(item) else None))
+    named = unicodedata.normalize("NFKC", named).strip(" \t\r\n.:").lower()
     return _SPEAKERS.get(named, "assistant" if named == "aimessagechunk" else named)
 
 

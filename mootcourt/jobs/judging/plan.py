@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 from mootcourt.data.cases import load_cases
 from mootcourt.data.leaks import Seen
 from mootcourt.data.names import quoted
+from mootcourt.data.needs import TEXTS
 from mootcourt.data.table import Table
 from mootcourt.errors import InputError
 from mootcourt.jobs.history.complete_judge import from_file
@@ -95,7 +96,8 @@ def plan_judging(kind: str, spec: S, prompt: PromptVersion, inputs: Mapping[str,
         prompts["first"] = find_judge(store, spec.first_judge, "--first-judge")
     _refuse_unfit(spec, prompts)
     if isinstance(spec, FileSpec) and spec.exemplars is not None and "retrieve" not in spec.without:
-        inputs["exemplars"] = load_cases(spec.exemplars, spec.for_other_files())
+        needs = [need for need in prompt.needs if need not in TEXTS]  # an exemplar may do without a context
+        inputs["exemplars"] = load_cases(spec.exemplars, spec.for_other_files(), needs=needs, scale=scale_of(prompt))
     if isinstance(spec, CalibratedSpec) and spec.gold is not None:
         trained_on = [rows for each in prompts.values() for rows in training_rows(store, each)]
         inputs |= _gold_parts(spec, prompts, inputs.get("data", ()), trained_on)
@@ -128,7 +130,7 @@ def _gold_parts(spec: Any, prompts: Mapping[str, PromptVersion], data: Rows, tra
             f"--gold sets the threshold between pass and fail, and nothing passes under {prompts['judge'].ref}. "
             "To measure it on gold rows, use `moot eval`."
         )
-    file = load_cases(spec.gold, spec.for_other_files(), needs=(*prompts["judge"].needs, "label"))
+    file = load_cases(spec.gold, spec.for_other_files(), needs=(*prompts["judge"].needs, "label"), scale=scale)
     gold = [case for case in file if case.label or (case.marks and not scale.gates)]
     if any(getattr(row, "is_pair", False) for row in islice(data, 1)):
         if not spec.traits.bounded:
