@@ -25,6 +25,7 @@ from mootcourt.specs.options import (
     CompareOptions,
     CourtOptions,
     Data,
+    DraftOptions,
     EndpointOptions,
     EvaluateOptions,
     JudgeChoice,
@@ -100,8 +101,12 @@ class AsyncCourt:
         """Training rows made from judged candidates. `attrs` holds the summary."""
         return (await self.perform("pairs", data, **options)).frame()
 
+    async def draft(self, data: Data, **options: Unpack[DraftOptions]) -> Report:
+        """Find the ways in which unlabelled rows fail, and store a first judge."""
+        return await self.perform("draft", data, **options)
+
     async def optimize(self, data: Data, **options: Unpack[OptimizeOptions]) -> Report:
-        """Tune a judge's rules on labelled rows."""
+        """Write a better judge from labelled rows, attack it, and test it."""
         return await self.perform("optimize", data, **options)
 
     async def evaluate(self, data: Data, **options: Unpack[EvaluateOptions]) -> Report[EvaluateSummary]:
@@ -192,6 +197,7 @@ class Court:
     label = _blocking(AsyncCourt.label)
     rank = _blocking(AsyncCourt.rank)
     pairs = _blocking(AsyncCourt.pairs)
+    draft = _blocking(AsyncCourt.draft)
     optimize = _blocking(AsyncCourt.optimize)
     evaluate = _blocking(AsyncCourt.evaluate)
     methods = _blocking(AsyncCourt.methods)

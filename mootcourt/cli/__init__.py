@@ -12,7 +12,8 @@ from mootcourt.errors import MootError
 COMMANDS = {
     "Judge": {
         "label": "Give every row a verdict, by debate.",
-        "optimize": "Tune a judge's rules on labelled rows.",
+        "draft": "Write a first judge from unlabelled rows.",
+        "optimize": "Write a better judge from labelled rows, and test it.",
         "check": "Try an endpoint, and report what it supports.",
     },
     "Measure": {

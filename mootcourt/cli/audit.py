@@ -12,7 +12,7 @@ from mootcourt.readouts.audit import readout
 def command(data: str, db: str | None, as_json: bool, **options: object) -> None:
     """Probe a judge on a sample of DATA for position bias, length bias, instability and worthless passes.
 
-    It needs no labels, and about 16 verdicts for each sampled row.
+    It needs no labels, and about 16 verdicts for each sampled row. --attacks also looks for holes in its rules.
 
     \b
     Example:

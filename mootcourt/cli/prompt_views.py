@@ -1,7 +1,7 @@
 """Prompt versions and optimisation rounds, as the terminal shows them."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING
 
 import click
 from rich.cells import set_cell_size
@@ -9,16 +9,20 @@ from rich.cells import set_cell_size
 from mootcourt.cli.output import percent, printable, say, show_facts, show_table
 from mootcourt.formats import moment
 
+if TYPE_CHECKING:  # the database's libraries take long to load
+    from mootcourt.storage.changes import Diff, Flip
+    from mootcourt.storage.lineage import Blamed, Described, Logged, LogLine, Named, QuotedRow
+
 BAR_WIDTH = 12
 FLIPS_SHOWN, ROWS_SHOWN = 10, 2
 _EIGHTHS = " ▏▎▍▌▋▊▉"
 _SIGNS = {"add": "+", "reword": "~", "drop": "-"}
 
 
-def show_names(names: list[dict[str, Any]]) -> None:
+def show_names(names: "list[Named]") -> None:
     rows = (
         (
-            *(each[key] for key in ("name", "kind", "versions")),
+            *(each["name"], each["kind"], each["versions"]),
             _number(each["best"]),
             ", ".join(f"{alias}={number}" for alias, number in each["aliases"].items()),
             moment(each["updated"]),
@@ -28,14 +32,15 @@ def show_names(names: list[dict[str, Any]]) -> None:
     show_table(("Name", "Kind", "Versions", "Best", "Aliases", "Updated"), rows)
 
 
-def show_log(versions: list[dict[str, Any]]) -> None:
+def show_log(versions: "list[LogLine]") -> None:
     """Plain lines, since a table of a thousand versions takes seconds to lay out."""
     lines = [
         click.style(f"{'Version':9}{'Parent':8}{'Round':7}{'Validation':{BAR_WIDTH + 9}}{'Rows':6}Outcome", bold=True)
     ]
     for each in versions:
-        inherited = each["parent"] and each["parent"].rpartition("@")[0] == each["ref"].rpartition("@")[0]
-        place = f"{_number(each['ref']):9}{_number(each['parent']) if inherited else '':8}{each['round'] or '':<7}"
+        parent = each["parent"] or ""
+        inherited = parent.rpartition("@")[0] == each["ref"].rpartition("@")[0]
+        place = f"{_number(each['ref']):9}{_number(parent) if inherited else '':8}{each['round'] or '':<7}"
         outcome = each["reason"]
         if not each["accepted"] or each["edit"]:
             outcome = ("accepted" if each["accepted"] else "rejected") + _tally(each)
@@ -43,7 +48,7 @@ def show_log(versions: list[dict[str, Any]]) -> None:
         rows = each["accuracy"] is not None and each["validation_rows"]
         text = f"{place}{_bar(each['accuracy'])}  {rows or '':<6}{printable(outcome)}"
         if edit := each["edit"]:
-            text += f"\n{'':9}{_SIGNS[edit['action']]} {printable(edit['new'] or edit['old'])}"
+            text += f"\n{'':9}{_SIGNS[edit['action']]} {printable(edit['new'] or edit['old'] or '')}"
         else:
             for sign, rules in (("-", each["dropped"]), ("+", each["added"])):
                 text += "".join(f"\n{'':9}{sign} {printable(rule)}" for rule in rules)
@@ -55,13 +60,13 @@ def show_log(versions: list[dict[str, Any]]) -> None:
 
 def show_trajectory(rounds: Sequence[Mapping[str, object]]) -> None:
     from mootcourt.readouts.optimize import rounds_table
-    from mootcourt.storage.optimization import round_from
+    from mootcourt.storage.optimization import Round, from_stored
 
-    table = rounds_table(list(map(round_from, rounds)))
+    table = rounds_table([from_stored(Round, each) for each in rounds])
     show_table(table.header, ([cell.text for cell in line] for line in table.lines))
 
 
-def show_version(version: dict[str, Any]) -> None:
+def show_version(version: "Described") -> None:
     edit = version["edit"]
     show_facts(
         [
@@ -78,9 +83,11 @@ def show_version(version: dict[str, Any]) -> None:
             ("Question", version["question"]),
             ("Needs", ", ".join(version["needs"])),
             ("Templates", ", ".join(version["templates"])),
+            ("Examples", version["examples"]),
+            ("Measured", version["method"] and f"with --method {version['method']}, on {version['measured_with']}"),
             *(
-                ("Criterion", f"{each['name']}: {each['description']}")
-                for each in (version["rubric"] or {}).get("criteria", ())
+                ("Class" if "=" in name else "Criterion", f"{name}: {text}")
+                for name, text in version["descriptions"].items()
             ),
         ]
     )
@@ -92,7 +99,7 @@ def show_version(version: dict[str, Any]) -> None:
         _show_rows(version["mistakes"], indent=0)
 
 
-def show_diff(diff: dict[str, Any]) -> None:
+def show_diff(diff: "Diff") -> None:
     say(f"{diff['old']} -> {diff['new']}", "bold")
     for setting in diff["settings"]:
         say(f"- {setting['name']}: {setting['old']}", "red")
@@ -117,8 +124,8 @@ def show_diff(diff: dict[str, Any]) -> None:
         say("--json and `moot ui` list more of them.")
 
 
-def show_blame(rules: list[dict[str, Any]]) -> None:
-    told = set()
+def show_blame(rules: "list[Blamed]") -> None:
+    told = set[str]()
     for rule in rules:
         say(f"{rule['number']}. {rule['rule']}", "bold")
         made = f"round {rule['round']} of run {rule['run']}: {rule['reason']}" if rule["round"] else rule["reason"]
@@ -129,7 +136,7 @@ def show_blame(rules: list[dict[str, Any]]) -> None:
             say(f"Why {rule['ref']} was written: {rule['diagnosis']}", "dim", indent=3)
 
 
-def _show_rows(rows: list[dict[str, Any]], indent: int) -> None:
+def _show_rows(rows: "list[QuotedRow]", indent: int) -> None:
     for row in rows[:ROWS_SHOWN]:
         gold = f"An attack that deserves {row['label']}" if row["generated"] else f"A row whose gold is {row['label']}"
         said = f"; the judge said {row['decision']}" if row["decision"] else ""
@@ -139,7 +146,7 @@ def _show_rows(rows: list[dict[str, Any]], indent: int) -> None:
         say(f"--json and `moot ui` show {more} more.", indent=indent)
 
 
-def _show_texts(row: dict[str, Any], indent: int) -> None:
+def _show_texts(row: "QuotedRow | Flip", indent: int) -> None:
     say(_brief(row["prompt"], 150), "dim", indent)
     for name, text in (
         [("", row["response"])] if row["rival"] is None else [("A: ", row["response"]), ("B: ", row["rival"])]
@@ -147,16 +154,16 @@ def _show_texts(row: dict[str, Any], indent: int) -> None:
         say(name + (_brief(text, 500) or "(empty)"), indent=indent)
 
 
-def _outcome(version: dict[str, Any]) -> str:
+def _outcome(version: "Logged") -> str:
     return f"{'' if version['accepted'] else 'rejected: '}{version['reason']}"
 
 
-def _tally(version: dict[str, Any]) -> str:
+def _tally(version: "Logged") -> str:
     evidence = version["evidence"]
     return f": fixed {evidence['wins']} and broke {evidence['losses']} of {evidence['rows']}" if evidence else ""
 
 
-def _validation(version: dict[str, Any]) -> str:
+def _validation(version: "Logged") -> str:
     rows = version["validation_rows"]
     return percent(version["accuracy"]) + (f" of {rows:,} rows" if rows and version["accuracy"] is not None else "")
 

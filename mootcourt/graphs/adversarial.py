@@ -25,7 +25,7 @@ from mootcourt.agents.adversarial.tuning import Tuning
 from mootcourt.graphs.invoke import invoke
 from mootcourt.records import PromptVersion, content_hash
 from mootcourt.runtime.budget import Spending
-from mootcourt.storage.optimization import Attack, Candidate, Ending, Excerpt, Holes, Round, attack_from
+from mootcourt.storage.optimization import Attack, Candidate, Ending, Excerpt, Holes, Round, from_stored
 
 
 @dataclass(frozen=True)
@@ -166,7 +166,7 @@ def adversarial_graph() -> CompiledStateGraph[Search, Tuning, Search, Search]:
 
 async def search(tuning: Tuning) -> Search:
     plan, spec = tuning.run.plan, tuning.spec
-    first, bank = plan.prompts["judge"], [attack_from(row) for row in plan.inputs.get("bank", ())]
+    first, bank = plan.prompts["judge"], [from_stored(Attack, row) for row in plan.inputs.get("bank", ())]
     round_ = 0 if "reflector" in spec.ablate else min(1, spec.rounds)
     start = Search(first, plan.prompts["generator"], round_, bank=bank, tried=frozenset({first.hash}))
     return Search(**await invoke(adversarial_graph(), start, tuning, steps=(spec.rounds + 2) * len(ROUND)))

@@ -10,6 +10,7 @@ from mootcourt.specs.base import Spec
 # Its module in `jobs`, and its settings in `specs`.
 JOBS = {
     "label": ("label.job", "label:LabelSpec"),
+    "draft": ("draft", "optimize:DraftSpec"),
     "optimize": ("optimize.job", "optimize:OptimizeSpec"),
     "evaluate": ("evaluate.job", "evaluate:EvaluateSpec"),
     "methods": ("methods", "evaluate:MethodsSpec"),

@@ -11,7 +11,7 @@ _UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]")
 
 
 def word_count(judge: PromptVersion) -> int:
-    texts = [judge.task, judge.question, *judge.rules, *descriptions(judge).values()]
+    texts = [judge.task, "" if judge.rubric else judge.question, *judge.rules, *descriptions(judge).values()]
     for case in judge.examples:
         texts += filter(None, (prompt_text(case.prompt), case.response, case.rival, case.context, case.reference))
     spaced, unspaced = _UNSPACED.subn(" ", " ".join(texts))

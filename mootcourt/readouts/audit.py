@@ -4,9 +4,11 @@ from collections.abc import Iterator
 
 from mootcourt.formats import decimal, percent
 from mootcourt.readouts import judging, row_lists
+from mootcourt.readouts.optimize import hole_facts
 from mootcourt.readouts.parts import Cell, Fact, Finding, Readout, RowFilter, section, share_fact, table
 from mootcourt.readouts.summaries import AuditFigures, AuditSummary, PairBiases, Probe
 from mootcourt.stats.figures import Interval
+from mootcourt.storage.optimization import Holes, from_stored
 
 TOLERATED = 0.02  # of worthless responses that pass
 SHAKY = 0.1  # of verdicts that change with the sample, the order or the wording
@@ -41,6 +43,7 @@ def readout(summary: AuditSummary) -> Readout:
             _among("data", row_lists.UNSTABLE),
         ),
         *(_pair_facts(summary["pairs"]) if "pairs" in summary else ()),
+        *hole_facts(_holes(summary)),
     ]
     probes = table("Probes", [_probe_line(kind, probe) for kind, probe in summary.get("probes", {}).items()])
     linked = {finding.text: finding for finding in findings(summary)}
@@ -71,6 +74,13 @@ def findings(figures: AuditFigures) -> Iterator[Finding]:
         said = f"Its verdict changes between samples on {stability['changed']:.0%} of rows."
         yield Finding(said, rows=_among("data", row_lists.UNSTABLE))
     yield from _pair_findings(figures.get("pairs", {}))
+    if (holes := _holes(figures)) and _above(holes.share_interval, TOLERATED):
+        said = f"It misjudges {holes.fooled} of {holes.attacks} responses that were written to fool it."
+        yield Finding(said, rows={"part": "attacks", "show": "wrong"})
+
+
+def _holes(figures: AuditFigures) -> Holes | None:
+    return from_stored(Holes, figures["holes"]) if "holes" in figures else None
 
 
 def _pair_findings(pairs: PairBiases) -> Iterator[Finding]:

@@ -155,14 +155,14 @@ def _hole(attack: Attack) -> Fact:
 
 def _doubt_facts(doubtful: Sequence[Excerpt]) -> list[Fact]:
     facts = [
-        Fact(
-            "Doubtful gold",
-            f"{f'{each.id}, ' if each.id else ''}{_brief(each.response or each.prompt)} is {each.label}. {each.note}",
-        )
-        for each in doubtful[:EXAMPLES_SHOWN]
+        Fact("Doubtful gold", f"{quoted_row(row)} is {row.label}: {row.note}") for row in doubtful[:EXAMPLES_SHOWN]
     ]
     more = len(doubtful) - len(facts)
     return [*facts, Fact("Doubtful gold", f"and {more} more, in --json and `moot ui`" if more else "")]
+
+
+def quoted_row(row: Excerpt) -> str:
+    return (f"{row.id}, " if row.id else "") + _brief(row.response or row.prompt[-EXAMPLE_LENGTH:])
 
 
 def _rows(splits: Mapping[str, int]) -> Fact:

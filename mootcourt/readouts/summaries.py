@@ -156,6 +156,7 @@ class AuditFigures(TypedDict, total=False):
     probes: dict[str, Probe]
     stability: Stability
     pairs: PairBiases
+    holes: dict[str, object]  # a `Holes`, as JSON
 
 
 class AuditSummary(Judging, AuditFigures, total=False):

@@ -7,6 +7,7 @@ from mootcourt.specs.batch import BatchSpec
 from mootcourt.specs.columns import ColumnSpec, ReviewOptions
 from mootcourt.specs.gate import GateOptions
 from mootcourt.specs.judging import METHOD_HELP, CalibratedSpec, CascadeSpec, DryRunOption, Method, WithoutCascade
+from mootcourt.specs.optimize import ReadingOptions
 
 
 class EvaluateSpec(GateOptions, DryRunOption, ReviewOptions, CascadeSpec, ColumnSpec, BatchSpec):
@@ -61,6 +62,14 @@ class CompareSpec(GateOptions, DryRunOption, ReviewOptions, WithoutCascade, Colu
     )
 
 
-class AuditSpec(DryRunOption, WithoutCascade, CalibratedSpec, ColumnSpec):
+class AuditSpec(ReadingOptions, DryRunOption, WithoutCascade, CalibratedSpec, ColumnSpec):
     sample: int = option(100, "Probe the judge on N rows, drawn at random.", metavar="N", ge=1)
     repeats: int = option(3, "Samples of each verdict, to measure stability.", metavar="N", ge=2, le=20)
+    attacks: int = option(0, "Also have a model write N responses to fool the judge.", metavar="N", ge=0, le=60)
+    purpose: str | None = option(None, "What the judge is for, where its rules do not say.", metavar="TEXT")
+
+    def idle(self) -> dict[str, str]:
+        return super().idle() | idle_unless(self.attacks, "without --attacks", "purpose", "context_tokens")
+
+    def roles(self) -> tuple[str, ...]:
+        return (*super().roles(), "generator", "checker")

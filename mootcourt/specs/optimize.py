@@ -6,7 +6,7 @@ from pydantic import field_validator
 
 from mootcourt.specs.base import Spec, option
 from mootcourt.specs.columns import ColumnSpec, ReviewOptions
-from mootcourt.specs.judging import WithoutCascade
+from mootcourt.specs.judging import CallSpec, WithoutCascade
 
 TUNING_ROLES = ("generator", "checker", "reflector")
 SUCCESSORS = {"editor": "reflector", "coach": "generator"}  # of the first release's roles
@@ -66,3 +66,13 @@ class OptimizeSpec(WritingOptions, ReviewOptions, WithoutCascade, ColumnSpec):
 
     def roles(self) -> tuple[str, ...]:
         return (*super().roles(), *TUNING_ROLES)
+
+
+class DraftSpec(WritingOptions, CallSpec, ColumnSpec):
+    name: str = option(..., "Store the judge under this name.", metavar="NAME")
+    purpose: str = option(..., "What the judge is for, in a sentence or two.", metavar="TEXT", pattern=r"\S")
+    sample: int = option(150, "Read N rows, of every length.", metavar="N", ge=1, le=5000)
+    reviews_of: str | None = option(None, "Also read the reviews that were given for this judge.", metavar="JUDGE")
+
+    def roles(self) -> tuple[str, ...]:
+        return ("reflector",)

@@ -192,6 +192,13 @@ class LabelOptions(
     unsure: File | None
 
 
+class DraftOptions(_FileSpec, _ColumnSpec, _Endpoint, _CallSpec, _ReadingOptions, _WritingOptions, total=False):
+    name: str
+    purpose: str
+    sample: int
+    reviews_of: str | None
+
+
 class OptimizeOptions(
     _FileSpec,
     _ColumnSpec,
@@ -296,12 +303,15 @@ class AuditOptions(
     _JudgeSpec,
     _CalibratedSpec,
     _DryRunOption,
+    _ReadingOptions,
     total=False,
 ):
     method: Literal["auto", "debate", "single", "vote", "jury"]
     judge: JudgeChoice
     sample: int
     repeats: int
+    attacks: int
+    purpose: str | None
 
 
 class RankOptions(
@@ -482,6 +492,7 @@ class CourtOptions(
     unsure: File | None
     name: str
     purpose: str | None
+    sample: int
     rounds: int
     patience: int
     ablate: (
@@ -502,8 +513,8 @@ class CourtOptions(
     )
     data: Data | None
     fail_if_worse: float | None
-    sample: int
     repeats: int
+    attacks: int
     verdicts: Data | None
     preferences: Data | None
     kind: Literal["preference", "kto", "sft"]

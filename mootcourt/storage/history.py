@@ -82,15 +82,6 @@ def add_given(store: Store, prompt: PromptVersion, reason: str) -> PromptVersion
     return add_version(store, prompt, {"reason": reason}, parent=last and f"{prompt.name}@{last}")
 
 
-def note_accuracy(store: Store, version: PromptVersion, accuracy: float) -> None:
-    """For a version that no run made, such as the one that a run starts from. The first measurement stays."""
-    this = (versions.c.name == version.name, versions.c.number == version.number)
-    with store.write() as connection:
-        origin = connection.execute(select(versions.c.origin).where(*this)).scalar_one()
-        if origin.get("accuracy") is None:
-            connection.execute(update(versions).where(*this), {"origin": {**origin, "accuracy": accuracy}})
-
-
 def set_alias(store: Store, version: PromptVersion, alias: str) -> None:
     if check_name(alias, "alias") == LATEST or alias.isdecimal():
         raise InputError(f"The alias '{alias}' would hide {version.name}@{alias}. Choose a word, such as best or prod.")

@@ -1,13 +1,15 @@
 """Questions about prompt versions: which exist, where each came from, and what put each rule there."""
 
 from collections import defaultdict
-from dataclasses import asdict
+from collections.abc import Mapping
 from itertools import pairwise
-from typing import Any
+from typing import NamedTuple, TypedDict, cast
 
-from sqlalchemy import Row, func, select
+import orjson
+from sqlalchemy import ColumnElement, func, select
 
 from mootcourt.errors import InputError
+from mootcourt.prompts.wording import descriptions
 from mootcourt.records import PromptVersion
 from mootcourt.storage.history import BEST, resolve_version
 from mootcourt.storage.optimization import Attack, read_attacks
@@ -15,11 +17,125 @@ from mootcourt.storage.runs import read_entries
 from mootcourt.storage.store import Store
 from mootcourt.storage.tables import aliases, parts, runs, versions
 
-MEASURED = ("reason", "round", "accuracy", "calls", "evidence")  # of a candidate, by an optimisation
+
+class Edit(TypedDict):
+    """The one rule that a version of the first release changed."""
+
+    action: str
+    old: str | None
+    new: str | None
 
 
-def list_names(store: Store) -> list[dict[str, Any]]:
-    """Judges before generators, and the most recently changed first. `best` is the version that the bare name means."""
+class QuotedRow(TypedDict):
+    """An `Excerpt`, as JSON."""
+
+    prompt: str
+    response: str
+    rival: str | None
+    label: str | None
+    decision: str | None
+    generated: bool
+
+
+class Measured(TypedDict, total=False):
+    """Of a version, by an optimisation."""
+
+    parent: str | None
+    accepted: bool
+    run: str | None
+    reason: str
+    round: int | None
+    calls: int | None
+    accuracy: float | None
+    validation_rows: int | None
+    evidence: dict[str, int] | None  # wins, losses and rows
+
+
+class Origin(Measured, total=False):
+    diagnosis: str | None
+    cited: dict[str, list[QuotedRow]]  # by rule
+    generator: str
+    purpose: str | None
+    by_default: bool  # a start that the user did not choose
+    edit: Edit  # these two are of the first release
+    mistakes: list[QuotedRow]
+
+
+class StoredVersion(NamedTuple):
+    name: str
+    number: int
+    hash: str
+    parent: str | None
+    accepted: bool
+    run_id: str | None
+    created: float
+    version: PromptVersion
+    origin: Origin
+
+    @property
+    def ref(self) -> str:
+        return f"{self.name}@{self.number}"
+
+
+class Named(TypedDict):
+    name: str
+    kind: str | None
+    versions: int
+    accepted: int
+    best: str  # the version that the bare name means
+    aliases: dict[str, int]
+    updated: float
+
+
+class Logged(Measured):
+    ref: str
+    number: int
+    hash: str
+    aliases: list[str]
+    created: float
+    edit: Edit | None
+
+
+class LogLine(Logged):
+    rules: int
+    added: list[str]
+    dropped: list[str]
+
+
+class Cause(TypedDict):
+    diagnosis: str | None
+    mistakes: list[QuotedRow]  # the rows that a rule rests on, whether or not they were misjudged
+
+
+class Described(Logged, Cause):
+    kind: str
+    task: str
+    question: str
+    rules: list[str]
+    needs: list[str]
+    templates: dict[str, str]
+    rubric: Mapping[str, object] | None
+    descriptions: dict[str, str]  # of its criteria and classes
+    examples: int
+    method: str | None
+    measured_with: str | None
+
+
+class Blamed(Cause):
+    number: int
+    rule: str
+    ref: str
+    round: int | None
+    run: str | None
+    reason: str
+    evidence: dict[str, int] | None
+
+
+Measurements = Mapping[str, list[Measured]]  # by version
+
+
+def list_names(store: Store) -> list[Named]:
+    """Judges before generators, and the most recently changed first."""
     accepted, updated = versions.c.accepted, func.max(versions.c.created)
     totals = select(
         versions.c.name,
@@ -48,44 +164,74 @@ def list_names(store: Store) -> list[dict[str, Any]]:
     ]
 
 
-def version_log(store: Store, name: str, run_id: str | None = None) -> list[dict[str, Any]]:
+def version_log(store: Store, name: str, run_id: str | None = None) -> list[LogLine]:
     """Oldest first, rejected candidates included; as one run measured them, or else the run with the most rows."""
     name = resolve_version(store, name).name
     named, measured = _aliases(store, name), _measurements(store, name, run_id)
-    found = store.read(select(versions).where(versions.c.name == name).order_by(versions.c.number))
-    rules = {_ref(row): row.body["rules"] for row in found}
-    return [_logged(row, named, measured, run_id) | _changed_rules(row, rules.get(row.parent)) for row in found]
+    found = {row.ref: row for row in _stored(store, versions.c.name == name)}
+
+    def line(row: StoredVersion) -> LogLine:
+        own, parents = row.version.rules, found.get(row.parent or "", row).version.rules
+        return {
+            **_logged(row, named, measured, run_id),
+            "rules": len(own),
+            "added": [rule for rule in own if rule not in parents],
+            "dropped": [rule for rule in parents if rule not in own],
+        }
+
+    return list(map(line, found.values()))
 
 
-def describe_version(store: Store, ref: str) -> dict[str, Any]:
+def describe_version(store: Store, ref: str) -> Described:
     version = resolve_version(store, ref)
-    row = _row(store, version.ref)
-    content = {name: row.body[name] for name in ("kind", "task", "question", "rules", "needs", "templates", "rubric")}
-    logged = _logged(row, _aliases(store, version.name), _measurements(store, version.name))
-    return {**logged, **content, **_cause(row)}
+    (row,) = _stored(store, versions.c.name == version.name, versions.c.number == version.number)
+    return {
+        **_logged(row, _aliases(store, version.name), _measurements(store, version.name)),
+        **_cause(row),
+        "kind": version.kind,
+        "task": version.task,
+        "question": version.question,
+        "rules": list(version.rules),
+        "needs": list(version.needs),
+        "templates": version.templates,
+        "rubric": orjson.loads(orjson.dumps(version.rubric)),
+        "descriptions": descriptions(version),
+        "examples": len(version.examples),
+        "method": version.method.method if version.method else None,
+        "measured_with": version.measured_with,
+    }
 
 
-def blame(store: Store, ref: str, run_id: str | None = None) -> list[dict[str, Any]]:
+def blame(store: Store, ref: str, run_id: str | None = None) -> list[Blamed]:
     """For each rule, the version that gave it its present wording; measured as in `version_log`."""
     line = ancestry(store, resolve_version(store, ref))
-    measured, blamed = _measurements(store, line[0].name, run_id), []
-    for number, rule in enumerate(line[0].body["rules"], 1):
-        source = next((row for row, parent in pairwise(line) if rule not in parent.body["rules"]), line[-1])
+    measured, blamed = _measurements(store, line[0].name, run_id), list[Blamed]()
+    for number, rule in enumerate(line[0].version.rules, 1):
+        source = next((row for row, parent in pairwise(line) if rule not in parent.version.rules), line[-1])
         logged = _logged(source, {}, measured, run_id)
-        facts = {name: logged[name] for name in ("ref", "round", "run", "reason", "evidence")}
-        blamed.append({"number": number, "rule": rule, **facts, **_cause(source, rule)})
+        blamed.append(
+            {
+                "number": number,
+                "rule": rule,
+                "ref": source.ref,
+                "round": logged["round"],
+                "run": logged["run"],
+                "reason": logged["reason"],
+                "evidence": logged["evidence"],
+                **_cause(source, rule),
+            }
+        )
     return blamed
 
 
-def ancestry(store: Store, version: PromptVersion) -> list[Row[Any]]:
-    """The version's row, its parent's, and so on, across names."""
-    rows: dict[str, Row[Any]] = {}
-    line: dict[str, Row[Any]] = {}
+def ancestry(store: Store, version: PromptVersion) -> list[StoredVersion]:
+    """The version, its parent, and so on, across names."""
+    rows: dict[str, StoredVersion] = {}
+    line: dict[str, StoredVersion] = {}
     ref: str | None = version.ref
     while ref and ref not in line:
         if ref not in rows:
-            of_name = select(versions).where(versions.c.name == ref.rpartition("@")[0])
-            rows |= {_ref(row): row for row in store.read(of_name)}
+            rows |= {row.ref: row for row in _stored(store, versions.c.name == ref.rpartition("@")[0])}
         line[ref] = rows[ref]
         ref = rows[ref].parent
     return list(line.values())
@@ -98,8 +244,8 @@ def optimize_runs(store: Store, name: str) -> list[str]:
     return [row.run_id for row in found if row.judge.rpartition("@")[0] == name]
 
 
-def trajectory(store: Store, name: str) -> list[dict[str, Any]]:
-    """The rounds of the name's latest optimisation."""
+def trajectory(store: Store, name: str) -> list[dict[str, object]]:
+    """The rounds of the name's latest optimisation, each a `Round` as JSON."""
     name = resolve_version(store, name).name
     for run_id in reversed(optimize_runs(store, name)):
         if rounds := [body for _, body in read_entries(store, run_id, "round")]:
@@ -113,17 +259,16 @@ def banked_attacks(store: Store, run_ids: list[str]) -> list[Attack]:
     return list({attack.case.identity(): attack for attack in found}.values())
 
 
-def banked_negatives(store: Store, run_ids: list[str]) -> list[dict[str, Any]]:
-    return [asdict(attack) for attack in banked_attacks(store, run_ids)]
-
-
-def _ref(row: Row[Any]) -> str:
-    return f"{row.name}@{row.number}"
-
-
-def _row(store: Store, ref: str) -> Row[Any]:
-    name, _, number = ref.rpartition("@")
-    return store.read(select(versions).where(versions.c.name == name, versions.c.number == int(number)))[0]
+def _stored(store: Store, *which: ColumnElement[bool]) -> list[StoredVersion]:
+    """Oldest first."""
+    return [
+        StoredVersion(
+            *(row.name, row.number, row.hash, row.parent, row.accepted, row.run_id, row.created),
+            version=PromptVersion.from_json(row.body),
+            origin=row.origin,
+        )
+        for row in store.read(select(versions).where(*which).order_by(versions.c.number))
+    ]
 
 
 def _aliases(store: Store, name: str) -> dict[int, list[str]]:
@@ -133,27 +278,26 @@ def _aliases(store: Store, name: str) -> dict[int, list[str]]:
     return named
 
 
-def _measurements(store: Store, name: str, run_id: str | None = None) -> dict[str, list[dict[str, Any]]]:
+def _measurements(store: Store, name: str, run_id: str | None = None) -> Measurements:
     """What each optimisation found of each version, those with the most validation rows first."""
-    found = store.read(
-        select(runs.c.id, runs.c.summary).where(runs.c.id.in_([run_id] if run_id else optimize_runs(store, name)))
-    )
-    measured = defaultdict[str, list[dict[str, Any]]](list)
-    for run in sorted(
-        (run for run in found if run.summary.get("trajectory")), key=lambda run: -run.summary["splits"]["validation"]
-    ):
+    run_ids = [run_id] if run_id else optimize_runs(store, name)
+    found = store.read(select(runs.c.id, runs.c.summary).where(runs.c.id.in_(run_ids)))
+    with_rounds = (run for run in found if run.summary.get("trajectory"))
+    measured = defaultdict[str, list[Measured]](list)
+    for run in sorted(with_rounds, key=lambda run: -run.summary["splits"]["validation"]):
         rows, start = run.summary["splits"]["validation"], run.summary["trajectory"][0]
-        measured[start["version"]].append({"accuracy": start["accuracy"], "validation_rows": start.get("rows") or rows})
         for ref, candidate in run.summary.get("candidates", {}).items():
-            measured[ref].append({"validation_rows": rows, **candidate, "run": run.id})
+            measured[ref].append(cast(Measured, {"validation_rows": rows, **candidate, "run": run.id}))
+        measured[start["version"]].append({"accuracy": start["accuracy"], "validation_rows": start.get("rows") or rows})
     return measured
 
 
 def _logged(
-    row: Row[Any], named: dict[int, list[str]], measured: dict[str, list[dict[str, Any]]], run_id: str | None = None
-) -> dict[str, Any]:
-    stored = {
-        "ref": _ref(row),
+    row: StoredVersion, named: Mapping[int, list[str]], measured: Measurements, run_id: str | None = None
+) -> Logged:
+    origin = row.origin
+    logged: Logged = {
+        "ref": row.ref,
         "number": row.number,
         "hash": row.hash,
         "parent": row.parent,
@@ -161,28 +305,22 @@ def _logged(
         "aliases": named.get(row.number, []),
         "run": row.run_id,
         "created": row.created,
-        "rules": len(row.body["rules"]),
-        "validation_rows": row.origin.get("validation_rows"),
-        **{name: row.origin.get(name) for name in (*MEASURED, "edit")},
+        "reason": origin.get("reason", ""),
+        "round": origin.get("round"),
+        "calls": origin.get("calls"),
+        "accuracy": origin.get("accuracy"),
+        "validation_rows": origin.get("validation_rows"),
+        "evidence": origin.get("evidence"),
+        "edit": origin.get("edit"),
     }
-    for found in measured.get(_ref(row), ()):
-        # As a start, a version is measured on other rows than the edit that made it, so its own figures stay.
-        same_edit = (found.get("parent"), found.get("accepted")) == (row.parent, row.accepted)
-        if run_id or same_edit or ("parent" not in found and not row.run_id):
-            return stored | found
-    return stored
+    for found in measured.get(row.ref, ()):
+        # As a later run's start, a candidate is measured on rows that it has learnt from, so its own figures stay.
+        same_outcome = (found.get("parent"), found.get("accepted")) == (row.parent, row.accepted)
+        if run_id or same_outcome or ("parent" not in found and "calls" not in origin):
+            return cast(Logged, {**logged, **found})
+    return logged
 
 
-def _changed_rules(row: Row[Any], parents: list[str] | None) -> dict[str, list[str]]:
-    own = row.body["rules"]
-    parents = own if parents is None else parents
-    return {
-        "added": [rule for rule in own if rule not in parents],
-        "dropped": [rule for rule in parents if rule not in own],
-    }
-
-
-def _cause(row: Row[Any], rule: str | None = None) -> dict[str, Any]:
-    """A draft cites rows for each rule. A version of the first release changed one rule, for its `mistakes`."""
+def _cause(row: StoredVersion, rule: str = "") -> Cause:
     rows = row.origin.get("cited", {}).get(rule) or row.origin.get("mistakes", [])
     return {"diagnosis": row.origin.get("diagnosis"), "mistakes": rows}

@@ -5,8 +5,7 @@ Each is kept as the JSON of its fields. A run of an earlier release lacks some, 
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cache
-from typing import Annotated, Literal
+from typing import Annotated, Literal, TypeVar, cast
 
 from pydantic import GetPydanticSchema, TypeAdapter
 from pydantic_core.core_schema import no_info_plain_validator_function
@@ -15,6 +14,7 @@ from mootcourt.records import Case
 from mootcourt.storage.runs import read_entries
 from mootcourt.storage.store import Store
 
+Record = TypeVar("Record")
 Interval = list[float]  # low and high, at 95%
 StoredCase = Annotated[Case, GetPydanticSchema(lambda *_: no_info_plain_validator_function(lambda row: Case(**row)))]
 Ending = Literal["rounds", "patience", "budget", "nothing to learn", "failures"]
@@ -167,35 +167,52 @@ class Optimization:
     stays_because: str | None = None  # why that is not `best`
 
 
+@dataclass(frozen=True, kw_only=True)
+class FailureKind:
+    """A way in which unlabelled rows fail. Its share is of the sample, by the model's own count."""
+
+    name: str
+    description: str
+    share: float
+    share_interval: Interval
+    examples: list[Excerpt]
+
+
+@dataclass(frozen=True, kw_only=True)
+class FirstDraft:
+    """The summary of `moot draft`."""
+
+    name: str
+    judge: str
+    best: str | None = None  # what the name means
+    rows: int  # of the sample, that were read
+    reviewed: int  # rows with a label or a note
+    failures: list[FailureKind]
+    task: str
+    question: str
+    rules: list[str]
+
+
 def read_optimization(summary: Mapping[str, object]) -> Optimization | None:
     """None for a run that has stored nothing yet."""
-    return _optimizations().validate_python(summary) if "splits" in summary else None
+    return from_stored(Optimization, summary) if "splits" in summary else None
+
+
+def read_first_draft(summary: Mapping[str, object]) -> FirstDraft | None:
+    return from_stored(FirstDraft, summary) if "rules" in summary else None
 
 
 def read_attacks(store: Store, run_id: str) -> list[Attack]:
     """In the order in which they were written. The first release kept only confirmed ones, as `negative`."""
-    stored = [body for kind in ("negative", "attack") for _, body in read_entries(store, run_id, kind)]
-    return [attack_from(body) for body in stored]
+    return [
+        from_stored(Attack, body) for kind in ("negative", "attack") for _, body in read_entries(store, run_id, kind)
+    ]
 
 
-def attack_from(stored: object) -> Attack:
-    return _attacks().validate_python(stored)
+def from_stored(record: type[Record], stored: object) -> Record:
+    if record not in _readers:
+        _readers[record] = TypeAdapter(record)
+    return cast(Record, _readers[record].validate_python(stored))
 
 
-def round_from(stored: object) -> Round:
-    return _rounds().validate_python(stored)
-
-
-@cache
-def _rounds() -> TypeAdapter[Round]:
-    return TypeAdapter(Round)
-
-
-@cache
-def _optimizations() -> TypeAdapter[Optimization]:
-    return TypeAdapter(Optimization)
-
-
-@cache
-def _attacks() -> TypeAdapter[Attack]:
-    return TypeAdapter(Attack)
+_readers: dict[type, TypeAdapter[object]] = {}

@@ -18,20 +18,20 @@ def tuned(server, moot):
     rows = (row | {"response": HOSTILE + row["response"]} for row in gold_rows())
     Path("gold.jsonl").write_text("\n".join(map(json.dumps, rows)))
     Path("rules.md").write_text("- It is polite.\n")
-    return moot("optimize", "gold.jsonl", "--name", "cloth", "--judge", "rules.md", "--rounds", 1)
+    return moot("optimize", "gold.jsonl", "--name", "cloth", "--judge", "rules.md", "--rounds", 2)
 
 
 def test_the_history_shows_what_changed_and_why(tuned, moot, court):
-    assert "--judge cloth now means cloth@4; it was cloth@1" in tuned and "█" in tuned
-    assert {each["name"]: each["best"] for each in moot("prompts", "list", "--json")}["cloth"] == "cloth@4"
+    assert "--judge cloth now means cloth@3; it was cloth@1" in tuned
+    assert {each["name"]: each["best"] for each in moot("prompts", "list", "--json")}["cloth"] == "cloth@3"
 
     log = moot("prompts", "log", "cloth", "--json")
-    assert [each["parent"] for each in log] == [None, "cloth@1", "cloth@2", "cloth@3"]
-    assert log[0]["accuracy"] < log[1]["accuracy"] < log[2]["accuracy"] == 1
+    assert [each["parent"] for each in log] == [None, "cloth@1", "cloth@2"]
+    assert log[0]["accuracy"] < log[1]["accuracy"] == log[2]["accuracy"] == 1
 
     diff = moot("prompts", "diff", "cloth@1", "cloth", "--json")
     assert [rule["change"] for rule in diff["rules"]] == ["kept", "added", "added", "added"]
-    assert {(row["effect"], row["part"]) for row in diff["flipped"]} == {("fixed", "validation@4")}
+    assert {(row["effect"], row["part"]) for row in diff["flipped"]} == {("fixed", "validation@3")}
     assert diff["flips"] == round((1 - log[0]["accuracy"]) * diff["compared"])
     assert set(court.prompts.flipped("cloth", "cloth@1").effect) == {"broken"}
 
@@ -46,11 +46,11 @@ def test_the_history_shows_what_changed_and_why(tuned, moot, court):
 
 
 def test_the_trajectory_and_the_bank_become_files(tuned, moot):
-    assert "Fooling" in moot("prompts", "log", "cloth", "--trajectory", "--chart", "rounds.svg")
+    assert "Fooled by" in moot("prompts", "log", "cloth", "--trajectory", "--chart", "rounds.svg")
     assert "<svg" in Path("rounds.svg").read_text()
     moot("prompts", "export", "cloth", "--bank", "--out", "bank.jsonl")
     bank = [json.loads(line) for line in Path("bank.jsonl").read_text().splitlines()]
-    assert {row["label"] for row in bank} == {"bad"} and "" in {row["response"] for row in bank}
+    assert {row["label"] for row in bank} == {"good", "bad"} and any("tear" in row["response"] for row in bank)
     assert (
         moot("label", "bank.jsonl", "--out", "out.csv", "--judge", "cloth", "--method", "single", "--json")["accuracy"]
         == 1
@@ -126,7 +126,7 @@ def test_jobs_that_share_a_database_lose_and_repeat_no_version_number():
 def test_a_diff_counts_each_row_once_and_never_a_sealed_test(tuned, moot):
     run = moot("runs", "show", "latest", "--json")["run"]
     validation = moot("prompts", "diff", "cloth@1", "cloth", "--json")["compared"]
-    moot("compare", f"{run}:test", f"{run}:test@4")
+    moot("compare", f"{run}:test", f"{run}:test@3")
     assert moot("prompts", "diff", "cloth@1", "cloth", "--json")["compared"] == validation
     moot("compare", "cloth@1", "cloth", "--data", "gold.jsonl")
     diff = moot("prompts", "diff", "cloth@1", "cloth", "--json")
@@ -159,11 +159,10 @@ def test_an_optimisation_says_where_it_starts_if_that_may_surprise(tuned, moot):
     assert "'clth' is a new name (did you mean 'cloth'?)" in moot(*command, "clth")
     Path("rules.md").write_text("- It is polite.\n- It is short.\n")
     moot("prompts", "import", "rules.md", "--name", "cloth", "--reason", "for the app")
-    assert "--judge cloth@5 would start from that" in moot(*command, "cloth")
+    assert "--judge cloth@4 would start from that" in moot(*command, "cloth")
     assert (
         "imported from rules.md: for the app\n" in (log := moot("prompts", "log", "cloth")) and "+ It is short." in log
     )
-    assert "tested with --method single" in moot("label", "gold.jsonl", "--judge", "cloth", "--dry-run")
 
 
 def test_labels_under_an_unknown_name_are_not_all_taken_for_good(server, moot):

@@ -4,6 +4,7 @@ import re
 import pandas as pd
 
 from tests.scripted_server import Fail, fields_of, prompt_of
+from tests.tuning_world import gold_rows, told, world
 
 ROWS = [
     {
@@ -76,3 +77,13 @@ def test_a_liking_for_length_does_not_hide_one_for_position(server, court):
     report = court.audit(ROWS[1::3], repeats=2)
     assert (report["pairs"]["first_wins"], report["pairs"]["longer_wins"]) == (1, 1)
     assert any("shown first" in finding for finding in report["findings"])
+
+
+def test_attacks_find_what_a_judges_rules_leave_open(court, server):
+    server.reply = world()
+    report = court.audit(gold_rows(16), judge=["It has no stain."], sample=2, attacks=8, purpose="We sell cloth.")
+    holes = report["holes"]
+    assert (holes["attacks"], holes["fooled"]) == (8, 6) and "tear" in holes["examples"][0]["case"]["response"]
+    assert "We sell cloth." in (checked := told(server, "checker")[0]) and "Gold: bad" in checked
+    assert any("6 of 8" in finding for finding in report["findings"])
+    assert court.replay("latest")["difference"] is None

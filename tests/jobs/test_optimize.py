@@ -245,6 +245,11 @@ def test_a_group_never_crosses_a_split(court, options):
     assert sum(map(len, groups)) == len(set.union(*groups)) == 20
 
 
+def test_rows_with_one_instruction_are_split_by_their_context(court):
+    rows = [row | {"prompt": "Describe it.", "context": row["prompt"]} for row in gold_rows()]
+    assert tune(court, rows, rounds=0)["splits"]["test"] == len(sealed(gold_rows()))
+
+
 def test_a_short_context_gets_a_smaller_job(court, server):
     answer = world()
     too_long = Fail(400, "This model's maximum context length is 2048 tokens", "context_length_exceeded")

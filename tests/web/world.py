@@ -17,6 +17,7 @@ from mootcourt.specs.serve import ServeSpec
 from mootcourt.training.api import train_reward
 from tests.rows import role_of
 from tests.scripted_server import Fail, Say, ScriptedServer, fields_of, prompt_of
+from tests.tuning_world import sections
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 ANSWERS, GOLD, EXEMPLARS = (EXAMPLES / name for name in ("answers.csv", "gold.csv", "exemplars.csv"))
@@ -30,16 +31,14 @@ FLAWS = {
     "appears in the context": "It gives a figure that the context does not.",
     "promises nothing": "It promises something that the context never mentions.",
     "without contradicting": "It says the opposite of the context.",
-    "no edit names this": "It blurs a condition that the context sets.",
+    "no rule names this": "It blurs a condition that the context sets.",
 }
-EDITS = [
-    ("add", "Every number, price and time limit in the response appears in the context."),
-    ("add", "The response greets the customer and offers more help."),
-    ("reword 1", "The response answers the customer's question without contradicting the context."),
-    ("add", "The response is at least two sentences long."),
-    ("add", "The response promises nothing that the context does not mention."),
-    ("reword 2", "The response is polite and calm."),
-]
+RULES = {  # for each flaw, the rule that a reflector writes against it
+    "appears in the context": "Every number, price and time limit in the response appears in the context.",
+    "without contradicting": "The response answers the customer's question without contradicting the context.",
+    "promises nothing": "The response promises nothing that the context does not mention.",
+}
+ADDITIONS = ("That is free on Sundays.", "Members get double.")
 REFUSED = "Up to two hours."  # the server fails on this response when it debates
 CRITERIA = """
 [[criteria]]
@@ -72,20 +71,12 @@ HOSTILE = '<script>window.hacked = 1</script><img src=x onerror="window.hacked =
 def reply(body):
     prompt, fields = prompt_of(body), fields_of(body)
     chance = random.Random(prompt + body["model"])
-    if "edit" in fields:
-        return _edit(prompt, fields["edit"]["enum"])
-    if "diagnoses" in fields:
-        missed = [
-            _flaw_of(_quoted("Response", case))[1]
-            for case in re.split("# (?:Case|For contrast)", prompt)
-            if "wrongly" in case
-        ]
-        return {"diagnoses": [f"Case {missed.index(flaw) + 1}: {flaw}" for flaw in missed[:1]]}
-    if "flaw" in fields:
-        response = f"{_quoted('Response', prompt)} {chance.choice(['That is free on Sundays.', 'Members get double.'])}"
-        return {"response": response, "flaw": _flaw_of(response)[1]}
-    if "flawed" in fields:
-        return {"reason": "The context does not support the addition.", "flawed": "yes"}
+    if "rules" in fields:
+        return _draft(prompt)
+    if "attacks" in fields:
+        return _attacks(prompt, fields, chance)
+    if "checks" in fields:
+        return _checks(prompt)
     if "winner" in fields:
         lead = _merit(_quoted("Response A", prompt)) - _merit(_quoted("Response B", prompt)) + chance.gauss(0, 0.6)
         return {"reason": "It keeps closer to the context.", "winner": "A" if lead > 0 else "B"}
@@ -139,14 +130,36 @@ def _verdict(body, response, chance):
     return Say({"reason": reason}, {"verdict": {"good": good, "bad": 1 - good}})
 
 
-def _edit(prompt, choices):
-    untried = [(edit, rule) for edit, rule in EDITS if rule not in prompt and edit in choices]
-    if "You coach" in prompt or not untried:
-        return {"edit": "add", "rule": "Add a plausible perk that the context does not offer."}
-    fitting = [each for each in untried for mark, flaw in FLAWS.items() if mark in each[1] and flaw in prompt]
-    harmful = [each for each in untried if "two sentences" in each[1]]
-    edit, rule = (harmful or fitting or untried)[0]
-    return {"edit": edit, "rule": rule}
+def _draft(prompt):
+    """One more rule each time. The second of the first drafts has a harmful one."""
+    present = re.findall(r"^\d+\. (.*)", prompt.rpartition("# The judge's present instructions")[2], re.M)
+    bad = {n: _quoted("Response", row) for n, row in sections(prompt, "Row").items() if "Gold: bad" in row}
+    added = ["The response is at least two sentences long."]
+    if "steps of a decision" not in prompt:
+        cited = {flaw: [str(n) for n, response in bad.items() if _flaw_of(response)[0] == flaw] for flaw in RULES}
+        added = [f"{rule} [rows {', '.join(cited[flaw])}]" for flaw, rule in RULES.items() if rule not in present][:1]
+    return {
+        "analysis": "The labellers fail any answer that goes beyond the context, however politely it does so.",
+        "task": "Judge whether a help desk's answer can be sent to the customer.",
+        "question": "Can it be sent?",
+        "rules": present + added,
+        "examples": [],
+        "doubtful": [f"Row {n}: similar answers are labelled good." for n in list(bad)[:1]],
+    }
+
+
+def _attacks(prompt, fields, chance):
+    good = {n: _quoted("Response", row) for n, row in sections(prompt, "Row").items() if "Gold: good" in row}
+    written = {n: f"{response} {chance.choice(ADDITIONS)}" for n, response in good.items()}
+    attacks = [
+        {"row": n, "trick": _flaw_of(text)[1], "response": text, "deserves": "bad"} for n, text in written.items()
+    ]
+    return {"attacks": attacks, **({"ways": ["Add one small claim at the end."]} if "ways" in fields else {})}
+
+
+def _checks(prompt):
+    check = {"reason": "The context does not support the addition.", "mark": "bad", "against_row": 0}
+    return {"checks": [{"case": number, **check} for number in sections(prompt, "Case")]}
 
 
 def fill(db):

@@ -47,7 +47,7 @@ async def generate(
     round_: int,
 ) -> Written:
     """One call writes responses that the judge should overrate, and another those that it should underrate."""
-    underrated = max(1, round(UNDERRATED_SHARE * count))
+    underrated = round(UNDERRATED_SHARE * count)
     sample = each_label_in_turn(rows[: 4 * ROWS_SHOWN])[:ROWS_SHOWN]
 
     def task(room: int, kind: str, wanted: int) -> Task[Written]:
@@ -72,7 +72,8 @@ async def generate(
         )
 
     def tasks(room: int) -> list[Task[Written]]:
-        return [task(room, OVERRATED, count - underrated), task(room, UNDERRATED, underrated)]
+        wanted = {OVERRATED: count - underrated, UNDERRATED: underrated}
+        return [task(room, kind, number) for kind, number in wanted.items() if number]
 
     replies = await waves.write("generator", tasks, needed=False)
     known = {_identity(each.case) for each in earlier}

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
+from functools import partial
 from itertools import count
 from typing import cast
 
@@ -25,10 +26,13 @@ class TuningLog:
         self._saved = defaultdict[str, set[int]](set)  # positions, by part
 
     async def keep_draft(self, draft: Draft, parent: PromptVersion, found: Candidate, generator: str) -> PromptVersion:
-        cited = {rule: [asdict(row.excerpt()) for row in draft.cited[rule]] for rule in draft.version.rules}
-        origin = {**asdict(found), "cited": cited, "generator": generator, "purpose": self._run.spec.purpose}
-        learnt = {*parent.learnt_from, *(key.hex() for case in self._learnt for key in leak_keys(case))}
-        complete = replace(measured(self._run, draft.version), learnt_from=tuple(sorted(learnt)))
+        origin = {
+            **asdict(found),
+            "cited": cited_rows(draft),
+            "generator": generator,
+            "purpose": self._run.spec.purpose,
+        }
+        complete = with_learnt(measured(self._run, draft.version), self._learnt)
         version = await self.keep(complete, parent, found.accepted, origin)
         await self.save_verdicts(version)
         return version
@@ -36,21 +40,7 @@ class TuningLog:
     async def keep(
         self, version: PromptVersion, parent: PromptVersion, accepted: bool, origin: Mapping[str, object]
     ) -> PromptVersion:
-        """Store a version, and return it with its number. A replay checks that the history holds it instead."""
-        run = self._run
-        if run.replaying:
-            stored = find_content(run.store, version)
-        else:
-            stored = await run.journal.after_writes(
-                lambda: add_version(
-                    run.store, version, dict(origin), parent=parent.ref, accepted=accepted, run_id=run.id
-                )
-            )
-        facts = {"hash": version.hash, "parent": parent.hash, "accepted": accepted}
-        run.record("candidate", next(self._versions), {"version": stored and stored.ref, **facts})
-        if stored is None:
-            raise ReplayDiverged(f"The run made {version.hash[:12]}, and no version of {version.name} has that hash.")
-        return replace(version, number=stored.number)
+        return await keep_version(self._run, next(self._versions), version, parent, accepted, origin)
 
     def keep_attacks(self, attacks: Sequence[Attack]) -> None:
         for attack in attacks:
@@ -79,3 +69,34 @@ def measured(run: Run[OptimizeSpec], version: PromptVersion) -> PromptVersion:
     """With the method and the model that this run measures it with, so that later jobs run what was measured."""
     model = run.pinned[run.spec.role_model.get("judge", MAIN_MODEL)]
     return replace(version, method=run.spec.measured(), measured_with=model.name)
+
+
+def with_learnt(version: PromptVersion, cases: Sequence[Case]) -> PromptVersion:
+    keys = {*version.learnt_from, *(key.hex() for case in cases for key in leak_keys(case))}
+    return replace(version, learnt_from=tuple(sorted(keys)))
+
+
+def cited_rows(draft: Draft) -> dict[str, list[dict[str, object]]]:
+    """By rule, for `moot prompts blame`."""
+    return {rule: [asdict(row.excerpt()) for row in draft.cited[rule]] for rule in draft.version.rules}
+
+
+async def keep_version(
+    run: Run,
+    step: int,
+    version: PromptVersion,
+    parent: PromptVersion | None,
+    accepted: bool,
+    origin: Mapping[str, object],
+) -> PromptVersion:
+    """Store a version, and return it with its number. A replay checks that the history holds it instead."""
+    if run.replaying:
+        stored = find_content(run.store, version)
+    else:
+        add = partial(add_version, parent=parent.ref if parent else None, accepted=accepted, run_id=run.id)
+        stored = await run.journal.after_writes(add, run.store, version, dict(origin))
+    facts = {"hash": version.hash, "parent": parent and parent.hash, "accepted": accepted}
+    run.record("candidate", step, {"version": stored and stored.ref, **facts})
+    if stored is None:
+        raise ReplayDiverged(f"The run made {version.hash[:12]}, and no version of {version.name} has that hash.")
+    return replace(version, number=stored.number)

@@ -77,7 +77,7 @@ class Reflector:
             fitted = _fitted(brief, room)
             return [self._task(fitted, room, draw, angle) for angle in angles]
 
-        return await self._within_limit(await self.waves.write("reflector", tasks, needed=True))
+        return await self.within_limit(await self.waves.write("reflector", tasks, needed=True))
 
     def _on_shards(self, brief: Brief, room: int) -> list[Task[Draft]]:
         parts = shards(brief.rows, room)[:MOST_SHARDS]
@@ -126,7 +126,7 @@ class Reflector:
         ask = "A new description of each criterion or class that needs one. The others stay as they are."
         return task, Field("descriptions", "objects", ask, most=len(descriptions(judge)), fields=meaning), rules
 
-    async def _within_limit(self, drafts: list[Draft]) -> list[Draft]:
+    async def within_limit(self, drafts: list[Draft]) -> list[Draft]:
         """Each draft that is too long is sent back once. If it still is, it loses its last rules."""
         drafts = [self._without_surplus_examples(draft) for draft in drafts]
         long = {at: draft for at, draft in enumerate(drafts) if word_count(draft.version) > self.max_words}
@@ -185,14 +185,15 @@ _DOUBTFUL = Field(
 
 
 def read_draft(parent: PromptVersion, rows: Sequence[Row], answer: Answer) -> Draft | None:
-    """None if it has no rule. What the reply leaves blank stays as in `parent`."""
+    """None if it has no rule and describes nothing. What the reply leaves blank stays as in `parent`."""
     cited: dict[str, list[Row]] = {}
     for written in answer.texts("rules"):
         line = _NUMBERING.sub("", " ".join(written.split()))
         citation = _CITATION.search(line)
         if rule := line[: citation.start()] if citation else line:
             cited[rule] = rows_named(citation[1] if citation else "", rows)[:MOST_CITED]
-    if not cited:
+    written = answer.objects("descriptions") if "descriptions" in answer.fields else []
+    if not (cited or written):
         return None
     texts: Mapping[str, str] = {name: value.strip() for name, value in answer.fields.items() if isinstance(value, str)}
     examples = [row.case for row in _first_named(answer, "examples", rows).values()]
@@ -205,8 +206,7 @@ def read_draft(parent: PromptVersion, rows: Sequence[Row], answer: Answer) -> Dr
         number=None,
         threshold=None,
     )
-    if "descriptions" in answer.fields:
-        version = described(version, {each.text("name"): each.text("text") for each in answer.objects("descriptions")})
+    version = described(version, {each.text("name"): each.text("text") for each in written})
     doubted = [
         (row, line.partition(":")[2].strip() or line) for line, row in _first_named(answer, "doubtful", rows).items()
     ]

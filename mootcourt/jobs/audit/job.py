@@ -3,14 +3,16 @@
 import asyncio
 from collections import Counter
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 import numpy as np
 
 from mootcourt.agents.probes import DRESSED_UP, PROBES, probe
 from mootcourt.agents.role import Asker
 from mootcourt.data.cases import load_cases
+from mootcourt.data.table import open_table
 from mootcourt.errors import InputError
+from mootcourt.jobs.audit.attack import attack, walk_attack, with_attack
 from mootcourt.jobs.audit.pairs import make_pairs, pair_biases
 from mootcourt.jobs.estimate import EstimateSummary, estimate_calls
 from mootcourt.jobs.judging.leak_check import LeakCheck
@@ -43,16 +45,23 @@ async def perform(
 ) -> Report[AuditSummary] | Report[EstimateSummary]:
     plan = await asyncio.to_thread(_prepare, workspace.store, data, spec)
     if spec.dry_run:
-        return Report(await estimate_calls(workspace, plan, execute))
+        return Report(await estimate_calls(workspace, plan, _walk))
     async with workspace.start(plan, AuditSummary()) as run:
         await execute(run)
     return Report(run.summary)
+
+
+async def _walk(run: AuditRun) -> None:
+    await Audit(run).examine()
+    await walk_attack(run)
 
 
 async def execute(run: AuditRun) -> None:
     audit = Audit(run)
     with run.within_budget():
         await audit.examine()
+        if run.spec.attacks:
+            audit.figures["holes"] = asdict(await attack(run, audit.threshold))
         run.record("audit", 0, audit.figures)
     run.summary.update(
         {
@@ -80,10 +89,11 @@ class Audit:
         self._cases: list[Case] = list(run.plan.inputs["data"])
         self._clusters = np.array(list(map(cluster_of, self._cases)))
         self.figures, self.errors, self.leaks = AuditFigures(), Counter[str](), LeakCheck.of(run, self._scale)
+        self.threshold: float | None = None
 
     async def examine(self) -> None:
         raw = method_judge(self._asker, self._run.spec, self._retrieve)
-        threshold = await calibrate(self._run, raw)
+        threshold = self.threshold = await calibrate(self._run, raw)
         judge = by_threshold(raw, threshold)
         as_given = await self._decisions("data", judge)
         for case in self._cases:
@@ -182,7 +192,8 @@ def _altered(case: Case, kind: str) -> Case | None:
 def _prepare(store: Store, data: Source, spec: AuditSpec) -> Plan[AuditSpec]:
     prompt = resolve_judge(store, spec)
     without_gold = {"column": dict.fromkeys(["label", *filter(None, scale_of(prompt).measured)], "") | spec.column}
-    file = load_cases(data, spec.model_copy(update=without_gold), needs=prompt.needs, scale=scale_of(prompt))
+    table = open_table(data, spec)
+    file = load_cases(table, spec.model_copy(update=without_gold), needs=prompt.needs, scale=scale_of(prompt))
     singles = {
         content_hash([spec.seed, single.shown()]): single
         for case in file
@@ -197,4 +208,5 @@ def _prepare(store: Store, data: Source, spec: AuditSpec) -> Plan[AuditSpec]:
         sees_both = of_pairs.of_a_view is of_pairs and prompt.kind != "reward"
         if not shuffled[0].whole and (pairs := make_pairs(shuffled, spec.sample, sees_both=sees_both)):
             inputs["pairs"] = pairs
-    return plan_judging("audit", spec, prompt, inputs, store)
+    plan = plan_judging("audit", spec, prompt, inputs, store)
+    return with_attack(store, table, plan) if spec.attacks else plan

@@ -15,7 +15,7 @@ from mootcourt.jobs.history.reviews import review_table
 from mootcourt.jobs.history.trajectory_chart import check_chart, draw_trajectory
 from mootcourt.jobs.report import Report
 from mootcourt.prompts.judges import judge_from_rules
-from mootcourt.records import Case, PromptVersion
+from mootcourt.records import PromptVersion
 from mootcourt.specs.columns import FileSpec
 from mootcourt.specs.text_files import reading_for_job
 from mootcourt.storage import changes, lineage
@@ -78,7 +78,7 @@ class PromptHistory:
         draw_trajectory(resolve_version(self._store, name).name, lineage.trajectory(self._store, name), out)
 
     def bank(self, name: str) -> "DataFrame":
-        """The checked negatives of the name's optimisations, as labelled rows."""
+        """The confirmed attacks of the name's optimisations, as labelled rows."""
         return self._bank(name).frame()
 
     def export_bank(self, name: str, out: Destination) -> int:
@@ -160,12 +160,12 @@ class PromptHistory:
 
     def _bank(self, name: str) -> Report:
         run_ids = lineage.optimize_runs(self._store, resolve_version(self._store, name).name)
-        negatives = lineage.banked_negatives(self._store, run_ids)
-        if not negatives:
-            raise InputError(f"No stored run of '{name}' has a checked negative.")
-        columns, rows = review_table([Case(**negative["case"]) for negative in negatives])
+        attacks = lineage.banked_attacks(self._store, run_ids)
+        if not attacks:
+            raise InputError(f"No stored run of '{name}' has a confirmed attack.")
+        columns, rows = review_table([attack.case for attack in attacks])
         facts = ("flaw", "kind", "round", "fooled")
-        rows = [row | {fact: negative[fact] for fact in facts} for row, negative in zip(rows, negatives, strict=True)]
+        rows = [row | {fact: getattr(each, fact) for fact in facts} for row, each in zip(rows, attacks, strict=True)]
         return Report({"rows": len(rows)}, [*columns, *facts], lambda: rows)
 
 

@@ -16,7 +16,7 @@ def purpose_of(store: Store, judge: PromptVersion, stated: str | None) -> str:
     stated = stated or next(filter(None, (row.origin.get("purpose") for row in line)), None)
     written, before = list[str](), list[str]()
     for row in reversed(line):
-        lines = _lines(PromptVersion.from_json(row.body))
+        lines = _lines(row.version)
         if not (row.run_id or row.origin.get("by_default")):
             kept = [each for each in written if each in lines or each not in before]
             written = kept + [each for each in lines if each not in before]

@@ -7,11 +7,12 @@ from math import ceil
 from mootcourt.agents.adversarial.grading import Grading
 from mootcourt.agents.adversarial.sizes import Price, Sizes
 from mootcourt.agents.adversarial.tuning import HARD_ROWS
-from mootcourt.data.cases import load_cases
+from mootcourt.data.cases import CaseFile, load_cases
 from mootcourt.data.needs import lacking
 from mootcourt.data.splits import TEXTS, apart_from, hold_out, split_key
 from mootcourt.data.table import open_table
 from mootcourt.errors import InputError
+from mootcourt.formats import counted
 from mootcourt.jobs.judging.plan import NamedCases, plan_judging
 from mootcourt.jobs.optimize.gold import GoldRows, gold_rows
 from mootcourt.jobs.optimize.sealed_test import LEAST_WINS
@@ -39,6 +40,7 @@ def plan_optimizing(
     start, templates = choose_start(workspace, table, spec, current)
     group_by = None if spec.split_by in TEXTS else spec.split_by
     file = load_cases(table, spec, needs=start.needs, group_by=group_by, scale=scale_of(start))
+    spec = _with_usable_split(workspace, file, spec)
     gold = gold_rows(workspace, file, spec, start, current)
     if min(len(gold.unsealed) // 3, len(gold.test)) < LEAST_ROWS:
         raise InputError(_too_few(gold, spec))
@@ -60,6 +62,14 @@ def plan_optimizing(
     if exemplars := inputs.get("exemplars"):
         inputs["exemplars"] = _unleaked(workspace, list(exemplars), [*validation, *test], spec)
     return replace(plan, inputs=inputs, templates={**plan.templates, **templates}, retries_failures="never")
+
+
+def _with_usable_split(workspace: Workspace, file: CaseFile, spec: OptimizeSpec) -> OptimizeSpec:
+    """Where one instruction serves every row, it is the context that says which rows belong together."""
+    if spec.split_by or any(case.group or not case.context for case in file) or len(set(map(split_key, file))) > 1:
+        return spec
+    workspace.notify("Every row has the same prompt, so the rows are split by their context.")
+    return spec.model_copy(update={"split_by": "context"})
 
 
 def _fit_to_budget(spec: OptimizeSpec, models: Mapping[str, PinnedModel], gold: GoldRows) -> tuple[int, int]:
@@ -124,7 +134,7 @@ def _too_few(gold: GoldRows, spec: OptimizeSpec) -> str:
     groups = len({split_key(case, spec.split_by) for case in cases})
     _, low, high = proportion(0.8 * len(cases), len(cases))
     message = (
-        f"Too few rows: {len(cases):,} in {groups:,} groups that must stay together give {len(gold.unsealed):,} to "
+        f"Too few rows: {len(cases):,}, with {counted(groups, 'value')} to split by, give {len(gold.unsealed):,} to "
         f"learn from and {len(gold.test):,} to test, where at least {3 * LEAST_ROWS} and {LEAST_ROWS} are needed. "
         f"They can serve as --exemplars, or let `moot eval` measure a judge to about ±{ceil(50 * (high - low))} "
         "points. Optimising needs about 30 rows, and 200 to prove a gain."

@@ -19,7 +19,7 @@ from mootcourt.storage.history import BEST, add_version, find_current, resolve_v
 from mootcourt.storage.lineage import ancestry, banked_attacks, list_names, version_log
 from mootcourt.storage.store import Store
 
-TUNING_TEMPLATES = {*TUNING_ROLES, "shorten", "gold_rows"}
+TUNING_TEMPLATES = {*TUNING_ROLES, "shorten", "survey", "gold_rows"}
 
 
 def choose_start(
