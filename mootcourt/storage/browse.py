@@ -39,7 +39,7 @@ Sort = Literal["row", "-row", "score", "-score", "verdict", "-verdict", "gold", 
 
 T = TypeVar("T")
 
-SCORE_BINS = 20
+SCORE_BINS, FEW_DECISIONS = 20, 5
 _GROUP_MARKS = {"cyclic": '"cyclic":true', "unranked": '"error":"'}
 
 
@@ -62,13 +62,6 @@ class JudgedRow:
     case: Case
     verdict: Verdict | None  # None where the run has not judged it
     reviews: RowReviews
-
-
-@dataclass(frozen=True, slots=True)
-class Counts:
-    shown: dict[Show, int]
-    decisions: Counter[str]
-    gold: Counter[str]
 
 
 @dataclass(frozen=True)
@@ -111,18 +104,26 @@ class JudgedRows:
         )
         return {body["name"]: body["positions"] for (body,) in found if body["part"] == self.part}
 
-    def counts(self, query: RowQuery | None = None) -> Counts:
+    def counts(self, query: RowQuery | None = None) -> dict[Show, int]:
         """Of the rows that meet the rest of the query, how many each choice of `show` would leave."""
-        query, shows = query or RowQuery(), get_args(Show)
-        kinds = (results.c.decision, results.c.gold)
-        sizes = (func.count().filter(self._shown(show, query.criterion)) for show in shows)
-        counted = Counts(dict.fromkeys(shows, 0), Counter(), Counter())
-        for decision, gold, *found in self.store.read(self._select(query, *kinds, *sizes).group_by(*kinds)):
-            for show, size in zip(shows, found, strict=True):
-                counted.shown[show] += size
-            counted.decisions.update({decision: found[0]} if decision else {})
-            counted.gold.update({gold: found[0]} if gold else {})
+        query, counted = query or RowQuery(), dict[Show, int]()
+        # The last two are counted apart, among the few reviewed rows, and not looked for in every row.
+        for shows, among in ((get_args(Show)[:-2], true()), (get_args(Show)[-2:], _among(self.reviewed))):
+            sizes = (func.count().filter(self._shown(show, query.criterion)) for show in shows)
+            counted.update(zip(shows, self.store.read(self._select(query, *sizes).where(among))[0], strict=True))
         return counted
+
+    def decisions(self) -> Counter[str]:
+        """Counting those that the scale can give spares sorting every row."""
+        choices = self.scale.parts[0].choices if len(self.scale.parts) == 1 else ()
+        known = self.scale.ends if self.scale.gates else choices
+        if not known or len(known) > FEW_DECISIONS:
+            grouped = self._select(RowQuery(), results.c.decision, func.count()).group_by(results.c.decision)
+            return Counter({decision: size for decision, size in self.store.read(grouped) if decision})
+        (sizes,) = self.store.read(
+            self._select(RowQuery(), *(func.count().filter(results.c.decision == each) for each in known))
+        )
+        return +Counter(dict(zip(known, sizes, strict=True)))
 
     def count(self, show: Show) -> int:
         return int(self.store.read(self._select(RowQuery(), func.count()).where(self._shown(show)))[0][0])

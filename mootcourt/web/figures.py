@@ -1,11 +1,11 @@
 """Each chart of the viewer: which stored numbers it draws, and how."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from mootcourt.formats import counted
 from mootcourt.readouts.summaries import MethodFigures
 from mootcourt.stats.figures import Bin, Cut
+from mootcourt.storage.optimization import Round
 from mootcourt.web.charts import Chart, Point, Series, chart
 
 # The title of each training curve, and whether it is a share.
@@ -31,16 +31,19 @@ def curves(steps: Sequence[tuple[int, Mapping[str, float]]]) -> Iterator[tuple[s
         yield title, chart([Series("", points)], "Step", "", shares="y" if share else "")
 
 
-def trajectory(rounds: Sequence[Mapping[str, Any]], href: str) -> Chart | None:
-    def line(name: str, key: str, tone: str) -> Series:
+def trajectory(rounds: Sequence[Round], href: str) -> Chart | None:
+    def line(name: str, tone: str, shares: Iterable[tuple[float | None, list[float] | None]]) -> Series:
         points = [
-            Point(each["round"], each[key], each.get(f"{key}_interval"), href=f"{href}?round={each['round']}")
-            for each in rounds
-            if each.get(key) is not None
+            Point(each.round, share, interval, href=f"{href}?round={each.round}")
+            for each, (share, interval) in zip(rounds, shares, strict=True)
+            if share is not None
         ]
         return Series(name, points, tone)
 
-    series = line("Accuracy", "accuracy", "accent"), line("Fooling rate", "fooling_rate", "warn")
+    series = (
+        line("Accuracy", "accent", ((each.accuracy, each.accuracy_interval) for each in rounds)),
+        line("Fooling rate", "warn", ((each.fooling_rate, None) for each in rounds)),
+    )
     return chart(series, "Round", "Share", shares="y", y_from=(1,))
 
 

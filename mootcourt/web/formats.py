@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from pathlib import PurePath
-from typing import Any
 
 from mootcourt import formats
 
@@ -49,11 +48,11 @@ def duration(seconds: float) -> str:
     return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
 
 
-def plainly(value: Any) -> str:
+def plainly(value: object) -> str:
     """Any stored value as a phrase."""
     if isinstance(value, dict):
         return ", ".join(f"{key} {plainly(each)}" for key, each in value.items())
-    if isinstance(value, list):
+    if isinstance(value, list | tuple):
         return ", ".join(map(plainly, value))
     if isinstance(value, bool):
         return "yes" if value else "no"

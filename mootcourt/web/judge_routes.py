@@ -5,7 +5,9 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 
 from mootcourt.errors import InputError
+from mootcourt.scales import scale_of
 from mootcourt.storage.changes import diff as read_diff
+from mootcourt.storage.history import resolve_version
 from mootcourt.storage.lineage import blame, describe_version, list_names, version_log
 from mootcourt.web.judge_view import judge_view
 from mootcourt.web.run_view import RunView
@@ -21,12 +23,15 @@ def judges(visit: Visiting) -> Response:
 
 @router.get("/judge")
 def judge(visit: Visiting, name: str, run: str | None = None) -> Response:
-    return visit.show("judge.html", **judge_view(visit.store, name, run))
+    return visit.show("judge.html", judge=judge_view(visit.store, name), chosen=run)
 
 
 @router.get("/version")
 def version(visit: Visiting, ref: str) -> Response:
-    return visit.show("version.html", version=describe_version(visit.store, ref), rules=blame(visit.store, ref))
+    found = resolve_version(visit.store, ref)
+    described = {"version": describe_version(visit.store, ref), "rules": blame(visit.store, ref), "content": found}
+    tests = judge_view(visit.store, ref).tests_of(found.ref)
+    return visit.show("version.html", **described, tests=tests, scale=scale_of(found))
 
 
 @router.get("/diff")
@@ -41,16 +46,6 @@ def diff(visit: Visiting, old: str, new: str, page: Ordinal = 1) -> Response:
 @router.get("/runs/{ref}/rounds")
 def rounds(visit: Visiting, ref: str, round: Annotated[int, Query(ge=0)] = 1) -> Response:
     run = RunView(visit.store, ref)
-    trajectory = run.entries("round")
-    if not trajectory:
+    if run.tuning is None or not (trajectory := run.tuning.found.trajectory):
         raise InputError(f"Run {run.id} has no rounds.")
-    shown = trajectory[min(round, len(trajectory) - 1)]
-    return visit.show(
-        "rounds.html",
-        run=run,
-        trajectory=trajectory,
-        round=shown,
-        negatives=[each for each in run.entries("negative") if each["round"] == shown["round"]],
-        candidates=[describe_version(visit.store, each) for each in (*shown["accepted"], *shown["rejected"])],
-        rules=run.origins(shown["version"]),
-    )
+    return visit.show("rounds.html", run=run, round=trajectory[min(round, len(trajectory) - 1)])

@@ -8,7 +8,7 @@ from urllib.parse import quote, urlencode
 from jinja2 import ChainableUndefined, Environment, PackageLoader
 
 from mootcourt.formats import counted, moment, total_cost
-from mootcourt.readouts import audit, compare, evaluate, label, methods
+from mootcourt.readouts import audit, compare, evaluate, label, methods, optimize
 from mootcourt.records import prompt_text
 from mootcourt.storage.inputs import case_hash
 from mootcourt.storage.reviews import MAX_NOTE_LENGTH
@@ -16,11 +16,14 @@ from mootcourt.storage.search import is_wrong
 from mootcourt.web import figures, formats, marks
 from mootcourt.web.family_tree import family_tree
 from mootcourt.web.headlines import headline
+from mootcourt.web.optimization_view import without_quotes
 from mootcourt.web.preference_graph import best_first, diagram
 from mootcourt.web.turns import shown_turns
 from mootcourt.web.word_changes import word_changes
 
-READOUTS = {job.__name__.rpartition(".")[2]: job.readout for job in (audit, compare, evaluate, label, methods)}
+READOUTS = {
+    job.__name__.rpartition(".")[2]: job.readout for job in (audit, compare, evaluate, label, methods, optimize)
+}
 
 
 @cache
@@ -57,6 +60,7 @@ def environment(*, standalone: bool, quotes_rows: bool = True) -> Environment:
         "headline": headline,
         "word_changes": word_changes,
         "marks": marks,
+        "without_quotes": without_quotes,
         "shown_turns": shown_turns,
         "is_wrong": is_wrong,
         "case_hash": case_hash,

@@ -23,9 +23,10 @@ def write_report(store: Store, ref: str, out: Destination, most_rows: int = 200)
     if not str(out).lower().endswith((".html", ".htm")):
         raise InputError(f"--out: a report is an HTML file, so end its name in .html, not '{out}'.")
     check_destination(out, store.path)
+    values: dict[str, object]
     if find_current(store, ref.partition("@")[0]) or not _RUN_REF.fullmatch(ref):
-        template, values = "judge.html", judge_view(store, ref)
-        subject = f"the judge {values['best']['ref']}"
+        judge = judge_view(store, ref)
+        template, values, subject = "judge.html", {"judge": judge}, f"the judge {judge.version.ref}"
     else:
         run = RunView(store, ref)
         chosen = [_choose(run.rows(None), most_rows)] if run.judged else []

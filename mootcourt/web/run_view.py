@@ -1,20 +1,20 @@
 """What the pages know of one run. Each part is read when a template first asks for it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import Any
 
 from mootcourt.errors import InputError
 from mootcourt.records import Verdict
 from mootcourt.storage.browse import JudgedRow, JudgedRows, entry_counts, judged_parts
 from mootcourt.storage.descriptions import Transcript
 from mootcourt.storage.inputs import StoredRows, run_parts
-from mootcourt.storage.lineage import blame, version_log
+from mootcourt.storage.optimization import read_optimization
 from mootcourt.storage.paid import Paid, total_paid
 from mootcourt.storage.review_queues import QueueName
 from mootcourt.storage.runs import describe_run, find_run, read_entries, read_transcript
 from mootcourt.storage.store import Store
 from mootcourt.web.group_views import GroupViews
+from mootcourt.web.optimization_view import OptimizationView
 
 
 class RunView:
@@ -48,26 +48,20 @@ class RunView:
         """How many entries of each kind it has."""
         return entry_counts(self.store, self.id)
 
-    def entries(self, kind: str) -> list[Any]:
+    def entries(self, kind: str) -> list[object]:
         return [body for _, body in read_entries(self.store, self.id, kind)]
 
-    def steps(self) -> list[tuple[int, Any]]:
+    def steps(self) -> list[tuple[int, Mapping[str, float]]]:
         return list(read_entries(self.store, self.id, "step"))
 
     @cached_property
     def groups(self) -> GroupViews:
         return GroupViews(self.store, self.id, self.settings, self.parts.get("data"))
 
-    def versions(self, rounds: list[dict[str, Any]]) -> list[dict[str, Any]]:
-        """The judge's versions that these rounds met."""
-        met = {ref for each in rounds for ref in (each["version"], *each["accepted"], *each["rejected"])}
-        names = dict.fromkeys(each["version"].partition("@")[0] for each in rounds)
-        return [
-            version for name in names for version in version_log(self.store, name, self.id) if version["ref"] in met
-        ]
-
-    def origins(self, ref: str) -> list[dict[str, Any]]:
-        return blame(self.store, ref, self.id)
+    @cached_property
+    def tuning(self) -> OptimizationView | None:
+        found = read_optimization(self.summary) if self.kind == "optimize" else None
+        return OptimizationView(self.store, self.id, found) if found else None
 
     def rows(self, part: str | None) -> JudgedRows:
         if self.kind == "review" and part in (None, "data"):  # a file that was opened with no model

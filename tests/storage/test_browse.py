@@ -36,7 +36,7 @@ def test_filters_sorting_and_search_agree_on_every_database(db, judged):
     save_review(judged.store, judged.run_id, judged.cases([4])[0], "bad")
     expected |= {"reviewed": [4], "conflicts": []}
     assert {show: shown(judged, show) for show in expected} == expected
-    assert judged.counts().shown == {show: len(positions) for show, positions in expected.items()}
+    assert judged.counts() == {show: len(positions) for show, positions in expected.items()}
     assert (shown(judged, said="bad"), shown(judged, gold="good"), shown(judged, "wrong", said="bad")) == (
         [1, 4],
         [0, 1],
