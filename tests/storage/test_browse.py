@@ -60,11 +60,11 @@ def test_the_queue_passes_over_rows_that_are_reviewed_skipped_or_open_elsewhere(
     assert next_row(judged, "unsure", "cy", ()) == 3
 
 
-def test_a_split_vote_is_unsure_though_the_model_gives_no_score(court, server):
+def test_a_split_vote_is_unsure_and_scored_by_its_share(court, server):
     votes = iter(["good", "bad", "good"])
     server.quirks.ignores = ("logprobs", "top_logprobs")
     server.reply = lambda body: {"verdict": next(votes) if "Split" in prompt_of(body) else "good"}
     rows = [{"prompt": "Q", "response": response} for response in ("Plain", "Split")]
     judged = RunView(court.aio.workspace.store, court.perform("label", rows, method="vote", votes=3)["run"]).rows(None)
-    assert [row.verdict.score for row in judged.fetch([0, 1])] == [None, None]
+    assert [row.verdict.score for row in judged.fetch([0, 1])] == pytest.approx([1, 2 / 3])
     assert (shown(judged, "unsure"), shown(judged, sort="unsure")) == ([1], [1, 0])
