@@ -6,7 +6,7 @@ from tests.rows import role_of, rows
 def test_a_rows_transcript_has_every_agent_and_every_attempt(court, server, moot, db):
     garbled = iter(["Seems fine."])
     server.reply = lambda body: next(garbled, None) if role_of(body) == "judge" else {"points": ["[red]\x1b[2J"]}
-    run = court.label(rows(1)).attrs["run"]
+    run = court.label(rows(1), method="debate").attrs["run"]
     shown = moot("runs", "show", run[:4], "--row", "1")
     assert all(part in shown for part in ("Answer 0.", "Positive", "Negative", "Judge", "Reflect", "Seems fine."))
     assert "[red]\\x1b[2J" in shown

@@ -69,7 +69,7 @@ def test_a_run_keeps_its_templates(court, monkeypatch):
 )
 def test_the_first_difference_is_named(court, server, moot, statement, named):
     server.reply = lambda body: {"reason": "sound"} if "You review a ruling" in prompt_of(body) else None
-    court.label(rows(3))
+    court.label(rows(3), method="debate")
     tamper(statement)
     assert named in moot("replay", "latest", status=1)
 
