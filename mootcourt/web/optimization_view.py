@@ -10,7 +10,8 @@ from mootcourt.storage.lineage import blame, describe_version, version_log
 from mootcourt.storage.optimization import Attack, Candidate, Optimization, Round, read_attacks
 from mootcourt.storage.store import Store
 
-_QUOTING = ("Hole", "Doubtful gold")  # the terminal quotes a few of these, and a page shows them all in full
+# The terminal quotes a few holes and doubts. A page shows them all, and leads with the result.
+_SHOWN_OTHERWISE = ("Hole", "Doubtful gold", "Result", "See")
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,8 +54,8 @@ class OptimizationView:
         return Tried(ref, found, changed, diagnosis, stored["mistakes"] if own else [])
 
 
-def without_quotes(readout: Readout) -> Readout:
-    kept = [[fact for fact in each.facts if fact.name not in _QUOTING] for each in readout.sections]
+def for_a_page(readout: Readout) -> Readout:
+    kept = [[fact for fact in each.facts if fact.name not in _SHOWN_OTHERWISE] for each in readout.sections]
     return replace(
         readout, sections=[replace(each, facts=facts) for each, facts in zip(readout.sections, kept, strict=True)]
     )

@@ -16,7 +16,7 @@ from mootcourt.storage.search import is_wrong
 from mootcourt.web import figures, formats, marks
 from mootcourt.web.family_tree import family_tree
 from mootcourt.web.headlines import headline
-from mootcourt.web.optimization_view import without_quotes
+from mootcourt.web.optimization_view import for_a_page
 from mootcourt.web.preference_graph import best_first, diagram
 from mootcourt.web.turns import shown_turns
 from mootcourt.web.word_changes import word_changes
@@ -60,7 +60,7 @@ def environment(*, standalone: bool, quotes_rows: bool = True) -> Environment:
         "headline": headline,
         "word_changes": word_changes,
         "marks": marks,
-        "without_quotes": without_quotes,
+        "for_a_page": for_a_page,
         "shown_turns": shown_turns,
         "is_wrong": is_wrong,
         "case_hash": case_hash,

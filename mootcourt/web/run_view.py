@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 from mootcourt.errors import InputError
-from mootcourt.records import Verdict
+from mootcourt.records import PromptVersion, Verdict
+from mootcourt.specs.judging import JudgeSpec
 from mootcourt.storage.browse import JudgedRow, JudgedRows, entry_counts, judged_parts
 from mootcourt.storage.descriptions import Transcript
 from mootcourt.storage.inputs import StoredRows, run_parts
@@ -21,6 +22,7 @@ class RunView:
     def __init__(self, store: Store, ref: str) -> None:
         row = find_run(store, ref)
         self.store, self.id, self.kind, self.summary, self.settings = store, row.id, row.kind, row.summary, row.settings
+        self._judge = row.prompts.get("judge")
         self.about = describe_run(store, row)
         self.live = self.about["status"] == "running"
 
@@ -37,6 +39,9 @@ class RunView:
         """The parts that hold verdicts, the main one first. A sealed test stays sealed."""
         fitted = {"data": self.summary, **{method["name"]: method for method in self.summary.get("methods", ())}}
         thresholds = {name: each["calibration"]["threshold"] for name, each in fitted.items() if "calibration" in each}
+        if self._judge and self._judge.get("threshold") is not None:
+            kept = JudgeSpec.model_construct(None, **self.settings).kept_threshold(PromptVersion.from_json(self._judge))
+            thresholds.setdefault("data", 0.5 if kept is None else kept)
         return {
             name: JudgedRows(self.id, name, self.parts[name], judge, thresholds.get(name, 0.5))
             for name, judge in judged_parts(self.store, self.id).items()

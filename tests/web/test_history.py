@@ -69,9 +69,8 @@ def test_a_rejected_draft_shows_its_reason_and_its_whole_rule(court, server, moo
 def test_each_run_keeps_its_own_reasons_and_versions_are_compared_across_runs(court, viewer):
     first, second = (tune(court, gold_rows(size), ablate=["generator"]) for size in (48, 96))
     for found in (first, second):
-        evidence = found["candidates"]["cloth@2"]["evidence"]
-        told = "Fixed {wins} and broke {losses} of {rows} rows".format(**evidence)
-        assert told in read(viewer, f"/runs/{found['run']}/rounds")
+        assert found["candidates"]["cloth@2"]["reason"][1:] in read(viewer, f"/runs/{found['run']}/rounds")
+    assert first["candidates"]["cloth@2"]["reason"] != second["candidates"]["cloth@2"]["reason"]
     court.label(gold_rows(8, start=200), judge="cloth@1", method="single", model="other")
     court.label(gold_rows(12, start=198), judge="cloth@2", method="single", model="other")
     for run in (first, second):
