@@ -72,5 +72,5 @@ def _ready(
 
 def _cpu_has_bfloat16() -> bool:
     """In hardware. Any other CPU imitates it, several times more slowly than it works in full precision."""
-    features = getattr(torch.cpu, "get_capabilities", dict)()  # an older torch cannot say
+    features: dict[str, object] = getattr(torch.cpu, "get_capabilities", dict)()  # an older torch cannot say
     return best_device().type == "cpu" and bool(features.get("avx512_bf16") or features.get("amx_bf16"))
