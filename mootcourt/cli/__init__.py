@@ -2,7 +2,6 @@
 
 import gc
 from importlib import import_module
-from typing import Any
 
 import click
 
@@ -54,7 +53,7 @@ class Moot(click.Group):
             with formatter.section(title):
                 formatter.write_dl([(f"{name:8}", purpose) for name, purpose in section.items()])
 
-    def invoke(self, ctx: click.Context) -> Any:
+    def invoke(self, ctx: click.Context) -> object:
         try:
             return super().invoke(ctx)
         except MootError as error:

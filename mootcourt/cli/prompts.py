@@ -63,8 +63,10 @@ def log(name: str, rounds: bool, chart: str | None, db: str | None, as_json: boo
 
     if chart is not None:
         _history(db).chart(name, chart)
-    find, show = (trajectory, show_trajectory) if rounds else (version_log, show_log)
-    _present(find(open_store(db), name), show, as_json)
+    if rounds:
+        _present(trajectory(open_store(db), name), show_trajectory, as_json)
+    else:
+        _present(version_log(open_store(db), name), show_log, as_json)
 
 
 @command.command()

@@ -3,7 +3,7 @@
 import signal
 import sys
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 @spec_options(ServeSpec)
 @db_option
 @json_option
-def command(db: str | None, as_json: bool, **options: Any) -> None:
+def command(db: str | None, as_json: bool, **options: object) -> None:
     """Serve a judge over HTTP: its verdicts, and rewards for verl, OpenRLHF or your own trainer. Ctrl-C ends it.
 
     \b
@@ -34,7 +34,7 @@ def command(db: str | None, as_json: bool, **options: Any) -> None:
     conclude(summary, lambda served: show_facts(reward_facts(served)), as_json=as_json, resumable=False)
 
 
-async def _serve(court: "AsyncCourt", options: dict[str, Any]) -> dict[str, Any]:
+async def _serve(court: "AsyncCourt", options: dict[str, object]) -> dict[str, object]:
     from mootcourt.jobs.rank.live import live_rewards
     from mootcourt.web.guard import http_server, listen, token_for
     from mootcourt.web.service.app import reward_service

@@ -39,9 +39,9 @@ def output_option(help: str, metavar: str = "FILE") -> Output:
     return option(None, help, metavar=metavar, steers=False, writes=True, exclude=True)
 
 
-def file_option(help: str, *, writes: bool = False) -> Source:
+def file_option(help: str) -> Source:
     """Declare a file or table. A run stores its rows, never the setting."""
-    return option(None, help, metavar="FILE", steers=False, writes=writes, exclude=True)
+    return option(None, help, metavar="FILE", steers=False, exclude=True)
 
 
 def traits_of(field: FieldInfo) -> Mapping[str, JsonValue]:

@@ -2,7 +2,7 @@
 
 from typing import Literal, get_args
 
-from mootcourt.specs.base import Source, file_option, idle_unless, option
+from mootcourt.specs.base import Output, Source, file_option, idle_unless, option, output_option
 from mootcourt.specs.batch import BatchSpec
 from mootcourt.specs.columns import ColumnSpec, ReviewOptions
 from mootcourt.specs.gate import GateOptions
@@ -23,7 +23,7 @@ class EvaluateSpec(GateOptions, DryRunOption, ReviewOptions, CascadeSpec, Column
     labeller: list[str] = option([], "One labeller's column; give it once for each.", metavar="COLUMN")
     cluster: list[str] = option([], "Rows that share this column count as one prompt's.", metavar="COLUMN")
     trained_on: Source = file_option("Rows that the judge was trained on elsewhere, to check for leaks.")
-    out: Source = file_option("Write the labelled rows with their verdicts, leaks and doubts.", writes=True)
+    out: Output = output_option("Write the labelled rows with their verdicts, leaks and doubts.")
     fail_under: float | None = option(
         None,
         "Exit with status 3 if the accuracy is under this, such as 0.9.",
@@ -51,7 +51,7 @@ class CompareSpec(GateOptions, DryRunOption, ReviewOptions, WithoutCascade, Colu
         None, "The column of two files that holds their verdicts, if not moot_verdict.", metavar="COLUMN"
     )
     gold: Source = file_option("Labels for a random sample of the rows, besides any that they have.")
-    out: Source = file_option("Write the rows whose verdicts differ.", writes=True)
+    out: Output = output_option("Write the rows whose verdicts differ.")
     fail_if_worse: float | None = option(
         None,
         "Exit with status 3 if SECOND's pass rate is more than this many points lower.",

@@ -1,6 +1,6 @@
 """Settings shared by every operation that calls a model, and by every one that judges."""
 
-from typing import Any, Literal, NamedTuple, Self
+from typing import Literal, NamedTuple, Self
 
 from pydantic import field_serializer, field_validator, model_validator
 
@@ -133,7 +133,7 @@ class MethodOptions(Spec):
 
 
 class JudgeSpec(MethodOptions, CallSpec):
-    judge: Any = option(
+    judge: object = option(
         "helpfulness",
         "A built-in judge, a file of rules, a rubric (.toml), or a stored NAME[@VERSION].",
         metavar="JUDGE",
@@ -142,10 +142,10 @@ class JudgeSpec(MethodOptions, CallSpec):
     template: dict[str, str] = option({}, "Replace a role's Jinja template.", metavar="ROLE=FILE", exclude=True)
     exemplars: Source = file_option("Example rows; the judge sees those with the most similar prompts.")
     shots: int = option(3, "Exemplars shown for each row.", metavar="N", ge=1, le=50)
-    embeddings: Any = option(None, "Retrieve with this LangChain Embeddings (Python only).")
+    embeddings: object = option(None, "Retrieve with this LangChain Embeddings (Python only).")
 
     @field_serializer("embeddings")
-    def embeddings_identity(self, embeddings: Any) -> str | None:
+    def embeddings_identity(self, embeddings: object) -> str | None:
         """A run keeps a name for the object, which is all that a replay needs."""
         if embeddings is None or isinstance(embeddings, str):
             return embeddings
@@ -173,7 +173,7 @@ class CalibratedSpec(JudgeSpec):
 
 class CascadeSpec(CalibratedSpec):
     first_model: str | None = option(None, "A cheaper model for the cascade's first stage.", metavar="NAME")
-    first_judge: Any = option(
+    first_judge: object = option(
         None, "Another judge for the cascade's first stage, such as a trained one.", metavar="JUDGE", exclude=True
     )
     max_error: float = option(

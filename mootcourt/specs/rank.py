@@ -1,6 +1,6 @@
 """Settings of `moot rank`, and of the rewards that trainers ask for."""
 
-from typing import Any, Literal, Self, get_args
+from typing import Literal, Self, get_args
 
 from pydantic import model_validator
 
@@ -31,7 +31,7 @@ class RewardOptions(CascadeSpec):
 
     @model_validator(mode="before")
     @classmethod
-    def _suit_the_schedule(cls, options: dict[str, Any]) -> dict[str, Any]:
+    def _suit_the_schedule(cls, options: dict[str, object]) -> dict[str, object]:
         """A count of wins ignores the opponents and the sides, which only a full schedule evens out."""
         return {"reward": "bradley-terry-sides", **options} if options.get("schedule") == "sparse" else options
 

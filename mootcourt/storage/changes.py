@@ -194,12 +194,12 @@ def _effect(before: _Result, after: _Result) -> Effect:
 
 
 def _cases(store: Store, wanted: list[_Result]) -> list[Case]:
-    bodies = {}
+    cases: dict[tuple[str, int], Case] = {}
     for dataset in {result.part.dataset for result in wanted}:
         positions = [result.position for result in wanted if result.part.dataset == dataset]
         found = store.read(select(inputs).where(inputs.c.dataset == dataset, inputs.c.position.in_(positions)))
-        bodies |= {(dataset, row.position): row.body for row in found}
-    return [Case(**bodies[result.part.dataset, result.position]) for result in wanted]
+        cases |= {(dataset, row.position): Case(**row.body) for row in found}
+    return [cases[result.part.dataset, result.position] for result in wanted]
 
 
 def _described(held: list[_Part]) -> str:

@@ -46,7 +46,7 @@ class StoredRows:
         """The first row as it is stored."""
         return self.store.read(select(inputs.c.body).where(inputs.c.dataset == self.dataset).limit(1))[0].body
 
-    def as_part(self, run_id: str, name: str, judge: str | None) -> dict[str, Any]:
+    def as_part(self, run_id: str, name: str, judge: str | None) -> dict[str, object]:
         described = {"dataset": self.dataset, "record": self.record, "size": self.size, "source": self.source}
         return {"run_id": run_id, "name": name, "judge": judge, **described}
 

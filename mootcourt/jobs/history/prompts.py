@@ -1,11 +1,11 @@
 """`court.prompts`: stored prompt versions, from Python. A `ref` is NAME, NAME@3 or NAME@ALIAS."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from mootcourt.data.write import Destination, check_destination, check_output, replacing
 from mootcourt.errors import InputError
@@ -51,7 +51,7 @@ class PromptHistory:
         """Every version, oldest first, with its parent, edit, evidence and validation accuracy."""
         return _frame(lineage.version_log(self._store, name))
 
-    def show(self, ref: str) -> dict[str, Any]:
+    def show(self, ref: str) -> lineage.Described:
         return lineage.describe_version(self._store, ref)
 
     def diff(self, old: str, new: str) -> "DataFrame":
@@ -169,7 +169,7 @@ class PromptHistory:
         return Report({"rows": len(rows)}, [*columns, *facts], lambda: rows)
 
 
-def _frame(rows: Any, columns: tuple[str, ...] | None = None) -> "DataFrame":
+def _frame(rows: Sequence[Mapping[str, object]], columns: tuple[str, ...] | None = None) -> "DataFrame":
     from pandas import DataFrame
 
-    return DataFrame(rows, columns=columns)
+    return DataFrame([*rows], columns=columns)

@@ -7,7 +7,7 @@ from itertools import chain, islice
 from os import PathLike
 from os.path import isfile
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from mootcourt.data.cases import load_cases
 from mootcourt.data.leaks import Seen
@@ -29,6 +29,7 @@ from mootcourt.specs.columns import FileSpec
 from mootcourt.specs.judging import CalibratedSpec, CascadeSpec, JudgeSpec
 from mootcourt.specs.text_files import read_text
 from mootcourt.storage.history import BEST, find_current, find_version, resolve_version
+from mootcourt.storage.inputs import StoredRows
 from mootcourt.storage.provenance import training_rows, tuning_method
 from mootcourt.storage.store import Store
 
@@ -53,7 +54,7 @@ def resolve_judge(store: Store, spec: JudgeSpec) -> PromptVersion:
     return replace(prompt, templates={**prompt.templates, **replaced}, number=None)
 
 
-def find_judge(store: Store, judge: Any, option: str = "--judge") -> PromptVersion:
+def find_judge(store: Store, judge: object, option: str = "--judge") -> PromptVersion:
     """From a function, a list of rules, a file, a built-in's name or a stored version."""
     if isinstance(judge, PromptVersion):
         return judge
@@ -122,7 +123,9 @@ def _refuse_unfit(spec: JudgeSpec, prompts: Mapping[str, PromptVersion]) -> None
         raise InputError("Such a judge cannot debate. Give it as --first-judge, and the debate's rules as --judge.")
 
 
-def _gold_parts(spec: Any, prompts: Mapping[str, PromptVersion], data: Rows, trained_on: list[Any]) -> dict[str, Rows]:
+def _gold_parts(
+    spec: CalibratedSpec, prompts: Mapping[str, PromptVersion], data: Rows, trained_on: list[StoredRows]
+) -> dict[str, Rows]:
     """The labelled rows to calibrate on, and apart from them those that would make the result look too good."""
     scale = scale_of(prompts["judge"])
     if not (scale.gates or spec.traits.bounded):
@@ -130,6 +133,7 @@ def _gold_parts(spec: Any, prompts: Mapping[str, PromptVersion], data: Rows, tra
             f"--gold sets the threshold between pass and fail, and nothing passes under {prompts['judge'].ref}. "
             "To measure it on gold rows, use `moot eval`."
         )
+    assert isinstance(spec, FileSpec)
     file = load_cases(spec.gold, spec.for_other_files(), needs=(*prompts["judge"].needs, "label"), scale=scale)
     gold = [case for case in file if case.label or (case.marks and not scale.gates)]
     if any(getattr(row, "is_pair", False) for row in islice(data, 1)):

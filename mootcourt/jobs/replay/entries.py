@@ -44,7 +44,9 @@ def cross_check(store: Store, run: StoredRun, replies: Replies, tallies: Mapping
     for entry in bodies["round"]:
         _check_accuracy(f"Round {entry['round']}", entry, _tally_of(run, tallies, "validation", entry["version"]))
     for entry in bodies["outcome"]:
-        _check_accuracy("The sealed test", entry, _tally_of(run, tallies, "test", entry["best"]))
+        if not any(tally.decisions[None] for part, tally in tallies.items() if part.startswith("test")):
+            # Otherwise its accuracy is of those rows alone on which both versions gave a verdict.
+            _check_accuracy("The sealed test", entry, _tally_of(run, tallies, "test", entry["best"]))
     for entry in bodies["method"]:
         _check_accuracy(f"The method {entry['name']}", entry, tallies.get(str(entry["name"])))
     for entry in bodies["candidate"]:
@@ -82,12 +84,7 @@ def _tally_of(run: StoredRun, tallies: Mapping[str, Tally], split: str, ref: Jso
 
 def _check_accuracy(what: str, figures: Json, tally: Tally | None) -> None:
     stated = figures.get("accuracy")
-    if (
-        tally
-        and tally.labelled
-        and isinstance(stated, float)
-        and (what != "The sealed test" or not tally.decisions[None])
-    ):
+    if tally and tally.labelled and isinstance(stated, float):
         found = tally.right / tally.labelled
         require(isclose(stated, found), f"{what} has an accuracy of {stated:.1%}, and its verdicts give {found:.1%}.")
 

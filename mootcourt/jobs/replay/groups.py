@@ -104,7 +104,9 @@ def _ranked(run: StoredRun, ranking: Ranking, responses: list[str]) -> Iterator[
                 yield response, _single("good" if score else "bad", reason)
             elif score is not None:
                 one_reply = (
-                    plain and run.settings.get("method") in ("single", "debate") and not reason.startswith("Calib")
+                    plain
+                    and run.settings.get("method") in ("single", "debate")
+                    and not reason.startswith("Calibrated to")
                 )
                 yield (
                     response,
