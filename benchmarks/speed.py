@@ -23,14 +23,18 @@ INSTRUCTIONS = "\n".join([JUDGE.task, *JUDGE.rules])
 
 def label(rows, url, concurrency=64, *options):
     model = ["--model", "scripted", "--base-url", url, "--concurrency", concurrency]
-    return [*MOOT, "label", rows, "--out", "out" + Path(rows).suffix, *model, *options]
+    return [*MOOT, "label", rows, "--out", "out" + Path(rows).suffix, "--method", "debate", *model, *options]
 
 
-def clients(peers):
-    def peer(name):
-        return lambda rows, url, width: [peers, "-m", f"benchmarks.peers.with_{name}", rows, url, width, INSTRUCTIONS]
+def clients(arguments):
+    peers = arguments.peers
 
-    return {"mootcourt": label, **({"DSPy": peer("dspy"), "LangGraph": peer("langgraph")} if peers else {})}
+    def peer(name, *more):
+        module = f"benchmarks.peers.with_{name}"
+        return lambda rows, url, width: [peers, "-m", module, rows, url, width, INSTRUCTIONS, *more]
+
+    others = {"DSPy": peer("dspy"), "DSPy, lean": peer("dspy", "lean"), "LangGraph": peer("langgraph")}
+    return {"mootcourt": label, **{name: each for name, each in others.items() if peers and name not in arguments.skip}}
 
 
 def label_new_rows(client, url, cases, width):
@@ -45,10 +49,10 @@ def label_new_rows(client, url, cases, width):
 
 def cpu(arguments):
     """Start-up is a job of a few rows. The cost of a call is what a large job adds to that."""
-    measured = {name: [] for name in clients(arguments.peers)}
+    measured = {name: [] for name in clients(arguments)}
     with scripted_server() as url:
         for _ in range(arguments.repeats):
-            for name, client in clients(arguments.peers).items():
+            for name, client in clients(arguments).items():
                 few, many = (label_new_rows(client, url, cases, 64) for cases in (FEW_CASES, FEW_CASES + 2000))
                 measured[name].append(((many.cpu_seconds - few.cpu_seconds) / (2000 * CALLS_PER_CASE), few.seconds))
     ours = median(call for call, _ in measured["mootcourt"])
@@ -58,7 +62,7 @@ def cpu(arguments):
 
 
 def sizes(arguments):
-    for name, client in clients(arguments.peers).items():
+    for name, client in clients(arguments).items():
         with ScriptedServer() as server:
             label_new_rows(client, server.url, FEW_CASES, 64)
         print(f"{name}: {mean(len(prompt_of(body)) for body in server.requests):.0f} characters a prompt")
@@ -67,7 +71,7 @@ def sizes(arguments):
 def throughput(arguments):
     """At 1 s a reply and 256 requests in flight, the ideal is 256 calls a second."""
     with scripted_server("--latency", 1) as url, scripted_server() as instant:
-        for name, client in clients(arguments.peers).items():
+        for name, client in clients(arguments).items():
             # The peers limit cases, not requests. Their cases make 4 calls in 3 s, so 192 average 256 requests.
             width = 256 if name == "mootcourt" else 192
             start_up = label_new_rows(client, instant, FEW_CASES, width).seconds
@@ -113,6 +117,7 @@ if __name__ == "__main__":
     parts = {part.__name__: part for part in (sizes, cpu, throughput, growth, resume, start)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--peers", type=lambda path: Path(path).absolute(), help="the Python that has the peers")
+    parser.add_argument("--skip", action="append", default=[], help="a peer to leave out")
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--only", choices=parts, action="append")
     arguments = parser.parse_args()

@@ -1,35 +1,24 @@
-"""DSPy: async, with its default adapter (cheaper than its JSON one), its disk cache and a pool of 1,000 connections."""
+"""DSPy's debate: async, with its default adapter, which is cheaper than its JSON one. A last argument asks for lean."""
 
 import asyncio
-from functools import partial
-from typing import Literal
-
-import dspy
-from dspy.clients import execution
+import sys
 
 from benchmarks.peers.driver import INSTRUCTIONS, URL, label_all
+from benchmarks.peers.dspy_setup import agents
 
-execution.RouterConfig = partial(execution.RouterConfig, max_connections=1000)  # dspy.LM has no setting for it
-dspy.configure_cache(enable_disk_cache=True, disk_cache_dir="cache")
-dspy.configure(lm=dspy.LM("openai/gpt-4o-mini", model_type="chat", api_base=URL, api_key="none"))
-
-
-def agent(signature, role):
-    return dspy.Predict(dspy.Signature(signature, f"{role} {INSTRUCTIONS}", custom_types={"Literal": Literal}))
-
-
-DECISION = "reason: str, verdict: Literal['good', 'bad']"
-positive = agent("prompt, response -> points: list[str]", "Argue for.")
-negative = agent("prompt, response -> points: list[str]", "Argue against.")
-judge = agent(f"prompt, response, pros: list[str], cons: list[str] -> {DECISION}", "Judge.")
-reflect = agent(f"prompt, response, pros: list[str], cons: list[str], ruling -> {DECISION}", "Review.")
+agent = agents(URL, INSTRUCTIONS, lean=sys.argv[-1] == "lean")
+DECISION = "reason: str, verdict: {verdict}"
+positive = agent("prompt, response -> points: {points}", "Argue for.")
+negative = agent("prompt, response -> points: {points}", "Argue against.")
+judge = agent("prompt, response -> " + DECISION, "Judge.")
+reflect = agent("prompt, response, pros: {points}, cons: {points}, ruling -> " + DECISION, "Review.")
 
 
 async def debate(position, prompt, response):
     case = {"prompt": prompt, "response": response}
+    ruling = await judge.acall(**case)
     pros, cons = await asyncio.gather(positive.acall(**case), negative.acall(**case))
     argued = {**case, "pros": pros.points, "cons": cons.points}
-    ruling = await judge.acall(**argued)
     return (await reflect.acall(**argued, ruling=f"{ruling.verdict}: {ruling.reason}")).verdict
 
 

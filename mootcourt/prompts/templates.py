@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 from importlib.resources import files
+from typing import ClassVar
 
 from jinja2 import DictLoader, StrictUndefined, Template, TemplateSyntaxError
 from jinja2.sandbox import ImmutableSandboxedEnvironment
@@ -66,6 +67,17 @@ def criteria(judge: PromptVersion) -> list[str]:
     return [part.explained() for part in scale_of(judge).parts] if judge.rubric else []
 
 
+class _Sandbox(ImmutableSandboxedEnvironment):
+    """Whether an attribute is safe depends only on its name and its owner's type, and asking is half of a render."""
+
+    _answers: ClassVar[dict[tuple[type, str], bool]] = {}
+
+    def is_safe_attribute(self, obj: object, attr: str, value: object) -> bool:
+        if (asked := (type(obj), attr)) not in self._answers:
+            self._answers[asked] = super().is_safe_attribute(obj, attr, value)
+        return self._answers[asked]
+
+
 class Templates:
     """A set of templates that can include and import one another.
 
@@ -75,7 +87,7 @@ class Templates:
     def __init__(self, sources: Mapping[str, str]) -> None:
         self._sources = dict(sources)
         self._compiled: dict[str, list[tuple[str, Template]]] = {}
-        self._environment = ImmutableSandboxedEnvironment(
+        self._environment = _Sandbox(
             loader=DictLoader(self._sources),
             undefined=StrictUndefined,
             trim_blocks=True,

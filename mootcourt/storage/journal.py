@@ -23,12 +23,13 @@ USABLE, RETRIED, FAILED = "usable", "retried", "failed"
 
 T = TypeVar("T")
 
-_LOOK_UP = (
+_CALLS = (
     select(calls.c.key, calls.c.id, calls.c.outcome, calls.c.reply, calls.c.error, calls.c.run_id, reuses.c.run_id)
     .outerjoin(reuses, and_(reuses.c.call_id == calls.c.id, reuses.c.run_id == bindparam("run_id")))
-    .where(calls.c.key.in_(bindparam("keys", expanding=True)))
     .order_by(calls.c.created)
 )
+_LOOK_UP = _CALLS.where(calls.c.key.in_(bindparam("keys", expanding=True)))
+_LOOK_UP_ONE = _CALLS.where(calls.c.key == bindparam("keys"))  # it needs no new text for each use
 
 
 class StoredCall(NamedTuple):
@@ -141,7 +142,8 @@ class Journal:
 
     def _read(self, keys: list[str]) -> dict[str, list[StoredCall]]:
         found = defaultdict(list)
-        rows = self.store.read(_LOOK_UP, {"keys": keys, "run_id": self.run_id})
+        query, wanted = (_LOOK_UP, keys) if len(keys) > 1 else (_LOOK_UP_ONE, keys[0])
+        rows = self.store.read(query, {"keys": wanted, "run_id": self.run_id})
         for key, call_id, outcome, reply, error, payer, reuser in rows:
             found[key].append(StoredCall(call_id, outcome, reply, error, self.run_id in (payer, reuser), payer))
         return found

@@ -115,7 +115,9 @@ async def test_the_graph_is_a_subgraph_that_streams_its_agents_steps(court, serv
     thread = {"configurable": {"thread_id": "1"}}
     steps = [each async for each in app.astream(row | {"mood": "calm"}, thread, stream_mode="updates", subgraphs=True)]
     assert sorted(name for inside, update in steps if inside for name in update) == sorted([*agents, "read", "verdict"])
-    assert steps[-1][1] == {"check": judge.graph.invoke(row)} == {"check": {"verdict": judge(**row)}}
+    assert all(update[name] for _, update in steps for name in update.keys() & {*agents} - {"glance"})
+    assert steps[-1][1]["check"]["verdict"] == judge.graph.invoke(row)["verdict"] == judge(**row)
+    assert "verdict" in judge.graph.get_output_jsonschema()["properties"]
 
 
 def test_a_debate_hears_the_agents_that_a_user_adds_or_replaces_and_their_failures_count(court, server):

@@ -2,25 +2,28 @@
 
 from collections.abc import Awaitable, Callable, Mapping
 from functools import partial
-from typing import TYPE_CHECKING, TypeAlias, cast
+from typing import TYPE_CHECKING, Annotated, TypeAlias, cast
 
 from langchain_core.runnables import RunnableLambda
 from langgraph.graph import END, START, StateGraph
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.runtime import Runtime
+from pydantic import GetPydanticSchema
+from pydantic_core import core_schema
 from typing_extensions import TypedDict
 
 from mootcourt.data.needs import needed_columns
-from mootcourt.graphs.debate import Debate, connect, is_settled, node_for
+from mootcourt.graphs.debate import Courtroom, Debate, connect, is_settled, node_for
 from mootcourt.judges.calibration import Calibrated, at_threshold
 from mootcourt.judges.cascade import NOT_ASKED, Cascade
 from mootcourt.judges.debate import Debater
-from mootcourt.records import Verdict
+from mootcourt.records import Answer, Verdict
 
 if TYPE_CHECKING:
     from mootcourt.jobs.serving.judge import OpenRun
 
 Update = Mapping[str, object]
+Points = dict[str, list[str]]  # by advocate
 Text = str | list[object]  # or messages, or passages
 COLUMNS = {
     "prompt": Text,
@@ -32,12 +35,21 @@ COLUMNS = {
 }
 
 
+def _gathered(so_far: Points, more: Points) -> Points:
+    """Nothing clears them, as each row begins."""
+    return so_far | more if more else {}
+
+
 class Steps(Debate, total=False):
+    moot_points: Annotated[Points, _gathered]
     glance: Verdict  # of a cascade's first stage, where that is another model or judge
 
 
 class Output(TypedDict):
-    verdict: Verdict
+    """A subgraph streams only these keys."""
+
+    verdict: Annotated[Verdict, GetPydanticSchema(lambda *_: core_schema.any_schema())]  # its fields nest without end
+    moot_points: Annotated[Points, _gathered]
 
 
 JudgeGraph: TypeAlias = CompiledStateGraph[Steps, None, Update, Output]
@@ -69,7 +81,7 @@ def judge_graph(run: "OpenRun", court: object) -> JudgeGraph:
         row = {name: state.get(name) for name in columns}
         if row.get("prompt") and row.get("response") is not None:  # the messages are then the app's own business
             row.pop("messages", None)
-        return {"case": verdicts.read(row)}
+        return {"case": verdicts.read(row), "moot_points": {}}
 
     async def rule(state: Steps) -> Update:
         return {"verdict": await judge(state["case"])}
@@ -93,10 +105,17 @@ def judge_graph(run: "OpenRun", court: object) -> JudgeGraph:
         return graph.compile(name="judge")
     room, first, exits = Runtime(context=debater.room), "read", {"judge": lambda state: is_settled(state, room)}
     for name in debater.nodes:
-        add(name, partial(node_for(name), runtime=room))
+        add(name, partial(_speak, name, room))
     if cascade and cascade.cheap:
         add(first := "glance", glance)
         graph.add_edge("read", first)
         exits[first] = lambda state: bool(cascade.settled_by(state["glance"]))
     connect(graph, debater.nodes, first, "verdict", exits)
     return graph.compile(name="judge")
+
+
+async def _speak(name: str, room: Runtime[Courtroom], state: Steps) -> Update:
+    update = await node_for(name)(state, room)
+    if argued := cast(dict[str, list[Answer]], update.get("others", update)).get(name):
+        return {**update, "moot_points": {name: [] if argued[0].error else argued[0].texts("points")}}
+    return update

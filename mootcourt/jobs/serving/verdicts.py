@@ -3,13 +3,15 @@
 import asyncio
 from collections import Counter
 from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from typing import Self, cast
 
 from mootcourt.data.cases import load_cases
+from mootcourt.data.limits import RowProblem
 from mootcourt.data.names import listing
 from mootcourt.data.needs import lacking
+from mootcourt.data.row_reader import RowReader
 from mootcourt.data.sources import Reading
 from mootcourt.data.table import Table
 from mootcourt.errors import InputError
@@ -29,6 +31,8 @@ from mootcourt.specs.lasting import LastingSpec, VerdictSpec
 from mootcourt.storage import tables
 from mootcourt.storage.inputs import StoredRows, input_row
 
+PLAIN_COLUMNS = {"prompt", "response", "rival", "context", "reference"}
+LONGEST_PLAIN = 100_000  # characters
 MOST_COUNTED = 100  # kinds of verdict, and of error
 
 
@@ -42,6 +46,7 @@ class LiveVerdicts:
             **{name: getattr(spec, name) for name in spec.model_fields_set & {*FileSpec.model_fields}}
         )
         self._stored, self._decisions, self._errors = Counter[str](), Counter[str](), Counter[str]()
+        self._readers: dict[frozenset[str], RowReader] = {}  # for plain rows, by their columns
         self._pruning = Pruning(run, spec.keep_calls or None)
         run.calls.journaled = spec.keep_calls != 0
 
@@ -71,12 +76,18 @@ class LiveVerdicts:
 
     def _read_columns(self, row: Mapping[str, object]) -> Case:
         given = {name: value for name, value in row.items() if value is not None}
+        plain = frozenset(given) if given.keys() <= PLAIN_COLUMNS and all(map(_is_plain, given.values())) else None
+        if plain in self._readers:
+            with suppress(RowProblem):  # the long way explains it
+                return self._readers[plain](given).case()
         table = Table(Reading("The input", "row", [(1, given)]))
         cases = load_cases(table, self._columns, needs=self.version.needs, scale=scale_of(self.version), keep_rows=True)
         if unused := cases.layout.unused():  # a misspelt `context` would otherwise be left out without a word
             raise InputError(f"The judge would not see {listing(unused)}. To show it, name it in the option `show`.")
         if len(cases) != 1:
             raise InputError("Give one response, or a pair, at a time.")
+        if plain:
+            self._readers[plain] = RowReader(cases.layout, self.version.needs)
         return next(iter(cases))
 
     def _count(self, verdict: Verdict) -> None:
@@ -116,6 +127,11 @@ async def verdicts_beside(run: Run[LastingSpec, Judging]) -> LiveVerdicts:
     is_open = "method" not in run.spec.model_fields_set and "gold" not in run.parts
     spec = run.spec.model_copy(update={"method": "auto"}) if is_open else None
     return await LiveVerdicts.on(cast(Run[LastingSpec, LabelSummary], run), spec)
+
+
+def _is_plain(value: object) -> bool:
+    """Text that spells no messages, so that its row has the layout of any other with these columns."""
+    return isinstance(value, str) and len(value) <= LONGEST_PLAIN and not value.lstrip().startswith(("[", "{"))
 
 
 def _plan(workspace: Workspace, spec: VerdictSpec) -> Plan[VerdictSpec]:
