@@ -37,8 +37,8 @@ def present(summary: "ReplaySummary") -> None:
         say(f"Run {run} does not replay ({how}). {summary['difference']}", "red")
         return
     extent = "" if summary["finished"] else " as far as it got"
-    checked = f"{summary['results'] + summary['entries']:,} results from {summary['calls']:,} calls"
-    say(f"Run {run} replays{extent} ({how}): {checked} {'are the same' if executed else 'are whole and agree'}.")
+    checked = f"{counted(summary['results'] + summary['entries'], 'result')} from {counted(summary['calls'], 'call')}"
+    say(f"Run {run} replays{extent} ({how}): {checked}, {'all the same' if executed else 'whole and in agreement'}.")
     if count := summary["read_differently"]:
         places = ", ".join(summary["read_differently_at"])
         say(f"This version would read {count:,} of the replies differently, which is no failure: {places}.")
