@@ -36,7 +36,7 @@ def waiting(rows: JudgedRows, queue: QueueName, reviewer: str, passed: Collectio
     elif queue == "random":
         # A row that was reviewed for being hard is drawn like any other, or the sample would be too easy.
         done = {*passed, *(at for at, row in rows.reviewed.items() if row.is_random)}
-        drawn = np.random.default_rng(int(rows.stored.dataset, 16)).permutation(rows.stored.size)
+        drawn = np.random.default_rng(list(rows.stored.dataset.encode())).permutation(rows.stored.size)
         yield from (int(at) for at in drawn if at not in done)
     else:
         done, offset = {*passed, *rows.reviewed}, 0

@@ -24,6 +24,8 @@ def headline(summary: Mapping[str, object], message: str | None = None) -> tuple
         case {"test": {"gain": gain, "best": {"accuracy": accuracy}, "significant": clear}}:
             unclear = "" if clear else ", no clear gain"
             return f"{percent(accuracy)} accuracy", f"{points(gain)} points on the sealed test{unclear}"
+        case {"failures": list(kinds), "rules": list(rules)}:
+            return counted(len(rules), "rule"), ", ".join(f"{each['name']} {percent(each['share'])}" for each in kinds)
         case {"splits": _}:
             return "No sealed test", str(summary.get("conclusion") or message or "")
         case {"held_out": {"after": after, "change": change}}:

@@ -10,8 +10,8 @@ from mootcourt.storage.lineage import blame, describe_version, version_log
 from mootcourt.storage.optimization import Attack, Candidate, Optimization, Round, read_attacks
 from mootcourt.storage.store import Store
 
-# The terminal quotes a few holes and doubts. A page shows them all, and leads with the result.
-_SHOWN_OTHERWISE = ("Hole", "Doubtful gold", "Result", "See")
+# The terminal quotes a few rows. A page shows them all, and leads with the result.
+_SHOWN_OTHERWISE = ("Hole", "Doubtful gold", "Example", "Result", "See")
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,7 +8,7 @@ from urllib.parse import quote, urlencode
 from jinja2 import ChainableUndefined, Environment, PackageLoader
 
 from mootcourt.formats import counted, moment, total_cost
-from mootcourt.readouts import audit, compare, evaluate, label, methods, optimize
+from mootcourt.readouts import audit, compare, draft, evaluate, label, methods, optimize
 from mootcourt.records import prompt_text
 from mootcourt.storage.inputs import case_hash
 from mootcourt.storage.reviews import MAX_NOTE_LENGTH
@@ -22,7 +22,7 @@ from mootcourt.web.turns import shown_turns
 from mootcourt.web.word_changes import word_changes
 
 READOUTS = {
-    job.__name__.rpartition(".")[2]: job.readout for job in (audit, compare, evaluate, label, methods, optimize)
+    job.__name__.rpartition(".")[2]: job.readout for job in (audit, compare, draft, evaluate, label, methods, optimize)
 }
 
 

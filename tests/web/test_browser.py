@@ -64,7 +64,7 @@ def test_from_a_run_to_a_diff_to_a_flipped_row_whose_label_is_corrected(runs, pa
     page.goto("/")
     page.get_by_role("link", name="Optimisation").click()
     page.locator(".lineage tr:not(.rejected) a.open").first.click()
-    expect(page.locator(".sides td.good")).to_have_count(1)
+    expect(page.locator(".sides td.good").first).to_be_visible()
     flipped = page.locator("tr:has(a.open)", has_text="fixed").first
     response = flipped.locator("a.open").inner_text()
     flipped.get_by_text("fixed").click()

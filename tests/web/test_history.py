@@ -103,6 +103,17 @@ def test_holes_and_doubtful_gold_are_shown_in_full_unless_rows_must_not_be_quote
     assert "woven cloth" not in report(moot, "cloth", "--rows", 0)
 
 
+def test_a_draft_shows_each_failure_with_its_rows(court, server, moot, viewer):
+    def reflector(system, user):
+        stained = ", ".join(str(number) for number, row in sections(user, "Row").items() if "stain" in row)
+        return judge_of("It has no stain.", failures=[{"name": "Stains", "description": "Marked.", "rows": stained}])
+
+    server.reply = world(reflector=reflector)
+    court.draft([row | {"label": None} for row in gold_rows()], name="cloth", purpose="Can it be sold?")
+    assert re.search("Stains Share 25.0%.*It has a stain.*Rule 1 It has no stain.", read(viewer, "/runs/latest"))
+    assert "Stains 25.0%" in read(viewer, "/") and "woven" not in report(moot, "latest", "--rows", 0)
+
+
 def test_the_first_releases_optimisation_still_has_its_pages(viewer, store, moot):
     fixture = Path(__file__).parents[1] / "fixtures" / "format-0002.db.gz"
     Path("moot.db").write_bytes(gzip.decompress(fixture.read_bytes()))

@@ -5,7 +5,7 @@ import time
 
 from sqlalchemy import update
 
-from mootcourt.storage import tables
+from mootcourt.storage import ownership, tables
 from mootcourt.storage.runs import find_run
 from tests.web.pages import links, read
 from tests.web.world import ANSWERS, reply
@@ -57,9 +57,13 @@ def test_the_list_of_runs_names_files_and_failures(runs, viewer):
     assert re.search(rf"{runs['label']} answers.csv some failed 1 failed", read(viewer, "/"))
 
 
-def test_next_stays_among_the_groups_with_a_cycle(runs, viewer):
-    page = viewer.get(f"/runs/{runs['rank']}/groups?show=cyclic").text.replace("&amp;", "&")
-    first, second, *_ = re.findall(r'<a class="open" href="([^"]*)"', page)
+def test_next_stays_among_the_groups_with_a_cycle(court, viewer):
+    wins = {"a": ("xy", "yz", "zx"), "b": ("xy", "yz", "xz"), "c": ("xy", "yz", "zx")}
+    court.rank(
+        verdicts=[{"group": name, "first": x, "second": y, "winner": "first"} for name in wins for x, y in wins[name]]
+    )
+    page = viewer.get("/runs/latest/groups?show=cyclic").text.replace("&amp;", "&")
+    first, second = re.findall(r'<a class="open" href="([^"]*)"', page)
     assert links(viewer, first)["Next →"] == second
 
 
@@ -81,7 +85,8 @@ def test_a_pairs_run_marks_what_its_file_holds(court, server, viewer):
         assert f"{side} {text}" in page
 
 
-def test_a_service_whose_budget_is_spent_says_so(runs, viewer, store):
+def test_a_service_whose_budget_is_spent_says_so(runs, viewer, store, monkeypatch):
+    monkeypatch.setattr(ownership, "is_live", lambda *_: True)
     spent = {"status": "running", "updated": time.time(), "message": "Reached --max-calls 3."}
     with store.write() as connection:
         connection.execute(update(tables.runs).values(spent))

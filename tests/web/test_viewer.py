@@ -8,7 +8,7 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 from sqlalchemy import update
 
-from mootcourt.storage import tables
+from mootcourt.storage import ownership, tables
 from mootcourt.storage.reviews import read_reviews
 from mootcourt.storage.runs import find_run
 from mootcourt.training.api import train_grpo
@@ -109,7 +109,9 @@ def test_a_transcript_holds_the_whole_debate(runs, viewer):
 
 def test_a_round_shows_the_attack_the_edits_and_the_rules_origins(runs, viewer):
     page = read(viewer, f"/runs/{runs['optimize']}/rounds?round=1")
-    assert re.search(r"Flaw: \w.*fooled it.*accepted.*mistakes? behind it.*The judge is now helpdesk@\d.*round 1", page)
+    assert re.search(
+        r"accepted.*The judge is now helpdesk@\d.*rows? behind it.*round 1.*The trick: \w.*fooled it", page
+    )
 
 
 def test_a_sealed_tests_rows_are_not_shown(runs, viewer):
@@ -143,11 +145,12 @@ def test_what_is_not_there_gets_a_page_that_says_so(runs, viewer, path, status, 
     assert said in read(viewer, path.format(**runs), status)
 
 
-@pytest.mark.parametrize(("silence", "said"), [(0, "Rows 3 of 80"), (600, "Interrupted.")])
-def test_runs_that_have_no_summary_yet_have_pages(runs, viewer, store, silence, said):
+@pytest.mark.parametrize(("alive", "said"), [(True, "Rows 3 of 80"), (False, "Interrupted.")])
+def test_runs_that_have_no_summary_yet_have_pages(runs, viewer, store, monkeypatch, alive, said):
+    monkeypatch.setattr(ownership, "is_live", lambda *_: alive)
     progress = {"stage": "data", "total": 80, "done": 3, "failed": 0}
     with store.write() as connection:
-        state = {"status": "running", "summary": {}, "progress": progress, "updated": time.time() - silence}
+        state = {"status": "running", "summary": {}, "progress": progress, "updated": time.time()}
         connection.execute(update(tables.runs).values(state))
     for run in runs.values():
         assert said in read(viewer, f"/runs/{run}")
