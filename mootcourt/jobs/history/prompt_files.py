@@ -23,7 +23,7 @@ from mootcourt.specs.text_files import LARGEST_FILE, read_text
 LISTS = (".md", ".txt")
 LARGEST_WITH_KEYS = 50_000_000  # bytes, with the keys of over a million training rows
 RETIRED_TEMPLATES = {"coach", "editor"}  # an export of the first release may replace them
-_EXPORTED_FROM = re.compile(r"^<!-- Exported from \S+, hash ([0-9a-f]{32})\.", re.MULTILINE)
+_EXPORTED_FROM = re.compile(r"^<!--\sExported\sfrom\s\S+,\shash\s([0-9a-f]{32})\.", re.MULTILINE)
 _HEX = re.compile(r"(?:[0-9a-f]{2})+")
 
 
