@@ -92,7 +92,8 @@ async def referee(state: Search, runtime: Runtime[Tuning]) -> Changes:
     await tuning.log.save_verdicts(parent)
     rounds = state.rounds
     if state.round and not rounds:  # the start was measured beside the drafts, so their round has the calls
-        rounds = [_close_round(tuning, replace(state, round=0), Spending(cost=tuning.waves.spent.cost and 0), 0)]
+        nothing = Spending(cost=None if tuning.waves.spent.cost is None else 0)
+        rounds = [_close_round(tuning, replace(state, round=0), nothing, waits=0)]
     return {
         "judge": judge,
         "candidates": candidates,
@@ -118,9 +119,8 @@ async def generator(state: Search, runtime: Runtime[Tuning]) -> Changes:
 async def checker(state: Search, runtime: Runtime[Tuning]) -> Changes:
     tuning = runtime.context
     gold = tuning.rows(state.judge, [case for case in tuning.unsealed if case.identity() not in state.doubtful])
-    return {
-        "attacks": await check(tuning.waves, tuning.grading, state.judge, tuning.purpose, gold, state.attacks or [])
-    }
+    checked = await check(tuning.waves, tuning.grading, state.judge, tuning.purpose, gold, state.attacks or [])
+    return {"attacks": checked}
 
 
 async def detector(state: Search, runtime: Runtime[Tuning]) -> Changes:

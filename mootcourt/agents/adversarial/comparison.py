@@ -48,8 +48,9 @@ class Comparison:
         return Evidence(sum(gain > 0 for gain in gains), sum(gain < 0 for gain in gains), len(gains))
 
     def gains_on(self, question: Question) -> list[tuple[Both, float]]:
-        losses = ((row, *(self.grading.losses(row.case, side) for side in (row.old, row.new))) for row in self.rows)
-        return [(row, old[question.name] - new[question.name]) for row, old, new in losses if question.name in old]
+        name, losses = question.name, self.grading.losses
+        with_gold = (row for row in self.rows if question.gold(row.case))
+        return [(row, losses(row.case, row.old)[name] - losses(row.case, row.new)[name]) for row in with_gold]
 
     def broken(self, criteria: Collection[str]) -> list[Case]:
         """The rows on which the new version is worse: on one of these criteria, or on any if none is named."""

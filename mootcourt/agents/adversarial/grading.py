@@ -9,6 +9,7 @@ from mootcourt.records import Case, PromptVersion, Verdict
 from mootcourt.scales import Question, Scale, scale_of
 from mootcourt.scales.binary import BINARY, Decision
 from mootcourt.stats.classification import precision_recall_f1
+from mootcourt.stats.figures import Retrieval
 from mootcourt.stats.intervals import cluster_of, share
 from mootcourt.storage.optimization import Figures
 
@@ -51,7 +52,7 @@ class Grading:
         return self._worded((each, each.gold(case)) for each in self.questions)
 
     def given(self, verdict: Verdict | None) -> str | None:
-        return verdict and self._worded((each, each.given(verdict)) for each in self.questions)
+        return self._worded((each, each.given(verdict)) for each in self.questions) if verdict else None
 
     def has_one_label(self, cases: Iterable[Case]) -> bool:
         """Then a judge is perfect if it gives that label to everything. Pairs are asked in both orders."""
@@ -62,7 +63,7 @@ class Grading:
         if not judged:
             return Figures(rows=0)
         cases, lean = [case for case, _ in judged], self.scale.lean
-        rates = {}
+        rates = Retrieval()
         if self.scale.ends and all(case.label for case in cases):
             high = [(lean(case.label or "") > 0, lean(verdict.decision or "") > 0) for case, verdict in judged]
             rates = precision_recall_f1(*zip(*high, strict=True))

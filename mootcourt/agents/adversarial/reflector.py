@@ -187,8 +187,8 @@ _DOUBTFUL = Field(
 def read_draft(parent: PromptVersion, rows: Sequence[Row], answer: Answer) -> Draft | None:
     """None if it has no rule and describes nothing. What the reply leaves blank stays as in `parent`."""
     cited: dict[str, list[Row]] = {}
-    for written in answer.texts("rules"):
-        line = _NUMBERING.sub("", " ".join(written.split()))
+    for text in answer.texts("rules"):
+        line = _NUMBERING.sub("", " ".join(text.split()))
         citation = _CITATION.search(line)
         if rule := line[: citation.start()] if citation else line:
             cited[rule] = rows_named(citation[1] if citation else "", rows)[:MOST_CITED]

@@ -48,7 +48,9 @@ class Sizes:
     attacking: Price  # the generator's and the checker's calls for one attack
 
     @classmethod
-    def of(cls, spec: OptimizeSpec, models: Mapping[str, PinnedModel], rows: Sequence[Case]) -> Callable[[int], Self]:
+    def of(
+        cls, spec: OptimizeSpec, models: Mapping[str, PinnedModel], rows: Sequence[Case]
+    ) -> Callable[[int], "Sizes"]:
         """The sizes for any number of validation rows, given all the rows that are not sealed.
 
         The prices are estimates, for a judge as long as it may become.
@@ -65,7 +67,7 @@ class Sizes:
         told, shards = judge + WRITER_TOKENS[0], ceil(row * len(rows) / room)
         writing = call("reflector", told + min(room, row * len(rows)), WRITER_TOKENS[1])
 
-        def sizes(validation: int) -> Self:
+        def sizes(validation: int) -> Sizes:
             attacks = _attacks(validation)
             generator = call("generator", told + min(room, ROWS_SHOWN * row), attacks * (response + ATTACK_TOKENS) / 2)
             checker = call("checker", told + min(room, (GOLD_SHOWN + attacks) * row), attacks * ATTACK_TOKENS)

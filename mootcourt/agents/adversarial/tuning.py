@@ -1,7 +1,7 @@
 """What stays the same throughout one optimisation: its rows, its roles and its budget."""
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from mootcourt.agents.adversarial.comparison import Comparison
@@ -31,16 +31,20 @@ class Rechecks(NamedTuple):
     mistakes: list[Case]  # training rows
 
 
+@dataclass
 class Tuning:
-    def __init__(self, run: Run[OptimizeSpec], judge_with: Callable[[PromptVersion, str], Judge]) -> None:
-        self.run, self.spec, first = run, run.spec, run.plan.prompts["judge"]
+    run: Run[OptimizeSpec]
+    judge_with: Callable[[PromptVersion, str], Judge]  # takes a version and a draw
+
+    def __post_init__(self) -> None:
+        run, self.spec, first = self.run, self.run.spec, self.run.plan.prompts["judge"]
         self.train: list[Case] = list(run.plan.inputs["train"])
         self.validation: list[Case] = list(run.plan.inputs.get("validation", ()))
         self.unsealed = [*self.train, *self.validation]
         self.purpose, self.grading = run.plan.prompts["generator"].task, Grading.of(first, self.unsealed)
         self.is_fair_sample = HARD_ROWS not in run.plan.inputs
         self.waves = Waves(run, self.spec.context_tokens)
-        self.detector = Detector(self.waves, judge_with, DEBATE_WAITS if self.spec.traits.debates else 1)
+        self.detector = Detector(self.waves, self.judge_with, DEBATE_WAITS if self.spec.traits.debates else 1)
         # A start that is longer than the limits may stay so: none of a user's rules should go for lack of room.
         limits = max(self.spec.max_words, word_count(first)), max(self.spec.max_rules, len(first.rules))
         self.reflector, self.log = Reflector(self.waves, *limits), TuningLog(run, self.detector, self.unsealed)

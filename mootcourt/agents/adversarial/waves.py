@@ -48,10 +48,12 @@ class Waves:
 
     async def together(self, stage: str, items: Sequence[Item], work: Callable[[Item], Awaitable[T]]) -> list[T]:
         results: dict[int, T] = {}
+
+        async def work_on(position: int, item: Item) -> None:
+            results[position] = await work(item)
+
         try:
-            await self.run.gather(
-                stage, items, lambda _, item: work(item), lambda at, _, result: results.update({at: result})
-            )
+            await self.run.each(stage, items, work_on)
         except Stopped as stopped:
             if not self.run.replaying:  # failures before it must not stop the resumed run a second time
                 await self._note_stop(self._stops + 1, str(stopped))

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from mootcourt.data.write import Destination, check_destination, replacing
 from mootcourt.errors import InputError
-from mootcourt.storage.optimization import round_from
+from mootcourt.storage.optimization import Round, from_stored
 
 FORMATS = (".png", ".svg", ".pdf")
 _LABEL = {"facecolor": "white", "edgecolor": "none", "pad": 1}  # lines pass behind it
@@ -22,7 +22,7 @@ def draw_trajectory(name: str, stored: Sequence[Mapping[str, object]], out: Dest
     from matplotlib.figure import Figure
     from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-    rounds = list(map(round_from, stored))
+    rounds = [from_stored(Round, each) for each in stored]
 
     def series(key: str) -> list[float]:
         return [nan if getattr(each, key) is None else getattr(each, key) for each in rounds]

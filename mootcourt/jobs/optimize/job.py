@@ -81,7 +81,7 @@ async def _conclude(tuning: Tuning, state: Search, found: Optimization) -> Optim
     both = tuning.compare(first, best, rows)
     test = sealed_test(both, tuning.is_fair_sample)
     against_was = None if was is first else sealed_test(tuning.compare(was, best, rows), tuning.is_fair_sample)
-    stays_because = objection(test, first.ref) or (against_was and objection(against_was, was.ref))
+    stays_because = objection(test, first.ref) or (objection(against_was, was.ref) if against_was else None)
     outcome = {"best": best.ref, "judge": (was if stays_because else best).ref, "test": asdict(test)}
     run.record("outcome", 0, outcome)
     if test.best.accuracy is not None:
