@@ -258,6 +258,12 @@ def test_a_short_context_gets_a_smaller_job(court, server):
     assert tune(court, rows, rounds=2)["accuracy"] == 1
 
 
+def test_a_generator_that_writes_nothing_readable_leaves_the_holes_unmeasured(court, server):
+    server.reply = world(generator="")
+    report = tune(court)
+    assert (report["status"], report["accuracy"], report["holes"]["share"]) == ("done", 1, None)
+
+
 def test_rows_that_do_not_fit_at_once_are_read_in_shards(court, server):
     report = tune(court, context_tokens=800, rounds=0)
     *shards, last = told(server, "reflector")

@@ -18,8 +18,9 @@ from mootcourt.runtime.run import Run
 
 SHRINK = 3  # a job that was too much for its model is made this many times smaller
 SMALLEST_JOB = 1500  # bytes of rows
-_TOO_LONG = re.compile("too long")
-_TOO_HARD = re.compile("too long|could not be read|cut off|holds nothing")
+# An answer's error is only text, in the words of a server's back end or of the embedded one.
+_TOO_LONG = re.compile("too long|model's context")
+_TOO_HARD = re.compile(f"{_TOO_LONG.pattern}|The reply|The model got stuck")
 
 T = TypeVar("T")
 Item = TypeVar("Item")
