@@ -71,6 +71,12 @@ def essentials(value):
     return list(map(essentials, value)) if isinstance(value, list) else value
 
 
+def conclusions(summary):
+    """Without their figures, which may rest on fewer rows."""
+    said = [*summary.get("findings", []), summary.get("conclusion") or ""]
+    return {re.sub(r"[\d.,]+", "", text) for text in said if CONCLUSION.search(text)}
+
+
 def perform(command):
     """The exit status, and all that the job leaves for the user."""
     result = CliRunner().invoke(moot, [*command.split(), "--json"], catch_exceptions=False)
@@ -113,8 +119,7 @@ def test_no_failure_becomes_a_result_and_a_healthy_rerun_ends_as_an_undisturbed_
         summary = left["summary"]
         assert status == 1 and summary.get("status") != "done", seed
         assert left["rules"] == START, seed
-        if job == "optimize":
-            assert not CONCLUSION.search(json.dumps([summary.get("findings"), summary.get("conclusion")])), seed
+        assert conclusions(summary) <= (set() if job == "optimize" else conclusions(expected["summary"])), seed
         for row, right in zip(left["rows"], expected["rows"], strict=False):
             assert row["moot_verdict"] == (None if row["moot_error"] else right["moot_verdict"]), seed
         server.reply = healthy

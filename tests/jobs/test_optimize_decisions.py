@@ -65,6 +65,7 @@ def test_a_figure_names_the_rows_that_were_answered(moot, server):
         return REFUSED if first and body["messages"][1]["content"] == first[0] else answer(body)
 
     server.reply = reply
+    assert "fail again will be left out" in moot(*COMMAND, status=1)
     rows = moot(*COMMAND, "--json")["splits"]["validation"]
     assert moot("prompts", "log", "cloth", "--json")[1]["validation_rows"] == rows - 1
 

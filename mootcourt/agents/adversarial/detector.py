@@ -20,6 +20,7 @@ class Detector:
         self._waves, self._judge_with, self._waits = waves, judge_with, waits
         self._verdicts: dict[_Key, Verdict] = {}
         self._cost = 0.0
+        self._some_always_fail = False  # as a too long or filtered row does, which must not block the run for ever
 
     @property
     def mean_cost(self) -> float | None:
@@ -40,9 +41,10 @@ class Detector:
         if not rows:
             return
         found = await self._ask(stage, rows, "")
-        while shortfall := _shortfall(stage, rows, found):
+        while shortfall := _shortfall(stage, rows, found, strict=not self._some_always_fail):
             again = await self._waves.stop(shortfall)
             found |= await self._ask(stage, {key: row for key, row in rows.items() if found[key].error}, again)
+            self._some_always_fail |= any(verdict.error for verdict in found.values())
         self._verdicts |= found
         answers = [answer for verdict in found.values() for answer in verdict.answers]
         self._waves.count(answers, self._waits)
@@ -63,12 +65,17 @@ class Detector:
         return dict(zip(rows, verdicts, strict=True))
 
 
-def _shortfall(stage: str, rows: dict[_Key, tuple[PromptVersion, Case]], found: dict[_Key, Verdict]) -> str | None:
+def _shortfall(
+    stage: str, rows: dict[_Key, tuple[PromptVersion, Case]], found: dict[_Key, Verdict], *, strict: bool
+) -> str | None:
+    """A row that is left out can change the conclusion, so at first even one stops the run."""
     for hashed in dict.fromkeys(hashed for hashed, _ in rows):
         keys = [key for key in rows if key[0] == hashed]
         errors = [error for key in keys if (error := found[key].error)]
-        if len(errors) > max(1, MOST_FAILED * len(keys)):
+        few = len(errors) <= max(1, MOST_FAILED * len(keys))
+        if errors and (strict or not few):
             version = rows[keys[0]][0]
             who = version.ref if version.number else "A draft"
-            return f"{who} failed on {len(errors):,} of {len(keys):,} rows ({stage}). {errors[0]}"
+            later = "\nRows that fail again will be left out." if few else ""
+            return f"{who} failed on {len(errors):,} of {len(keys):,} rows ({stage}). {errors[0]}{later}"
     return None
