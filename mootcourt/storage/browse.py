@@ -173,11 +173,12 @@ class JudgedRows:
     def _select(self, query: RowQuery, *columns: ColumnElement[T]) -> Select[*tuple[T, ...]]:
         """From the rows that meet the query, but for its `show`."""
         conditions = [results.c.run_id == self.run_id, results.c.part == self.part]
+        # Where nothing passes or fails, a judge's only criterion is its verdict.
+        only = (query.said or query.gold) and self.scale.ends is None and len(self.scale.parts) == 1
+        criterion = self.scale.parts[0].name if only else query.criterion
         for kind, column, wanted in (("said", results.c.decision, query.said), ("gold", results.c.gold, query.gold)):
             if wanted:
-                conditions.append(
-                    _tagged(f"{kind} {query.criterion}={wanted}\n") if query.criterion else column == wanted
-                )
+                conditions.append(_tagged(f"{kind} {criterion}={wanted}\n") if criterion else column == wanted)
         for name in query.among:
             if name not in self.lists:
                 raise InputError(f"Run {self.run_id} has no list of rows called '{name}'.")

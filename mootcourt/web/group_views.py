@@ -60,7 +60,7 @@ class GroupViews:
         """The job's own selection is made again, so that the page marks what the output file holds."""
         if self.given is None:
             return []
-        spec, wanted, found = PairsSpec.model_construct(None, **self.settings), EntryFilter(search=search), []
+        spec, wanted, found = PairsSpec().model_copy(update=self.settings), EntryFilter(search=search), []
         for at, entry in page_of_entries(self.store, self.run_id, "candidates", wanted, self.given, offset, limit):
             candidates = [Candidate(**each) for each in entry]
             rows, skipped = select(candidates, spec)

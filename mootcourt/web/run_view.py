@@ -1,6 +1,8 @@
 """What the pages know of one run. Each part is read when a template first asks for it."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 
 from mootcourt.errors import InputError
@@ -83,6 +85,13 @@ class RunView:
         if self.kind == "review":
             return "random", "second"
         return ("unsure", "random", "second") if self.kind in ("label", "judge", "serve") else ("unsure", "second")
+
+    def sides(self) -> Iterator[tuple[str, "RunView"]]:
+        """The runs that a comparison is of, where its sides are runs and they are still stored."""
+        for side in ("first", "second") if self.kind == "compare" else ():
+            if re.fullmatch("[0-9a-f]{8}", ref := str(self.summary.get(side)).partition(":")[0]):
+                with suppress(InputError):
+                    yield side, RunView(self.store, ref)
 
     def facing(self, rows: JudgedRows, shown: Sequence[JudgedRow]) -> dict[int, Verdict]:
         """In a comparison, the other side's verdict on each of these rows that it shares, by position on this side."""

@@ -36,6 +36,9 @@ def test_rows_are_listed_by_a_criterions_marks(runs, viewer, court):
     marks = [(each["case"].marks, each["verdict"].marks) for each in judged]
     fives = sum(said["clarity"] == 5 for _, said in marks)
     wrong = sum(gold["support"] != said["support"] for gold, said in marks)
+    assert listed(viewer, f"/runs/{runs['classes']}/rows?gold=supported") == sum(
+        gold["support"] == "supported" for gold, _ in marks
+    )
     assert 0 < fives == listed(viewer, f"{rows}?criterion=clarity&said=5&gold=4") < 12
     assert 0 < wrong == listed(viewer, f"{rows}?criterion=support&show=wrong") < listed(viewer, f"{rows}?show=wrong")
 
@@ -49,6 +52,10 @@ def test_a_conversation_shows_its_calls_beside_their_results_and_the_turn_at_fau
 
 
 def test_a_comparison_lists_both_verdicts_of_each_row(runs, viewer):
+    assert re.search(
+        rf"Second {runs['label']} .* Method debate Model scripted Data answers.csv",
+        read(viewer, f"/runs/{runs['compare']}"),
+    )
     assert "The other side" in read(viewer, f"/runs/{runs['compare']}/rows?part=second")
     assert "The verdict that it is compared with" in read(viewer, f"/runs/{runs['compare']}/row?part=second&row=1")
 

@@ -150,7 +150,7 @@ def test_runs_that_have_no_summary_yet_have_pages(runs, viewer, store, monkeypat
     monkeypatch.setattr(ownership, "is_live", lambda *_: alive)
     progress = {"stage": "data", "total": 80, "done": 3, "failed": 0}
     with store.write() as connection:
-        state = {"status": "running", "summary": {}, "progress": progress, "updated": time.time()}
+        state = {"status": "running", "message": None, "summary": {}, "progress": progress, "updated": time.time()}
         connection.execute(update(tables.runs).values(state))
     for run in runs.values():
         assert said in read(viewer, f"/runs/{run}")
