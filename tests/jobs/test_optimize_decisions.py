@@ -1,12 +1,18 @@
 """When an optimisation may conclude something, and when it may move a name."""
 
 import json
+import random
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
+from mootcourt.agents.adversarial.comparison import Both, Comparison
+from mootcourt.agents.adversarial.grading import Grading
 from mootcourt.data.splits import seal
-from mootcourt.records import Case
+from mootcourt.jobs.optimize.sealed_test import sealed_test
+from mootcourt.records import Case, Verdict
+from mootcourt.scales.binary import BINARY
 from mootcourt.storage.reviews import Review, save_reviews
 from mootcourt.storage.store import Store
 from tests.scripted_server import Fail, prompt_of
@@ -127,3 +133,19 @@ def test_every_review_teaches_and_only_random_ones_measure(moot, server, random_
         assert not any(case.prompt in "".join(told(server, "judge")) for case in CASES[random_rows:])
     else:
         assert "accuracy" not in done and not done["test"]["significant"] and "random queue" in done["limits"][0]
+
+
+@pytest.mark.parametrize("trials", [1, 4])
+def test_between_equally_good_versions_a_gain_is_seldom_claimed(trials):
+    """Simulated. The trials of one task share their luck, so they must not count as separate evidence."""
+    chance, grading, claimed = random.Random(0), Grading(BINARY, BINARY.parts), 0
+    cases = [replace(case, group=str(n // trials)) for n, case in enumerate(CASES)]
+    for _ in range(200):
+        luck = {case.group: (chance.random() < 0.7, chance.random() < 0.7) for case in cases}
+        said = [
+            [Verdict("good" if right == (case.label == "good") else "bad") for right in luck[case.group]]
+            for case in cases
+        ]
+        both = Comparison(grading, [Both(case, *verdicts) for case, verdicts in zip(cases, said, strict=True)])
+        claimed += sealed_test(both, is_fair_sample=True).significant
+    assert claimed <= 0.05 * 200
