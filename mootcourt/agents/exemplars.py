@@ -2,7 +2,7 @@
 
 import asyncio
 from base64 import b64decode, b64encode
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -10,6 +10,10 @@ from mootcourt.agents.retrieval import LexicalIndex, VectorIndex
 from mootcourt.errors import Stopped
 from mootcourt.records import Case, prompt_text
 from mootcourt.runtime.run import Run
+from mootcourt.specs.judging import JudgeSpec
+
+if TYPE_CHECKING:
+    from langchain_core.embeddings import Embeddings
 
 EMBEDDING_BATCH = 128
 
@@ -17,8 +21,8 @@ EMBEDDING_BATCH = 128
 class Retriever:
     """Its index is built on the first case that the journal does not know, so a replay needs none."""
 
-    def __init__(self, run: Run) -> None:
-        self._run, self._embeddings = run, run.spec.embeddings
+    def __init__(self, run: Run[JudgeSpec]) -> None:
+        self._run, self._embeddings = run, cast("Embeddings", run.spec.embeddings)
         self._embeddings_identity = run.spec.embeddings_identity(self._embeddings)
         self._exemplars: list[Case] = list(run.plan.inputs["exemplars"])
         self._index: Any = None

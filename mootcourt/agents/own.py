@@ -90,8 +90,9 @@ def _as_ruling(said: object, scale: Scale) -> Outcome:
         said = {"score" if is_number and scale.ends else "decision": said}
     if said.get("error"):
         return {"fields": {}, "error": str(said["error"])}
-    score, decision = said.get("score"), said.get("decision", said.get("verdict"))
-    if score is not None and not 0 <= (score := float(score)) <= 1:
+    given, decision = said.get("score"), said.get("decision", said.get("verdict"))
+    score = None if given is None else float(str(given))
+    if score is not None and not 0 <= score <= 1:
         raise ValueError(f"a score is a probability from 0 to 1, not {score}")
     if decision is None and score is not None:
         decision = scale.decision_at(score, 0.5)

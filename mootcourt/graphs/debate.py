@@ -9,12 +9,13 @@ from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from itertools import pairwise, product
 from operator import or_
-from typing import Annotated, Required, TypedDict, TypeVar
+from typing import Annotated, Required, TypedDict
 
 from langchain_core.runnables import RunnableLambda
 from langgraph.graph import END, START, StateGraph
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.runtime import Runtime, get_runtime
+from langgraph.typing import ContextT, InputT, OutputT, StateT
 
 from mootcourt.agents.advocates import argue
 from mootcourt.agents.judge import Heard, rule
@@ -99,7 +100,6 @@ async def reflect(state: Debate, runtime: Runtime[Courtroom]) -> dict[str, Verdi
 
 
 NODES = {node.__name__: node for node in (retrieve, judge, positive, negative, reflect)}
-State = TypeVar("State", bound=Debate)
 
 
 def node_for(name: str) -> Callable[..., Awaitable[Mapping[str, object]]]:
@@ -117,7 +117,11 @@ def debate_graph(nodes: frozenset[str]) -> CompiledStateGraph[Debate, Courtroom,
 
 
 def connect(
-    graph: StateGraph, nodes: Collection[str], start: str, end: str, exits: Mapping[str, Callable[[State], bool]]
+    graph: StateGraph[StateT, ContextT, InputT, OutputT],
+    nodes: Collection[str],
+    start: str,
+    end: str,
+    exits: Mapping[str, Callable[[StateT], bool]],
 ) -> None:
     """Join the stages that have a node. After each node in `exits`, its test can skip to the end."""
     stages = (["retrieve"], ["judge"], [*ADVOCATES, *sorted({*nodes} - NODES.keys())], ["reflect"])
@@ -130,11 +134,11 @@ def connect(
                 graph.add_edge(source, target)
 
 
-def _unless(leaves: Callable[[State], bool], onward: list[str], end: str) -> RunnableLambda[State, list[str]]:
-    def choose(state: State) -> list[str]:
+def _unless(leaves: Callable[[StateT], bool], onward: list[str], end: str) -> RunnableLambda[StateT, list[str]]:
+    def choose(state: StateT) -> list[str]:
         return [end] if leaves(state) else onward
 
-    async def choose_without_a_thread(state: State) -> list[str]:
+    async def choose_without_a_thread(state: StateT) -> list[str]:
         return choose(state)
 
     return RunnableLambda(choose, choose_without_a_thread, name="unless_settled")

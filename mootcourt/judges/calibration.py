@@ -1,6 +1,6 @@
 """`--gold`: deciding by the threshold on the score that gets most gold rows right."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from itertools import islice
 
 from mootcourt.errors import Stopped
@@ -9,7 +9,7 @@ from mootcourt.records import Case, Judge, Verdict, content_hash
 from mootcourt.runtime.budget import Spending
 from mootcourt.runtime.run import Run
 from mootcourt.scales.binary import BINARY
-from mootcourt.specs.judging import MethodOptions
+from mootcourt.specs.judging import JudgeSpec, MethodOptions
 
 TRIES_FOR_A_SCORE = 3  # gold rows
 MOST_FAILED = 0.2  # of the gold rows
@@ -42,7 +42,7 @@ def redecided(verdict: Verdict, decision: str, threshold: float | None) -> Verdi
 
 
 async def calibrate(
-    run: Run, judge: Judge, gold_part: str = "gold", options: MethodOptions | None = None
+    run: Run[JudgeSpec], judge: Judge, gold_part: str = "gold", options: MethodOptions | None = None
 ) -> float | None:
     """The threshold that does best on the run's gold rows. Without any, the one that the judge was measured with."""
     note_gold_left_out(run)
@@ -67,7 +67,7 @@ async def calibrate(
         run.notify("Not calibrated: that needs good and bad gold rows that have a score.")
     else:
         scored = sum(verdict.score is not None for _, verdict in judged)
-        run.summary["calibration"] = {"threshold": threshold, "rows": scored, **asdict(spending)}
+        run.summary["calibration"] = {"threshold": threshold, "rows": scored, **spending.summary()}
     return threshold
 
 
@@ -89,7 +89,7 @@ def threshold_for(judged: Judged) -> float | None:
     from mootcourt.stats.threshold import fit_threshold
 
     scored = [(case, verdict) for case, verdict in judged if verdict.score is not None and case.label]
-    good = [BINARY.passes(case.label) for case, _ in scored]
+    good = [bool(BINARY.passes(case.label)) for case, _ in scored]
     return fit_threshold([verdict.score or 0 for _, verdict in scored], good) if len(set(good)) == 2 else None
 
 
@@ -97,10 +97,9 @@ async def _try_for_scores(run: Run, gold_part: str, judge: Judge) -> dict[str, V
     """The first rows' verdicts, by the case's hash. In a batch they would cost a wait of their own."""
     rows = () if run.plan.batch else islice(run.parts[gold_part], TRIES_FOR_A_SCORE)
     tried: dict[str, Verdict] = {}
-    await run.gather(
-        gold_part,
-        list(rows),
-        lambda _, case: judge(case),
-        lambda _, case, verdict: tried.update({content_hash(case): verdict}),
-    )
+
+    async def judge_row(position: int, case: Case) -> None:
+        tried[content_hash(case)] = await judge(case)
+
+    await run.each(gold_part, list(rows), judge_row)
     return tried

@@ -2,6 +2,7 @@
 
 from dataclasses import asdict, dataclass, replace
 from statistics import fmean
+from typing import cast
 
 import numpy as np
 
@@ -13,8 +14,9 @@ from mootcourt.judges.parts import Judged, judge_all
 from mootcourt.records import Case, Judge, Verdict
 from mootcourt.runtime.budget import Spending
 from mootcourt.runtime.run import Run
+from mootcourt.runtime.summary import CascadeStage
 from mootcourt.scales import Scale, scale_of
-from mootcourt.specs.judging import CascadeSpec
+from mootcourt.specs.judging import CascadeSpec, JudgeSpec
 from mootcourt.stats.intervals import cluster_of
 from mootcourt.stats.selective import CONFIDENCE, Gate, fewest_rows
 
@@ -49,13 +51,15 @@ class Trust:
             return None if side is None else verdict
         return redecided(verdict, self.scale.ends[not side], self.gate.high if side else self.gate.low)
 
-    def on_gold(self, judged: Judged) -> dict[str, float | None]:
+    def on_gold(self, judged: Judged) -> CascadeStage:
         sure = [(case, trusted) for case, verdict in judged if (trusted := self.sure(verdict))]
         wrong = sum(
             bool(self.scale.loss(case, each)) if self.scale.ends is None else each.decision != case.label
             for case, each in sure
         )
-        return {**asdict(self.gate), "gold_rows": len(judged), "gold_sure": len(sure), "gold_wrong": wrong}
+        return cast(
+            CascadeStage, {**asdict(self.gate), "gold_rows": len(judged), "gold_sure": len(sure), "gold_wrong": wrong}
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,7 +95,7 @@ class Cascade:
         return replace(verdict, answers=glance.answers + verdict.answers)
 
 
-async def build_cascade(run: Run, spec: CascadeSpec, gold_part: str) -> Judge:
+async def build_cascade(run: Run[JudgeSpec], spec: CascadeSpec, gold_part: str) -> Judge:
     note_gold_left_out(run)
     prompt, retrieve = run.plan.prompts["judge"], retriever(run)
     cheap = first_stage(run, spec, retrieve, both_orders=True)
@@ -117,7 +121,7 @@ async def build_cascade(run: Run, spec: CascadeSpec, gold_part: str) -> Judge:
         "stages": {FIRST: first.on_gold(screened), DEBATE: last.on_gold(debated)},
         "threshold": threshold,
         "answered": {FIRST: 0, DEBATE: 0, "unsure": 0},  # counted as rows are judged
-        "calibration": asdict(spending),
+        "calibration": spending.summary(),
     }
     if first.gate.shut:
         run.notify(_why_shut(screened, spec.max_error))

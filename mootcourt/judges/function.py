@@ -28,8 +28,10 @@ def version_of(function: object) -> FunctionVersion:
     if isinstance(inner, PromptVersion):
         name, source, task, rubric, needs = inner.name, inner.hash, inner.task, inner.rubric, inner.needs
     plain = re.sub(r"[^\w.-]", "", name)[:60]
-    kept = {"artifact": content_hash(source), "_function": function}
-    return FunctionVersion(f"{plain}.function", task, "", needs=needs, rubric=rubric, kind="function", **kept)
+    digest = content_hash(source)
+    return FunctionVersion(
+        f"{plain}.function", task, "", needs=needs, rubric=rubric, kind="function", artifact=digest, _function=function
+    )
 
 
 def function_judge(run: Run, prompt: PromptVersion) -> Judge:

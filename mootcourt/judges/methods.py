@@ -13,7 +13,7 @@ from mootcourt.runtime.branches import together
 from mootcourt.runtime.plan import MAIN_MODEL
 from mootcourt.runtime.run import Run
 from mootcourt.scales.pair import PAIR
-from mootcourt.specs.judging import CascadeSpec, MethodOptions
+from mootcourt.specs.judging import CascadeSpec, JudgeSpec, MethodOptions
 
 # Who votes, in each method that has no debate.
 VOTERS: dict[str, Callable[[Asker, MethodOptions], list[Asker]]] = {
@@ -47,7 +47,7 @@ def first_stage(run: Run, spec: CascadeSpec, retrieve: Retrieve | None, both_ord
     return method_judge(asker, MethodOptions(), retrieve, both_orders)
 
 
-def retriever(run: Run) -> Retrieve | None:
+def retriever(run: Run[JudgeSpec]) -> Retrieve | None:
     """Make one for a run, and share it: it holds the index."""
     if "exemplars" not in run.plan.inputs:
         return None

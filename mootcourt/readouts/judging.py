@@ -3,7 +3,8 @@
 from mootcourt.formats import percent
 from mootcourt.readouts.figures import baselines_text
 from mootcourt.readouts.parts import Fact, Finding, RowFilter, Tone
-from mootcourt.readouts.summaries import Cascade, Judging
+from mootcourt.readouts.summaries import Judging
+from mootcourt.runtime.summary import Cascade
 from mootcourt.stats.figures import Measured
 
 _SOURCES = {"exemplars": "the exemplars", "gold": "the gold file", "training": "the judge's training data"}

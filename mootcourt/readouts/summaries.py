@@ -2,43 +2,15 @@
 
 from typing import TypedDict
 
-from mootcourt.runtime.summary import StudentSummary, Summary
+from mootcourt.runtime.summary import Calibration, Cascade, StudentSummary, Summary
 from mootcourt.stats.figures import Comparison, Gate, Interval, Measured, Slice
-
-
-class Spent(TypedDict):
-    calls: int
-    tokens: int
-    cost: float | None
-
-
-class Calibration(Spent):
-    threshold: float
-    rows: int
-
-
-class CascadeStage(TypedDict):
-    high: float | None
-    low: float | None
-    gold_rows: int
-
-
-class Cascade(TypedDict):
-    answered: dict[str, int]
-    stages: dict[str, CascadeStage]
-    max_error: float
-    confidence: float
-    calibration: Spent
 
 
 class Judging(Summary, total=False):
     """What every job that judges rows reports."""
 
     judge: str | None
-    method: str
-    calibration: Calibration
-    cascade: Cascade
-    gold_left_out: int
+    method: str | None
     leaks: dict[str, int]
     findings: list[str]
     gate: Gate

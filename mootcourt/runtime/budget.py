@@ -7,7 +7,7 @@ from math import inf
 from mootcourt.errors import BudgetSpent
 from mootcourt.records import Answer, Reply, Verdict
 from mootcourt.runtime.plan import PinnedModel
-from mootcourt.runtime.summary import UsageSummary
+from mootcourt.runtime.summary import Spent, UsageSummary
 from mootcourt.storage.paid import cost_of
 
 
@@ -73,6 +73,9 @@ class Spending:
 
     def add(self, answer: Answer) -> None:
         self.merge(Spending(answer.calls, answer.tokens, answer.cost))
+
+    def summary(self) -> Spent:
+        return {"calls": self.calls, "tokens": self.tokens, "cost": self.cost}
 
     def add_verdict(self, verdict: Verdict) -> None:
         for answer in {answer.key: answer for answer in verdict.answers}.values():

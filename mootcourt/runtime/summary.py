@@ -26,6 +26,34 @@ class StudentSummary(TypedDict):
     wrong: int  # of those
 
 
+class Spent(TypedDict):
+    calls: int
+    tokens: int
+    cost: float | None
+
+
+class Calibration(Spent):
+    threshold: float
+    rows: int
+
+
+class CascadeStage(TypedDict):
+    high: float | None
+    low: float | None
+    gold_rows: int
+    gold_sure: int
+    gold_wrong: int
+
+
+class Cascade(TypedDict):
+    answered: dict[str, int]
+    stages: dict[str, CascadeStage]
+    max_error: float
+    confidence: float
+    threshold: float | None
+    calibration: Spent
+
+
 class Summary(TypedDict, total=False):
     # Set when the run ends.
     run: str
@@ -33,6 +61,10 @@ class Summary(TypedDict, total=False):
     message: str | None  # why it stopped
     usage: UsageSummary
     batches: list[dict[str, str]]  # the `requests` and `results` files that wait for vllm run-batch
+    # Set by the judge, as it learns from gold rows.
+    calibration: Calibration
+    cascade: Cascade
+    gold_left_out: int
     # Set by the job.
     failed: int  # above 0, the run stays open to resume, and the command exits with 1
     errors: dict[str, int]  # the commonest, with their counts

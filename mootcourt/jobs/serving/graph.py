@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Mapping
 from functools import partial
-from typing import TYPE_CHECKING, Annotated, TypeAlias, cast
+from typing import TYPE_CHECKING, Annotated, TypeAlias, cast, get_type_hints
 
 from langchain_core.runnables import RunnableLambda
 from langgraph.graph import END, START, StateGraph
@@ -25,14 +25,6 @@ if TYPE_CHECKING:
 Update = Mapping[str, object]
 Points = dict[str, list[str]]  # by advocate
 Text = str | list[object]  # or messages, or passages
-COLUMNS = {
-    "prompt": Text,
-    "response": Text,
-    "rival": Text,
-    "context": Text,
-    "reference": Text,
-    "messages": list[object],
-}
 
 
 def _gathered(so_far: Points, more: Points) -> Points:
@@ -45,6 +37,15 @@ class Steps(Debate, total=False):
     glance: Verdict  # of a cascade's first stage, where that is another model or judge
 
 
+class Input(TypedDict, total=False):
+    prompt: Text
+    response: Text
+    rival: Text
+    context: Text
+    reference: Text
+    messages: list[object]
+
+
 class Output(TypedDict):
     """A subgraph streams only these keys."""
 
@@ -52,7 +53,7 @@ class Output(TypedDict):
     moot_points: Annotated[Points, _gathered]
 
 
-JudgeGraph: TypeAlias = CompiledStateGraph[Steps, None, Update, Output]
+JudgeGraph: TypeAlias = CompiledStateGraph[Steps, None, Input, Output]
 
 
 def judge_graph(run: "OpenRun", court: object) -> JudgeGraph:
@@ -63,10 +64,10 @@ def judge_graph(run: "OpenRun", court: object) -> JudgeGraph:
     cascade = judge if isinstance(judge, Cascade) else None
     debater = cascade.debater if cascade else judge if isinstance(judge, Debater) else None
     named = (*spec.show, *needed_columns(verdicts.version.needs), *filter(None, spec.column.values()))
-    columns = {name.partition(".")[0]: object for name in named} | COLUMNS
+    columns: dict[str, object] = {name.partition(".")[0]: object for name in named} | get_type_hints(Input)
     columns = {name: kind for name, kind in columns.items() if spec.column.get(name) != ""}
     given = TypedDict("Input", columns, total=False)  # type: ignore[misc]
-    graph = StateGraph(Steps, input_schema=given, output_schema=Output)
+    graph = StateGraph(Steps, input_schema=cast(type[Input], given), output_schema=Output)
 
     def add(name: str, work: Callable[[Steps], Awaitable[Update]], reads: type = Steps) -> None:
         def blocking(state: Steps, kept_open: object = court) -> Update:
