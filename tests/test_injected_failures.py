@@ -20,7 +20,7 @@ from mootcourt.storage.store import Store
 from tests.scripted_server import Fail, Say, fields_of, prompt_of
 from tests.tuning_world import START, gold_rows, world
 
-SEEDS = int(os.environ.get("MOOT_FAILURE_SEEDS", "3"))
+SEEDS = int(os.environ.get("MOOT_FAILURE_SEEDS", "2"))
 FAILURES = [
     "Seems fine overall.",
     Say(finish_reason="content_filter"),

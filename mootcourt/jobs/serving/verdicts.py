@@ -80,6 +80,8 @@ class LiveVerdicts:
         if plain in self._readers:
             with suppress(RowProblem):  # the long way explains it
                 return self._readers[plain](given).case()
+        if (not given or (plain and plain <= {"prompt", "context", "reference"})) and not self._columns.column:
+            raise InputError("Give the judge a `prompt` and a `response`, or a conversation as `messages`.")
         table = Table(Reading("The input", "row", [(1, given)]))
         cases = load_cases(table, self._columns, needs=self.version.needs, scale=scale_of(self.version), keep_rows=True)
         if unused := cases.layout.unused():  # a misspelt `context` would otherwise be left out without a word
