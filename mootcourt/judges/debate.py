@@ -8,6 +8,7 @@ from mootcourt.agents.role import Asker
 from mootcourt.graphs.debate import NODES, Courtroom, Debate, Retrieve, debate_graph
 from mootcourt.graphs.invoke import invoke
 from mootcourt.records import Case, Verdict
+from mootcourt.scales.scale import SURE
 from mootcourt.specs.judging import MethodOptions
 
 FIRST, DEBATE = "first", "debate"  # the stage that answered
@@ -21,10 +22,8 @@ class Debater:
 
     @classmethod
     def of(cls, asker: Asker, options: MethodOptions, retrieve: Retrieve | None, both_orders: bool) -> Self:
-        room, off = (
-            Courtroom(asker, retrieve, both_orders, agents=options.agents),
-            {*options.without, *([] if retrieve else ["retrieve"])},
-        )
+        room = Courtroom(asker, retrieve, both_orders, agents=options.agents)
+        off = {*options.without, *([] if retrieve else ["retrieve"])}
         if "reflect" in off:  # the advocates need somebody to hear them, so the judge rules last instead of first
             room, off = replace(room, last_role="judge"), off - {"reflect"} | {"judge"}
         return cls(room, frozenset((NODES.keys() | options.agents.keys()) - off))
@@ -47,5 +46,5 @@ class Debater:
 
 
 def is_sure(case: Case, ruling: Verdict) -> bool:
-    """What settles a row under `--method auto`."""
-    return not ruling.is_unsure()
+    """What settles a row under `--method auto`. A ruling with no score at all stands."""
+    return not ruling.contested and (ruling.score is None or round(max(ruling.score, 1 - ruling.score), 9) >= SURE)

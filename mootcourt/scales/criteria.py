@@ -16,10 +16,9 @@ from mootcourt.scales.binary import BINARY
 from mootcourt.scales.ordinal import checked_pass_mark, scale_ends
 from mootcourt.scales.pair import Pair, winner_by
 from mootcourt.scales.question import NotOnScale, Question
-from mootcourt.scales.scale import CONFIDENCE, Scale, Side
+from mootcourt.scales.scale import CONFIDENCE, SURE, Scale, Side
 
 MOST_CRITERIA = 20
-SURE = 0.75  # the least confidence in each mark
 DIGITS = 9  # so that 3.4999999999999996 meets a pass mark of 3.5
 NEGLIGIBLE = 1e-5
 
