@@ -1,6 +1,8 @@
 """Single, debate and the default on the same rows, with calls and tokens. They share their first rulings.
 
 python -m benchmarks.strong.debate WORK PART JUDGE_MODEL ADVOCATE_MODEL REFLECT_MODEL [--methods ...] [--tasks ...]
+
+The last two names may hold {task}, to give each task a model of its own.
 """
 
 import argparse
@@ -17,7 +19,8 @@ from mootcourt.jobs.judging.plan import find_judge
 
 
 def judged(options, task):
-    roles = {"positive": options.advocate, "negative": options.advocate, "reflect": options.reflect}
+    advocate, reflect = (name.format(task=task) for name in (options.advocate, options.reflect))
+    roles = {"positive": advocate, "negative": advocate, "reflect": reflect}
     frames = []
     with open_court(options.work, task, options.judge) as court:
         variant = VARIANTS[options.variant](options, find_judge(court.aio.workspace.store, UNTUNED[task]))
