@@ -16,7 +16,7 @@ PATIENCE = 7200  # seconds; a model behind a queue can take long
 
 
 def open_court(work, task, model):
-    return Court(work / f"{task}.db", model=model, timeout=PATIENCE, concurrency=200, quiet=True)
+    return Court(work / f"{task}.db", model=model, timeout=PATIENCE, concurrency=64, quiet=True)
 
 
 def start_of(court, task):
