@@ -1,9 +1,9 @@
 """What differs between two prompt versions: their rules, and the rows whose verdict flipped."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import asdict
 from difflib import SequenceMatcher
-from itertools import zip_longest
 from typing import Literal, NamedTuple, TypedDict
 
 from sqlalchemy import func, select
@@ -15,6 +15,7 @@ from mootcourt.storage.store import Store
 from mootcourt.storage.tables import inputs, parts, results, runs
 
 MOST_FLIPS = 1000
+_RULES_AHEAD, _LEAST_LIKENESS = 10, 0.4  # in looking for the rule that another became
 _SETTINGS = ("task", "question", "needs", "templates", "rubric", "artifact", "examples")
 
 Effect = Literal["fixed", "broken", "changed"]
@@ -67,15 +68,37 @@ def diff(store: Store, old_ref: str, new_ref: str) -> Diff:
 
 def rule_changes(old: PromptVersion, new: PromptVersion) -> list[dict[str, str | None]]:
     changes = []
-    for _, start, stop, new_start, new_stop in SequenceMatcher(
-        None, old.rules, new.rules, autojunk=False
-    ).get_opcodes():
-        for before, after in zip_longest(old.rules[start:stop], new.rules[new_start:new_stop]):
+    stretches = SequenceMatcher(None, old.rules, new.rules, autojunk=False).get_opcodes()
+    for _, start, stop, new_start, new_stop in stretches:
+        for before, after in _paired(old.rules[start:stop], new.rules[new_start:new_stop]):
             change = (
                 "kept" if before == after else "added" if before is None else "dropped" if after is None else "reworded"
             )
             changes.append({"change": change, "old": before, "new": after})
     return changes
+
+
+def _paired(old: Sequence[str], new: Sequence[str]) -> list[tuple[str | None, str | None]]:
+    """Each old rule with the new one that resembles it, in order. A rewrite shifts rules, so places do not say."""
+    if len(old) == len(new) == 1:
+        return [(old[0], new[0])]
+    pairs: list[tuple[str | None, str | None]] = []
+    done = 0  # of the new rules
+    for rule in old:
+        likeness = [_likeness(rule, other) for other in new[done : done + _RULES_AHEAD]]
+        if max(likeness, default=0) < _LEAST_LIKENESS:
+            pairs.append((rule, None))
+            continue
+        match = done + likeness.index(max(likeness))
+        pairs += [*((None, added) for added in new[done:match]), (rule, new[match])]
+        done = match + 1
+    return [*pairs, *((None, added) for added in new[done:])]
+
+
+def _likeness(one: str, other: str) -> float:
+    """The share of their runs of three characters that they have in common, which needs no spaces between words."""
+    first, second = ({text[at : at + 3] for at in range(max(1, len(text) - 2))} for text in (one, other))
+    return 2 * len(first & second) / (len(first) + len(second))
 
 
 class _Part(NamedTuple):

@@ -10,8 +10,8 @@ from mootcourt.storage.lineage import blame, describe_version, version_log
 from mootcourt.storage.optimization import Attack, Candidate, Optimization, Round, read_attacks
 from mootcourt.storage.store import Store
 
-# The terminal quotes a few rows. A page shows them all, and leads with the result.
-_SHOWN_OTHERWISE = ("Hole", "Doubtful gold", "Example", "Result", "See")
+# The terminal quotes a few rows. A page shows them all, and leads with the result and a chart of the test.
+_SHOWN_OTHERWISE = ("Hole", "Doubtful gold", "Example", "Result", "See", "Test", "Baselines")
 
 
 @dataclass(frozen=True, slots=True)

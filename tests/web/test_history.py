@@ -123,3 +123,14 @@ def test_the_first_releases_optimisation_still_has_its_pages(viewer, store, moot
     (tuned,) = (run for run in runs if run["kind"] == "optimize")
     assert re.search(r"accepted.*behind it.*The trick: \w", read(viewer, f"/runs/{tuned['run']}/rounds?round=1"))
     assert tuned["summary"]["conclusion"] in report(moot, "helpdesk")
+
+
+def test_a_diff_pairs_a_rule_with_its_rewording_and_not_with_what_took_its_place(court, viewer):
+    old = ["It is friendly.", "It names every fee that applies.", "回答要具体，不说套话。"]
+    new = ["It promises no date.", "It asks for no password.", "It names each fee and deadline that applies."]
+    for rules in (old, [*new, "回答要具体，不说套话和空话。"]):
+        Path("rules.md").write_text("".join(f"- {rule}\n" for rule in rules))
+        court.prompts.import_("rules.md", "desk")
+    changes = court.prompts.diff("desk@1", "desk@2")
+    assert list(changes["change"]) == ["dropped", "added", "added", "reworded", "reworded"]
+    assert "2 rules added 1 rule dropped 2 rules reworded" in read(viewer, "/diff?old=desk@1&new=desk@2")
