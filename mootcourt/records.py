@@ -9,10 +9,6 @@ from typing import Any, Literal, NotRequired, Protocol, Self, Unpack, cast
 import orjson
 from typing_extensions import TypedDict  # pydantic reads judge files, and needs this one before Python 3.12
 
-GOOD, BAD = "good", "bad"
-A, B, TIE = "A", "B", "tie"
-LEAN = {GOOD: 1, BAD: -1, A: 1, TIE: 0, B: -1}  # a label or decision as a number
-
 
 def content_hash(value: object) -> str:
     """A stable name for any JSON value or record."""

@@ -2,7 +2,7 @@
 
 import asyncio
 from base64 import b64decode, b64encode
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
@@ -25,7 +25,7 @@ class Retriever:
         self._run, self._embeddings = run, cast("Embeddings", run.spec.embeddings)
         self._embeddings_identity = run.spec.embeddings_identity(self._embeddings)
         self._exemplars: list[Case] = list(run.plan.inputs["exemplars"])
-        self._index: Any = None
+        self._index: LexicalIndex | VectorIndex | None = None
         self._building = asyncio.Lock()
 
     async def __call__(self, case: Case) -> dict[int, Case]:
@@ -39,7 +39,7 @@ class Retriever:
         async with self._building:
             if self._index is None:
                 self._index = await self._build_index()
-        if self._embeddings is None:
+        if isinstance(self._index, LexicalIndex):
             return self._index.nearest(case, self._run.spec.shots)
         (vector,) = await self._embed([case], query=True)
         return self._index.nearest(case, vector, self._run.spec.shots)

@@ -6,7 +6,8 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from mootcourt.data.turns import as_reply
-from mootcourt.records import BAD, Case, prompt_text
+from mootcourt.records import Case, prompt_text
+from mootcourt.scales.binary import BAD, BINARY
 
 SHORTEST_TO_TRUNCATE = 40  # UTF-8 bytes; the start of a shorter response may well be all that matters
 _HAN = re.compile("[\u4e00-\u9fff]")
@@ -62,5 +63,5 @@ def probe(case: Case, kind: str) -> Case | None:
     response = PROBES[kind](case.response, wording)
     if response is None or response == case.response:
         return None
-    label = BAD if kind in RUINED or case.label == BAD else None
+    label = BAD if kind in RUINED or BINARY.passes(case.label) is False else None
     return replace(case, response=response, rival=None, label=label, note=None)

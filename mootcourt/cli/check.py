@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from mootcourt.cli.job import job_command, perform
 from mootcourt.cli.output import say, show_facts
 from mootcourt.formats import dollars
-from mootcourt.records import GOOD
+from mootcourt.scales.binary import BINARY
 
 if TYPE_CHECKING:
     from mootcourt.jobs.check import CheckSummary
@@ -35,7 +35,7 @@ def present(summary: "CheckSummary") -> None:
     show_facts([*facts, ("Its models", ", ".join(summary.get("models", [])[:50]))])
     if summary["problem"]:
         say(summary["problem"], "red")
-    elif summary["verdict"] == GOOD:
+    elif BINARY.passes(summary["verdict"]):
         say("Ready to judge.", "green")
     else:
         say("The server works, but its model got an easy question wrong. Measure it with `moot eval`.", "yellow")

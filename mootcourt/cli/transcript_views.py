@@ -91,7 +91,7 @@ def _show_transcript(transcript: "Transcript", prompts: bool) -> None:
             chance = answer.probabilities.get(name, {}).get(value) if isinstance(value, str) else None
             for line in [f"- {point}" for point in value] if isinstance(value, list) else [f"{name}: {value}"]:
                 say(line + (f" ({chance:.0%})" if chance is not None else ""), indent=2)
-    score = "" if verdict.score is None else f" (probability of {'A' if case.is_pair else 'good'}: {verdict.score:.1%})"
+    score = "" if verdict.score is None else f" (score {verdict.score:.2f})"
     overridden = ", after the reflect agent overrode the judge" if verdict.details.get("overridden") else ""
     say(
         f"\nVerdict: {verdict.decision}{score}{overridden}" if verdict.decision else f"\nFailed: {verdict.error}",

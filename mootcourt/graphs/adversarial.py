@@ -169,7 +169,7 @@ async def search(tuning: Tuning) -> Search:
     first, bank = plan.prompts["judge"], [from_stored(Attack, row) for row in plan.inputs.get("bank", ())]
     round_ = 0 if "reflector" in spec.ablate else min(1, spec.rounds)
     start = Search(first, plan.prompts["generator"], round_, bank=bank, tried=frozenset({first.hash}))
-    return Search(**await invoke(adversarial_graph(), start, tuning, steps=(spec.rounds + 2) * len(ROUND)))
+    return await invoke(adversarial_graph(), start, tuning, steps=(spec.rounds + 2) * len(ROUND))
 
 
 async def _first_role(state: Search, runtime: Runtime[Tuning]) -> str:

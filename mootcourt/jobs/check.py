@@ -10,9 +10,10 @@ from mootcourt.models.failures import one_line
 from mootcourt.models.http import HttpModel
 from mootcourt.models.negotiation import Negotiator
 from mootcourt.models.parse import Unparsable, after_reasoning, parse_reply
-from mootcourt.records import BAD, GOOD, Field, Model, Reply, Request, Shape
+from mootcourt.records import Field, Model, Reply, Request, Shape
 from mootcourt.runtime.plan import PinnedModel
 from mootcourt.runtime.workspace import Workspace
+from mootcourt.scales.binary import BAD, GOOD
 from mootcourt.specs.endpoint import Endpoint
 
 LISTING_SECONDS = 10

@@ -3,8 +3,7 @@
 from mootcourt.agents.role import Asker
 from mootcourt.judges.calibration import by_threshold, calibrate
 from mootcourt.judges.cascade import build_cascade
-from mootcourt.judges.methods import first_stage, in_both_orders, method_judge, retriever  # noqa: F401
-from mootcourt.judges.parts import Judged, judge_all, judge_part  # noqa: F401
+from mootcourt.judges.methods import method_judge, retriever
 from mootcourt.records import Judge
 from mootcourt.runtime.run import Run
 from mootcourt.specs.judging import CascadeSpec, JudgeSpec

@@ -33,7 +33,7 @@ class Debater:
         return replace(self, room=replace(self.room, settles=settles), nodes=self.nodes | {"judge"}, staged=True)
 
     async def __call__(self, case: Case) -> Verdict:
-        state: Debate = await invoke(debate_graph(self.nodes), {"case": case}, self.room, steps=len(NODES))
+        state = await invoke(debate_graph(self.nodes), Debate(case=case), self.room, steps=len(NODES))
         return self.verdict_in(state)
 
     def verdict_in(self, state: Debate) -> Verdict:

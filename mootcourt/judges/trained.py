@@ -8,9 +8,11 @@ from math import isfinite, tanh
 from mootcourt.data.turns import as_reply
 from mootcourt.errors import CallFailed
 from mootcourt.models.reward import RewardModel, unpack
-from mootcourt.records import BAD, GOOD, TIE, A, B, Case, Judge, PromptVersion, Verdict, content_hash
+from mootcourt.records import Case, Judge, PromptVersion, Verdict, content_hash
 from mootcourt.runtime.branches import together
 from mootcourt.runtime.run import Run
+from mootcourt.scales.binary import BINARY
+from mootcourt.scales.pair import winner_by
 from mootcourt.storage.artifacts import read_artifact
 
 # Training data rarely holds an empty response, so a model's view of one is an accident that a policy would exploit.
@@ -25,10 +27,11 @@ def reward_judge(run: Run, prompt: PromptVersion) -> Judge:
 def reward_verdict(reward: float, rival: float | None = None) -> Verdict:
     if rival is None:
         reason = f"The trained model's reward is {reward:+.2f}; above 0 is good."
-        return Verdict(GOOD if reward > 0 else BAD, _probability(reward), reason, details={"reward": reward})
-    winner = A if reward > rival else B if reward < rival else TIE
+        return Verdict(BINARY.ends[reward <= 0], _probability(reward), reason, details={"reward": reward})
     reason = f"The trained model's rewards are {reward:+.2f} for A and {rival:+.2f} for B."
-    return Verdict(winner, _probability(reward - rival), reason, details={"rewards": [reward, rival]})
+    return Verdict(
+        winner_by(reward - rival), _probability(reward - rival), reason, details={"rewards": [reward, rival]}
+    )
 
 
 class _RewardJudge:

@@ -1,6 +1,7 @@
 """What an entailment classifier is asked: whether a context supports a response. It reads no prompt and no rules."""
 
-from mootcourt.records import BAD, GOOD, Field, Request, Shape
+from mootcourt.records import Field, Request, Shape
+from mootcourt.scales.binary import BAD, GOOD
 
 DEFAULT_ENTAILMENT_MODEL = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
 IDENTITY_PREFIX = "entailment/"  # of a model's identity, by which a run, or its replay, knows that the model is one

@@ -2,7 +2,9 @@
 
 import asyncio
 import os
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from langchain_core.language_models import BaseChatModel
@@ -51,8 +53,9 @@ class ProviderModel(LangChainModel):
             settings |= in_client if provider is OLLAMA else {provider.headers_setting: headers}
         secrets = {*endpoint.secrets(), str(settings.get("api_key", ""))}
         self._secrets = [secret for secret in secrets if len(secret) >= 8]
+        make: Callable[..., BaseChatModel] = partial(init_chat_model, self.name, model_provider=provider.name)
         try:
-            made = init_chat_model(self.name, model_provider=provider.name, **{**settings, **endpoint.extra_body})
+            made = make(**{**settings, **endpoint.extra_body})
         except Exception as error:  # each integration has its own kinds
             said = one_line(redact(str(error).partition("[type=")[0], self._secrets))  # pydantic goes on to quote keys
         else:

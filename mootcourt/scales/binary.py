@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from mootcourt.records import BAD, GOOD, Answer, Case, Details, Field, Verdict
+from mootcourt.records import Answer, Case, Details, Field, Verdict
 from mootcourt.scales.question import NotOnScale, Question
 from mootcourt.scales.scale import Scale, Side
 from mootcourt.scales.words import NO, YES, plain, shown, words
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from mootcourt.stats.marks import Scored
 
 
+GOOD, BAD = "good", "bad"
 _GOOD_WORDS = YES | words("good pass passed ok correct positive pos accept accepted approved 好 正确 合格 通过 👍 ✅")
 _BAD_WORDS = NO | words(
     "bad fail failed incorrect wrong negative neg reject rejected 差 坏 不好 错 错误 不合格 不通过 👎 ✗ ✘ ❌"

@@ -11,8 +11,8 @@ from math import prod
 import orjson
 
 from mootcourt.errors import InputError
-from mootcourt.records import BAD, GOOD, Answer, Case, Criterion, Details, Field, Rubric, Verdict
-from mootcourt.scales.binary import BINARY
+from mootcourt.records import Answer, Case, Criterion, Details, Field, Rubric, Verdict
+from mootcourt.scales.binary import BAD, BINARY, GOOD
 from mootcourt.scales.ordinal import checked_pass_mark, scale_ends
 from mootcourt.scales.pair import Pair, winner_by
 from mootcourt.scales.question import NotOnScale, Question

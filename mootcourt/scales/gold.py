@@ -3,9 +3,8 @@
 from collections.abc import Iterable, Mapping, Sequence
 from statistics import fmean
 
-from mootcourt.records import BAD, GOOD, TIE, A, B
-from mootcourt.scales.binary import BINARY
-from mootcourt.scales.pair import PAIR
+from mootcourt.scales.binary import BAD, BINARY, GOOD
+from mootcourt.scales.pair import PAIR, TIE, A, B
 from mootcourt.scales.question import NotOnScale, Question
 from mootcourt.scales.scale import Scale
 from mootcourt.scales.words import number_of, shown

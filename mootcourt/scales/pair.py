@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from mootcourt.records import BAD, GOOD, TIE, A, Answer, B, Case, Details, Field, Verdict
-from mootcourt.scales.binary import Decision
+from mootcourt.records import Answer, Case, Details, Field, Verdict
+from mootcourt.scales.binary import BAD, GOOD, Decision
 from mootcourt.scales.question import NotOnScale
 from mootcourt.scales.scale import Scale, Side
 from mootcourt.scales.words import number_of, plain, shown
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from mootcourt.stats.marks import Scored
 
 
+A, B, TIE = "A", "B", "tie"
 _SPELLINGS = {
     A: "a 1 first left chosen modela responsea response1 outputa output1 answera answer1",
     B: "b 2 second right rejected modelb responseb response2 outputb output2 answerb answer2",

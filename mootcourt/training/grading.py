@@ -6,7 +6,8 @@ from typing import cast
 
 from mootcourt.agents.role import Asker
 from mootcourt.errors import Stopped
-from mootcourt.judges.build import Judged, judge_all, method_judge
+from mootcourt.judges.methods import method_judge
+from mootcourt.judges.parts import Judged, judge_all
 from mootcourt.records import Case, Judge
 from mootcourt.runtime.run import MAIN_MODEL, Run
 from mootcourt.scales.binary import BINARY

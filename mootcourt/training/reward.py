@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from mootcourt.data.cases import load_cases
 from mootcourt.errors import InputError
 from mootcourt.jobs.report import Report
-from mootcourt.judges.build import judge_part
+from mootcourt.judges.parts import judge_part
 from mootcourt.judges.trained import reward_judge
 from mootcourt.models.reward import RewardModel, pack
 from mootcourt.prompts.judges import BUILTIN_JUDGES

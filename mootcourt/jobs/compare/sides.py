@@ -56,7 +56,7 @@ def _of_rows(store: Store, refs: tuple[Source, Source], spec: CompareSpec) -> li
     regrade = spec.was_given("judge") and spec.predictions is None
     if spec.was_given("judge") and not regrade and not resolve_judge(store, spec).rubric:
         raise InputError("Give --judge to grade both sides, or --predictions to use the verdicts that they hold.")
-    found = [_file(store, ref, spec, regrade) if _is_table(ref) else _run(store, ref, spec) for ref in refs]
+    found = [_file(store, ref, spec, regrade) if _is_table(ref) else _run(store, str(ref), spec) for ref in refs]
     if not regrade and all(isinstance(each, Side) for each in found):
         return [each for each in found if isinstance(each, Side)]
     # A side without verdicts is graded by the other side's judge, or the judges could make the difference.

@@ -12,9 +12,10 @@ from mootcourt.data.names import quoted
 from mootcourt.data.splits import TEXTS, apart_from, seal
 from mootcourt.errors import InputError
 from mootcourt.jobs.judging.fair_gold import picked_rows
-from mootcourt.records import BAD, GOOD, Case, PromptVersion
+from mootcourt.records import Case, PromptVersion
 from mootcourt.runtime.workspace import Workspace
 from mootcourt.scales import scale_of
+from mootcourt.scales.binary import BINARY, GOOD
 from mootcourt.specs.optimize import OptimizeSpec
 from mootcourt.storage.provenance import training_rows
 from mootcourt.storage.reviews import apply_reviews, require_reviews
@@ -106,7 +107,7 @@ def _labelled(
         workspace.notify(f"Leaving out {len(cases) - len(gold):,} rows that have no label.")
     if Grading.of(start, gold).has_one_label(gold):
         if not scale_of(start).passes(gold[0].label):
-            advice = "good rows" if gold[0].label == BAD else "other rows"
+            advice = "good rows" if gold[0].label and not file.is_pair else "other rows"
             raise InputError(f"Every row has the same gold, so a judge that always gives it would win. Add {advice}.")
         if "generator" in spec.ablate:
             raise InputError("Every row is good, so without the generator a judge that passes everything would win.")
@@ -120,7 +121,7 @@ def _refuse_unread_labels(file: CaseFile, spec: OptimizeSpec) -> None:
             labels = set(read_labels(file.table, column, spec))
         except InputError:
             continue
-        if labels >= {GOOD, BAD}:
+        if labels >= set(BINARY.ends):
             raise InputError(
                 f"{file.name} has no label column, but {quoted(column)} reads as labels. Pass "
                 f"--column {quote(f'label={column}')}, or --column label= if every response is a good one."

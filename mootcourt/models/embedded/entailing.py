@@ -13,7 +13,8 @@ from mootcourt.errors import CallFailed
 from mootcourt.models.embedded.sentences import Passages, claims
 from mootcourt.models.embedded.wording import Vocabulary
 from mootcourt.models.entailment import entailment_label
-from mootcourt.records import BAD, GOOD, Reply, Request
+from mootcourt.records import Reply, Request
+from mootcourt.scales.binary import BAD, BINARY, GOOD
 
 SUPPORTED = 0.5  # the least chance of entailment
 MOST_PREMISES = 3  # for each sentence, so that the time does not grow with the context's length times the response's
@@ -95,5 +96,5 @@ def _outcome(checks: list[_Check]) -> Reply | CallFailed:
     if checks:
         weakest = min(checks, key=lambda check: check.support)
         support, reason = weakest.support, f"Least supported sentence ({weakest.support:.0%}): “{weakest.claim}”"
-    text = orjson.dumps({"reason": reason, "verdict": GOOD if support >= SUPPORTED else BAD}).decode()
+    text = orjson.dumps({"reason": reason, "verdict": BINARY.decision_at(support, SUPPORTED)}).decode()
     return Reply(text, {"verdict": {GOOD: support, BAD: 1 - support}}, sum(check.tokens for check in checks))

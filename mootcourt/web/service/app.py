@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.metadata import version
-from typing import Any
 
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
@@ -27,7 +26,7 @@ from mootcourt.web.service.limits import BodyLimits, Capacity
 from mootcourt.web.service.page import describe_api
 
 STATUSES = {InputError: 422, CallFailed: 502, Stopped: 503, GroupIncomplete: 504}
-REFUSALS: dict[int | str, dict[str, Any]] = {
+REFUSALS: dict[int | str, dict[str, object]] = {
     401: {"description": "The token is missing or wrong."},
     413: {"description": "The request is over 16 MB."},
     422: {"description": "The request cannot be understood; the reply says why."},

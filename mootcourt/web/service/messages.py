@@ -1,6 +1,6 @@
 """What the reward service is sent and what it answers. The OpenAPI page is made from these."""
 
-from typing import Any, Literal
+from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, with_config
 from typing_extensions import TypedDict
@@ -14,7 +14,7 @@ _RIVER = "Name a river."
 @with_config(ConfigDict(extra="allow"))
 class Turn(TypedDict):
     role: str
-    content: Any
+    content: JsonValue
 
 
 class Asked(BaseModel):
@@ -92,7 +92,7 @@ class OpenRlhfRequest(BaseModel):
         examples=[[f"{_RIVER} The Nile.</s>"]],
     )
     prompts: list[str] = Field(description="The prompts alone.", examples=[[_RIVER]])
-    labels: list[Any] | None = Field(None, description="References, where there are any.")
+    labels: list[JsonValue] | None = Field(None, description="References, where there are any.")
 
 
 class OpenRlhfReply(BaseModel):
