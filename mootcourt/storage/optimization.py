@@ -67,6 +67,7 @@ class Excerpt:
     prompt: str
     response: str
     rival: str | None = None
+    context: str | None = None
     id: str | None = None
     label: str | None = None  # its gold in words, such as "bad" or "quality 2, contradiction yes"
     decision: str | None = None  # the judge's answer in the same words, if it was asked

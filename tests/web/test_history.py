@@ -97,9 +97,11 @@ def test_holes_and_doubtful_gold_are_shown_in_full_unless_rows_must_not_be_quote
         return ANSWERS["reflector"](system, user) | {"doubtful": [f"Row {number}: Nothing is amiss." for number in odd]}
 
     server.reply = world(reflector=reflector)
-    found = tune(court, [row | {"label": "bad"} if n % 16 == 0 else row for n, row in enumerate(gold_rows(96))])
+    rows = [row | {"context": "Sold by the metre."} for row in gold_rows(96)]
+    found = tune(court, [row | {"label": "bad"} if n % 16 == 0 else row for n, row in enumerate(rows)])
     quoted = [found["holes"]["examples"][-1]["case"]["response"], found["doubtful"][-1]["response"]]
-    assert re.search("Holes that remain.*{}.*Doubtful gold.*{}".format(*map(re.escape, quoted)), report(moot))
+    quoted = [re.escape(f"Context Sold by the metre. {response}") for response in quoted]
+    assert re.search("Holes that remain.*{}.*Doubtful gold.*{}".format(*quoted), report(moot))
     assert "woven cloth" not in report(moot, "cloth", "--rows", 0)
 
 

@@ -41,6 +41,7 @@ class Row:
             prompt=_cut(prompt_text(case.prompt), LONGEST_EXCERPT),
             response=_cut(case.response, LONGEST_EXCERPT),
             rival=_cut(case.rival, LONGEST_EXCERPT),
+            context=_cut(case.context, LONGEST_EXCERPT),
             id=case.id,
             label=self.gold,
             decision=self.given,
