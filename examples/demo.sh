@@ -1,34 +1,24 @@
 #!/bin/sh
-# A real debate and a brief optimisation, on this machine's CPU, with two very small models. Run it with `make demo`.
+# The recorded demo, and then a live labelling on this machine's CPU. Run it with `make demo`.
 set -eu
 cd "$(dirname "$0")/.."
-mkdir -p demo && cd demo
-judge=local:google/flan-t5-base
-advocate=local:HuggingFaceTB/SmolLM2-135M-Instruct
 
-run() {
-    printf '\n$ %s\n' "$*"
-    "$@"
-}
+moot demo
 
 cat <<'TEXT'
-This demo needs no key and no server, so it uses two tiny models (1.3 GB, downloaded once). They are WEAK: the advocates
-ramble, the judge's reasons are often nonsense, and neither can write a useful rule. It shows how mootcourt works, not
-how well a real model judges.
+
+Now live, with no key and no server: is each of 32 answers supported by its help page?
+The judge is a small entailment model (400 MB, downloaded once). The rows and their labels are a model's, and easy.
 TEXT
-
-head -n 13 ../examples/gold.csv > gold.csv
-run moot label ../examples/answers.csv --out labelled.csv --limit 12 --gold gold.csv --judge groundedness \
-    --model $judge --role-model positive=$advocate --role-model negative=$advocate
-run moot runs show latest --row 1
-run moot replay latest
-run moot optimize ../examples/answers.csv --name helpdesk --judge groundedness --model $judge \
-    --rounds 1 --ablate reflector --validation-rows 8 --test-rows 8
-run moot prompts log helpdesk
-run moot prompts diff helpdesk@1 helpdesk@2 || echo "On this machine the tiny model proposed no edit that could be read."
+# Named here, since a server or a model in your settings would otherwise be asked, and paid.
+set -x
+moot label examples/gold.csv --judge groundedness --model local:MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli \
+    --out demo/labelled.csv --db demo/moot.db
+{ set +x; } 2>/dev/null
 
 cat <<'TEXT'
 
-The labelled rows are in demo/labelled.csv. To browse it all: .venv/bin/moot ui --db demo/moot.db
-For verdicts worth having, pass --model and --base-url for a strong model; the README shows how.
+The verdicts and their reasons are in demo/labelled.csv. To browse all three runs:
+
+    .venv/bin/moot ui --db demo/moot.db
 TEXT

@@ -10,6 +10,7 @@ from mootcourt.errors import MootError
 # A subcommand is the `command` of the module with its name.
 COMMANDS = {
     "Judge": {
+        "demo": "See a recorded debate and optimisation. It needs no model.",
         "label": "Give every row a verdict, by debate.",
         "draft": "Write a first judge from unlabelled rows.",
         "optimize": "Write a better judge from labelled rows, and test it.",
