@@ -223,6 +223,6 @@ def test_no_secret_is_shown_or_stored_even_when_the_server_repeats_it(server, mo
 def test_a_named_model_on_another_host_does_not_get_the_key(server, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     with ScriptedServer() as other, Court(models={"other": {"base_url": other.url}}, quiet=True) as court:
-        court.label([{"prompt": "p", "response": "r"}], role_model={"judge": "other"})
+        court.label([{"prompt": "p", "response": "r"}], method="debate", role_model={"judge": "other"})
     assert server.headers[0]["Authorization"] == f"Bearer {KEY}"
     assert "Authorization" not in other.headers[0]

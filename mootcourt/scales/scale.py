@@ -15,7 +15,7 @@ Side = Literal["positive", "negative"]
 
 SURE = 0.7  # the least confidence that needs no debate; a strong model's errors gather below it
 CONFIDENCE = Field(
-    "confidence", "number", "The chance, in percent, that a careful second judge would answer as you did.", most=100
+    "confidence", "number", "The chance, in percent, that another careful judge would answer as you did.", most=100
 )
 
 

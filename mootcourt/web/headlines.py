@@ -10,7 +10,7 @@ from mootcourt.web.formats import NOTHING, number, percent, plainly, points
 
 def headline(summary: Mapping[str, object], message: str | None = None) -> tuple[str, str]:
     """A job that is running or was stopped has only part of its summary, so each case names all that it needs."""
-    match summary.get("rewards") or summary:
+    match summary if "held_out" in summary else summary.get("rewards") or summary:
         case {"compares": _, "rows": int(rows), "findings": [str(finding), *_]}:
             return f"{counted(rows, 'row')} paired", finding
         case {"methods": list(methods)} if scored := [each for each in methods if each.get("accuracy") is not None]:

@@ -40,7 +40,7 @@ def test_a_run_replays_with_its_failures_and_without_a_model(court, server, moot
 
 
 def test_a_run_that_was_stopped_replays_as_far_as_it_got(court):
-    judged = court.label(rows(20), max_calls=50).moot_verdict.notna().sum()
+    judged = court.label(rows(20), method="debate", max_calls=50).moot_verdict.notna().sum()
     replayed = court.replay("latest")
     assert (replayed["difference"], replayed["finished"], replayed["results"]) == (None, False, judged)
 

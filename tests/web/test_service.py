@@ -159,7 +159,7 @@ async def test_the_openapi_pages_examples_fit_the_judge_and_it_loads_nothing_fro
         examples = re.findall(r"curl http://127.0.0.1:\d+(/\w+) [^<]*?-d '([^']+)'", unescape(page))
         for path, body in examples:
             await post(session, path, **json.loads(body))
-    assert len(examples) + page.count("cannot serve this judge") == 3 and len(examples) >= 2
+    assert len(examples) + page.count("cannot serve this judge") == 4 and len(examples) >= 3
     assert not re.search(r"<script|<link|src=|url\(", page)
 
 
