@@ -7,6 +7,7 @@ from click.testing import CliRunner
 
 from mootcourt import Court
 from mootcourt.cli import moot as moot_command
+from mootcourt.cli.output import console
 from tests.scripted_server import ScriptedServer
 from tests.services import RAY_ON_LOOPBACK, PostgresServer, postgres_programs
 
@@ -26,6 +27,7 @@ def isolated(tmp_path, monkeypatch):
         monkeypatch.delenv(name)
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     monkeypatch.setenv("COLUMNS", "160")
+    monkeypatch.setattr(console, "width", 160)  # it reads COLUMNS once, which may be before any test has set that
 
 
 @pytest.fixture

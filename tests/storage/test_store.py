@@ -67,10 +67,11 @@ def test_any_text_is_stored_and_comes_back_whole(court, server, db):
 
 def test_a_history_is_copied_whole_into_postgresql_but_never_over_another(court, server, moot, postgres):
     labelled, target = court.label(rows(5)), postgres.new_database()
+    paid = len(server.requests)
     assert "hunter2" not in moot("db", "copy", target)
     assert moot("replay", labelled.attrs["run"], "--db", target, "--json")["results"] == 5
     with Court(target, quiet=True) as copied:
-        assert copied.label(rows(5)).equals(labelled) and len(server.requests) == 20
+        assert copied.label(rows(5)).equals(labelled) and len(server.requests) == paid
     assert "history of its own" in moot("db", "copy", target, status=2)
 
 
