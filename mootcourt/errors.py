@@ -40,5 +40,5 @@ def require_extra(extra: str, *modules: str) -> None:
     if missing := [module for module in modules if find_spec(module) is None]:
         raise InputError(
             f"This needs the '{extra}' extra ({', '.join(missing)} not installed). "
-            f'In your mootcourt checkout, run: pip install ".[{extra}]"'
+            f'In the environment that has mootcourt, run: pip install "mootcourt[{extra}]"'
         )
