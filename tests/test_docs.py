@@ -40,10 +40,21 @@ def test_the_examples_run(page, server, moot, monkeypatch):
             run_shell(block, moot)
 
 
+def anchors_of(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text()):
-        assert (page.parent / target).exists(), target
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        assert not anchor or anchor in anchors_of(target), f"{path}#{anchor}"
+
+
+def test_help_starts_with_the_options_that_most_users_need(moot):
+    assert re.search(r"Most used:\s+--out FILE.*--judge.*Options:.*--reviews", moot("label", "--help"), re.DOTALL)
 
 
 def test_the_command_reference_is_current():

@@ -1,1 +1,1 @@
-"""`moot optimize` beside GEPA. See docs/optimize.md for the commands."""
+"""Benchmarks of `moot optimize` that need no strong model."""

@@ -7,7 +7,7 @@ from mootcourt.cli.readout import printing
 from mootcourt.readouts.compare import readout
 
 
-@job_command("compare")
+@job_command("compare", most_used=("judge", "model", "data", "fail_if_worse", "out"))
 @click.argument("first")
 @click.argument("second")
 def command(first: str, second: str, db: str | None, as_json: bool, **options: object) -> None:
@@ -20,7 +20,7 @@ def command(first: str, second: str, db: str | None, as_json: bool, **options: o
     Examples:
       moot compare 3f9a latest
       moot compare groundedness support@3 --data gold.csv
-      moot compare old.csv new.csv --fail-if-worse 3 --markdown summary.md --out differences.csv
+      moot compare old.csv new.csv --judge rules.md --fail-if-worse 3 --markdown summary.md
       moot compare old-model.csv new-model.csv --judge groundedness --gold checked.csv
     """
     perform("compare", (first, second), printing(readout), db=db, as_json=as_json, **options)

@@ -7,7 +7,7 @@ from mootcourt.cli.readout import printing
 from mootcourt.readouts.evaluate import readout
 
 
-@job_command("evaluate")
+@job_command("evaluate", most_used=("judge", "model", "column", "predictions", "by", "out"))
 @click.argument("data")
 def command(data: str, db: str | None, as_json: bool, **options: object) -> None:
     """Score a judge, or a column of existing predictions, against the gold labels in DATA.

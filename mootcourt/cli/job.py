@@ -28,11 +28,15 @@ T = TypeVar("T")
 Present = Callable[..., None]  # it takes its own job's summary
 
 
-def job_command(job: str) -> Callable[[Callable[..., None]], click.Command]:
+def job_command(job: str, most_used: tuple[str, ...] = ()) -> Callable[[Callable[..., None]], click.Command]:
     """A command with the job's options, `--db` and `--json`. Hand them all on to `perform`."""
-    return lambda function: click.command(cls=SpecCommand)(
-        spec_options(job_spec(job))(db_option(json_option(function)))
-    )
+
+    def decorate(function: Callable[..., None]) -> click.Command:
+        command = click.command(cls=SpecCommand)(spec_options(job_spec(job))(db_option(json_option(function))))
+        command.put_first(most_used)
+        return command
+
+    return decorate
 
 
 def require_out(options: Mapping[str, object]) -> None:

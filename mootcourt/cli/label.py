@@ -7,7 +7,7 @@ from mootcourt.cli.readout import printing
 from mootcourt.readouts.label import readout
 
 
-@job_command("label")
+@job_command("label", most_used=("out", "judge", "model", "column", "limit", "dry_run"))
 @click.argument("data")
 def command(data: str, db: str | None, as_json: bool, **options: object) -> None:
     """Give every row of DATA a verdict. If it is interrupted, the same command goes on where it was.

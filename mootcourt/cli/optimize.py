@@ -6,13 +6,13 @@ from mootcourt.cli.job import job_command, perform
 from mootcourt.cli.readout import printing
 
 
-@job_command("optimize")
+@job_command("optimize", most_used=("name", "judge", "purpose", "model", "role_model", "column", "dry_run"))
 @click.argument("data")
 def command(data: str, *, db: str | None, as_json: bool, **options: object) -> None:
     """Write a better judge from the gold rows in DATA, attack it, and test it on rows that it never saw.
 
-    With --judge, the same command with more --rounds reuses its calls and goes further. Without, each finished run is
-    the start of the next.
+    It starts from --judge, or else from the best version of --name. With neither, it works out any classes or scores
+    from the labels. To search for longer, repeat the command with more --rounds.
 
     \b
     Example:

@@ -38,6 +38,13 @@ class SpecOption(click.Option):
 class SpecCommand(click.Command):
     """Passes on only the spec's options that the user typed, so that moot.toml can supply the rest."""
 
+    most_used: tuple[str, ...] = ()  # the options that help lists first, by name
+
+    def put_first(self, names: tuple[str, ...]) -> None:
+        by_name = {option.name: option for option in self.params}
+        self.most_used = names
+        self.params = [*(by_name.pop(name) for name in names), *by_name.values()]
+
     def invoke(self, ctx: click.Context) -> object:
         for option in self.params:
             untyped = ctx.get_parameter_source(option.name or "") is click.core.ParameterSource.DEFAULT
@@ -46,10 +53,12 @@ class SpecCommand(click.Command):
         return super().invoke(ctx)
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        sections: dict[str, list[tuple[str, str]]] = {title: [] for title in ("Options", *SECTIONS.values())}
+        titles = ("Most used", "Options", *SECTIONS.values())
+        sections: dict[str, list[tuple[str, str]]] = {title: [] for title in titles}
         for option in self.get_params(ctx):
             if isinstance(option, click.Option) and (record := option.get_help_record(ctx)):
-                sections[getattr(option, "section", "Options")].append(record)
+                title = "Most used" if option.name in self.most_used else getattr(option, "section", "Options")
+                sections[title].append(record)
         for title, records in sections.items():
             if records:
                 with formatter.section(title):

@@ -10,7 +10,9 @@ from mootcourt.specs.base import Spec, option
 
 class FileSpec(Spec):
     column: dict[str, str] = option(
-        {}, "Map a column, such as response=answer_text. An empty NAME turns the role off.", metavar="ROLE=NAME"
+        {},
+        "Say which column is which, such as response=answer_text. An empty NAME turns the role off.",
+        metavar="ROLE=NAME",
     )
     label_threshold: float | None = option(
         None, "For labels on a scale: the lowest value that counts as good.", metavar="X", allow_inf_nan=False

@@ -19,9 +19,13 @@ class EvaluateSpec(GateOptions, DryRunOption, ReviewOptions, CascadeSpec, Column
     threshold: float | None = option(
         None, "For predictions that are numbers: the lowest that passes.", metavar="X", allow_inf_nan=False
     )
-    by: list[str] = option([], "Also score each value of this column; several are crossed.", metavar="COLUMN")
+    by: list[str] = option(
+        [], "Also score each value of this column. Repeat it to score combinations.", metavar="COLUMN"
+    )
     labeller: list[str] = option([], "One labeller's column; give it once for each.", metavar="COLUMN")
-    cluster: list[str] = option([], "Rows that share this column count as one prompt's.", metavar="COLUMN")
+    cluster: list[str] = option(
+        [], "Treat rows that share this column as related, as if they had one prompt.", metavar="COLUMN"
+    )
     trained_on: Source = file_option("Rows that the judge was trained on elsewhere, to check for leaks.")
     out: Output = output_option("Write the labelled rows with their verdicts, leaks and doubts.")
     fail_under: float | None = option(
@@ -46,7 +50,7 @@ class MethodsSpec(DryRunOption, ReviewOptions, CascadeSpec, ColumnSpec):
 
 
 class CompareSpec(GateOptions, DryRunOption, ReviewOptions, WithoutCascade, ColumnSpec):
-    data: Source = file_option("Rows for two judges to judge; FIRST and SECOND then name the judges.")
+    data: Source = file_option("Compare two judges, named by FIRST and SECOND, on these rows.")
     predictions: str | None = option(
         None, "The column of two files that holds their verdicts, if not moot_verdict.", metavar="COLUMN"
     )

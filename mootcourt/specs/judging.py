@@ -168,7 +168,7 @@ class WithoutCascade(JudgeSpec):
 
 
 class CalibratedSpec(JudgeSpec):
-    gold: Source = file_option("Labelled rows, apart from the data, on which to calibrate thresholds.")
+    gold: Source = file_option("A separate file of labelled rows, on which to calibrate the judge's threshold.")
 
 
 class CascadeSpec(CalibratedSpec):

@@ -15,19 +15,19 @@ USUAL_ROUNDS = 3
 
 class ReadingOptions(Spec):
     context_tokens: int = option(
-        100_000, "Show a writing role about N tokens of rows at once, or fewer if it fails.", metavar="N", ge=500
+        100_000, "Show the model that writes the rules about N tokens of rows at once.", metavar="N", ge=500
     )
 
 
 class WritingOptions(ReadingOptions):
-    max_words: int = option(280, "A written judge has at most N words, or as many as the start.", metavar="N", ge=30)
-    max_rules: int = option(10, "And at most N rules, or as many as the start.", metavar="N", ge=1, le=100)
+    max_words: int = option(280, "Limit the judge to N words, unless it starts with more.", metavar="N", ge=30)
+    max_rules: int = option(10, "Limit the judge to N rules, unless it starts with more.", metavar="N", ge=1, le=100)
 
 
 class OptimizeSpec(WritingOptions, ReviewOptions, WithoutCascade, ColumnSpec):
     name: str = option(
         ...,
-        "Store the versions under this name. Without --judge, the start is its best one, if it has one.",
+        "Store the tuned judge under this name, for --judge NAME to use. [required]",
         metavar="NAME",
     )
     purpose: str | None = option(None, "What the judge is for, where its rules do not say.", metavar="TEXT")
@@ -39,7 +39,7 @@ class OptimizeSpec(WritingOptions, ReviewOptions, WithoutCascade, ColumnSpec):
     max_calls: int | None = option(None, "Finish within N calls, the sealed test included.", metavar="N", ge=0)
     max_cost: float | None = option(None, "Finish within this many dollars; needs prices.", ge=0)
     ablate: list[Literal["generator", "reflector", "referee"]] = option(
-        [], "Do without attacks, without reading the gold, or without rejecting drafts."
+        [], "Switch off a role, to measure what it adds."
     )
     split_by: str | None = option(
         None,
