@@ -23,7 +23,7 @@ def test_workers_give_one_processs_rows_through_a_killed_worker_and_a_database_c
     court, server, db, cluster, postgres
 ):
     data, options = rows(150) + rows(50), {"gold": rows(9, 500, label="good") + rows(9, 600, label="bad")}
-    options |= {"exemplars": rows(5, 700), "concurrency": 8}
+    options |= {"exemplars": rows(5, 700), "concurrency": 8, "method": "debate"}
     alone = court.label(data, **options)
     calls, arrivals, restart = len(server.requests), count(), Thread(target=postgres.crash_and_restart)
 

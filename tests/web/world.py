@@ -9,6 +9,7 @@ import random
 import re
 import sys
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from mootcourt import Court
 from mootcourt.jobs.rank.live import live_rewards
@@ -166,13 +167,14 @@ def fill(db):
     """The id of each run, by a name for it."""
     prices = {"input_price": 0.25, "output_price": 2.0}
     with (
+        TemporaryDirectory() as judge_files,
         ScriptedServer(reply, keep=False) as server,
         Court(db, quiet=True, model="scripted", base_url=server.url, judge="groundedness", **prices) as court,
     ):
         odd = [{"prompt": HOSTILE, "response": HOSTILE, "label": "bad"}, {"prompt": "100% _ \\", "response": ""}]
         odd += [json.loads(line) for line in (EXAMPLES / "greetings.jsonl").read_text().splitlines()[:4]]
         for name, text in (("marks", CRITERIA), ("classes", CLASSES)):
-            Path(db).with_name(f"{name}.toml").write_text(text)
+            Path(judge_files, f"{name}.toml").write_text(text)
         marked = [
             {**row, "label": None, "support": "supported" if row["label"] == "good" else "unsupported", "clarity": 4}
             for row in csv.DictReader(GOLD.read_text(encoding="utf-8-sig").splitlines()[:13])
@@ -180,7 +182,7 @@ def fill(db):
         talk = [{"id": "booking", "messages": CONVERSATION}]
         reports = {
             **{
-                name: court.perform("label", marked, judge=Path(db).with_name(f"{name}.toml"), method="single")
+                name: court.perform("label", marked, judge=Path(judge_files, f"{name}.toml"), method="single")
                 for name in ("marks", "classes")
             },
             "conversation": court.perform("label", talk, judge="helpfulness", scope="conversation", method="single"),
