@@ -195,6 +195,7 @@ def fill(db):
             "evaluate": court.evaluate(ANSWERS, by=["topic"]),
             "methods": court.methods(GOLD, limit=16),
             "audit": court.audit(ANSWERS, sample=8),
+            "draft": court.draft(GOLD, name="first", purpose="Answers follow the help pages.", column={"label": ""}),
             "rank": court.perform("rank", ANSWERS),
             "pairs": court.perform("pairs", GOLD, method="single"),
             "train": train_reward(court, ANSWERS, name="support", linear=True),
