@@ -80,7 +80,7 @@ def show_version(version: "Described") -> None:
             ("Evidence", _tally(version).removeprefix(": ")),
             ("Validation", _validation(version)),
             ("Task", version["task"]),
-            ("Question", version["question"]),
+            ("Question", None if version["rubric"] else version["question"]),
             ("Needs", ", ".join(version["needs"])),
             ("Templates", ", ".join(version["templates"])),
             ("Examples", version["examples"]),

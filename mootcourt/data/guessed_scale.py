@@ -21,6 +21,7 @@ from mootcourt.scales.words import number_of, plain
 from mootcourt.specs.columns import ColumnSpec
 
 MOST_GUESSED_CLASSES = 30
+USUAL_CLASS = 5  # rows; beside such a class, one row with the start of its name is probably the same
 _NEGATIONS = ("un", "in", "im", "ir", "il", "non", "not", "no", "dis", "mis", "a")
 
 
@@ -88,13 +89,20 @@ def _criterion(table: Table, name: str, counts: Counter[str]) -> Criterion:
             f"{table.name}: the gold for {name} has {len(classes):,} different values, which looks like free text. "
             "If they are classes, list them in a judge file, and pass it with --judge."
         )
-    for one, other in combinations(classes, 2):
-        if _is_typo(one, other):
+    for one, other in combinations(classes, 2):  # the commoner comes first
+        cut_short = counts[classes[other]] == 1 and counts[classes[one]] >= USUAL_CLASS and one.startswith(other)
+        if cut_short or _is_typo(one, other):
             raise InputError(
-                f"{table.name}: the labels {quoted(classes[one])} and {quoted(classes[other])} look like one class "
-                "spelt in two ways. Correct the file or, if both are meant, list the classes in a judge file."
+                f"{_place_of(table, classes[other])}: the labels {quoted(classes[one])} and "
+                f"{quoted(classes[other])} look like one class spelt in two ways. "
+                "Correct the file or, if both are meant, list the classes in a judge file."
             )
     return Criterion(name, "", settings={"classes": sorted(classes.values())})
+
+
+def _place_of(table: Table, label: str) -> str:
+    holding = (at for at, row in enumerate(table.rows()) if label in (str(each).strip() for each in row.values()))
+    return next(map(table.where, holding), table.name)
 
 
 def _is_typo(one: str, other: str) -> bool:

@@ -23,9 +23,12 @@ def readout(summary: EvaluateSummary) -> Readout:
     ]
     sections = [section("", facts, [*_tables(whole, "", slices), _doubts(summary)])]
     sections += [section(name, scale_facts(each, name), _tables(each, name, slices)) for name, each in scales.items()]
+    for name, figures in summary.get("without_leaks", {}).get("criteria", {}).items():
+        if figures.get("classes"):
+            sections.append(section(f"{name}, without the leaked rows", [], [class_table(figures)]))
     findings = judging.findings_of(summary)
     beaten = {name: None for figures in (whole, *scales.values()) for name in figures.get("lead_over", ())}
-    if beaten and not findings and summary.get("status") != "stopped":
+    if beaten and not findings and summary.get("status") != "stopped" and "without_leaks" not in summary:
         baselines = " and ".join(f"the {name} baseline" for name in beaten)
         findings = [Finding(f"The judge clearly beats {baselines} on these rows.", "good")]
     return Readout(sections, findings + judging.gate_findings(summary))

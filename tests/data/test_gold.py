@@ -136,3 +136,8 @@ def test_good_and_bad_need_no_criteria_and_named_columns_become_some():
 def test_classes_that_look_like_typos_are_refused(labels):
     with pytest.raises(InputError, match="look like one class"):
         guess(rows(label=labels))
+
+
+def test_a_lone_label_that_is_the_start_of_a_usual_one_is_refused_with_its_row():
+    with pytest.raises(InputError, match="position 6: the labels 'Rude tone' and 'Rude' look like one class"):
+        guess(rows(label=[*["Rude tone"] * 5, "Fine", "Rude"]))

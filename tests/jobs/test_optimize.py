@@ -1,3 +1,4 @@
+import json
 import random
 import re
 import sqlite3
@@ -151,6 +152,21 @@ def test_it_works_out_classes_from_the_labels_and_describes_them(court, server):
     rows = [row | {"label": ("clean", "clean", "smudge", "stain")[n % 4]} for n, row in enumerate(gold_rows(64))]
     report = court.optimize(rows, name="cloth", **GOLD_ONLY)
     assert report["test"]["significant"] and list(court.label(rows[:4], judge="cloth").moot_category)[2] == "smudge"
+
+
+def test_a_class_without_test_rows_is_named_and_eval_scores_each_class_without_the_tuned_rows(court, server, moot):
+    Path("cloth.toml").write_text('[[criteria]]\nname = "flaw"\nclasses = ["clean", "stain", "tear"]')
+
+    def judge(system, user):
+        return {"flaw": "stain" if "stain" in user and "Name the flaw." in system else "clean"}
+
+    server.reply = world(judge=judge, reflector=judge_of("Name the flaw.", descriptions=[]))
+    rows = [row | {"label": "stain" if n % 4 == 3 else "clean"} for n, row in enumerate(gold_rows(64))]
+    report = court.optimize(rows, name="cloth", judge="cloth.toml", **GOLD_ONLY)
+    assert any("No test row is 'tear'" in limit for limit in report["limits"])
+    Path("rows.json").write_text(json.dumps(rows))
+    said = moot("eval", "rows.json", "--judge", "cloth")
+    assert "flaw, without the leaked rows" in said and "clearly beats" not in said
 
 
 def test_a_draft_that_helps_one_criterion_and_loses_a_rare_class_of_another_is_rejected(court, server):

@@ -59,6 +59,18 @@ class Grading:
         rows = list(cases)
         return not rows[0].is_pair and len(set(map(self.gold, rows))) == 1
 
+    def absent_classes(self, cases: Sequence[Case]) -> list[str]:
+        """The classes that none of these rows has as its gold, in words."""
+        named = (
+            each for each in self.questions if each.height(each.choices[0]) is None and not isinstance(each, Decision)
+        )
+        return [
+            f"'{choice}'" if len(self.questions) == 1 else f"{each.name} '{choice}'"
+            for each in named
+            for choice in each.choices
+            if all(each.gold(case) != choice for case in cases)
+        ]
+
     def figures(self, judged: Sequence[Judged]) -> Figures:
         if not judged:
             return Figures(rows=0)

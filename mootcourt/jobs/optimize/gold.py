@@ -105,6 +105,8 @@ def _labelled(
         gold = [replace(case, label=GOOD) for case in cases]
     elif len(gold) < len(cases):
         workspace.notify(f"Leaving out {len(cases) - len(gold):,} rows that have no label.")
+    if absent := Grading.of(start, gold).absent_classes(gold):
+        workspace.notify(f"No row is {' or '.join(absent)}. If {start.name} should not give that, use a new --name.")
     if Grading.of(start, gold).has_one_label(gold):
         if not scale_of(start).passes(gold[0].label):
             advice = "good rows" if gold[0].label and not file.is_pair else "other rows"

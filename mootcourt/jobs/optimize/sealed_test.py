@@ -73,6 +73,8 @@ def limits(test: SealedTest, both: Comparison, asked: int, is_fair_sample: bool)
             f"Of {test.rows:,} test rows, at least {LEAST_WINS} ({least:.0%}) must improve for a gain to be "
             "significant, and more if any is broken."
         )
+    if absent := both.grading.absent_classes(cases):
+        found.append(f"No test row is {' or '.join(absent)}, so the test says nothing of finding such rows.")
     if test.rows < asked:
         found.append(f"{asked - test.rows:,} test rows failed, and are left out of the test.")
     return found
