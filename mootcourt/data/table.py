@@ -22,13 +22,16 @@ Row = dict[str, object]
 Column = tuple[str, ...]  # a column's name, then the keys that lead into its objects
 
 
-def open_table(source: Source, spec: ColumnSpec) -> "Table":
-    """`source` may itself be a Table, which lets a job read standard input in more than one way."""
+def open_table(source: Source, spec: ColumnSpec, *, scope_known: bool = True) -> "Table":
+    """`source` may itself be a Table, which lets a job read standard input in more than one way.
+
+    The scope decides which spans are rows. A job that has yet to find its judge opens the table again once it has.
+    """
     from mootcourt.data.traces import is_span, model_calls
     from mootcourt.data.turn_rows import TurnColumns, conversations
 
     if isinstance(source, Table):
-        return source.first(spec.limit)
+        return _in_scope(source, spec)
     with sources.read(source, spec) as reading:
         rows = iter(reading.rows)
         head = list(islice(rows, 1))
@@ -41,10 +44,17 @@ def open_table(source: Source, spec: ColumnSpec) -> "Table":
     if not len(table):
         raise InputError(f"{table.name} has no rows.")
     if has_spans:
-        table = model_calls(table, whole=spec.scope == "conversation")
+        table = model_calls(table)
+        table.of_spans = True
     elif turn_columns:
         table = conversations(table, turn_columns, spec)
-    return table.first(spec.limit)
+    return table if has_spans and not scope_known else _in_scope(table, spec)
+
+
+def _in_scope(table: "Table", spec: ColumnSpec) -> "Table":
+    from mootcourt.data.traces import last_calls
+
+    return (last_calls(table) if table.of_spans and spec.scope == "conversation" else table).first(spec.limit)
 
 
 def each_row(table: "Table", read: Callable[[Row], T]) -> Iterator[T]:
@@ -88,6 +98,7 @@ class Table:
     def __init__(self, reading: sources.Reading) -> None:
         self.name, self.schema, self.frame = reading.name, reading.schema, reading.frame
         self.places = array("Q")  # each row's line, row or position in the source
+        self.of_spans = False  # whether each row is a model's call, which a later row may continue
         self._unit = reading.unit
         self._rows = Spool[Row]()
         columns = dict.fromkeys(reading.columns)

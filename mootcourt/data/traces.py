@@ -28,8 +28,8 @@ def is_span(row: Row, spec: ColumnSpec) -> bool:
     return "messages" not in row and (bool(has_id and has_attributes) or any(name in row for name in _INPUTS))
 
 
-def model_calls(table: Table, *, whole: bool) -> Table:
-    """Each span that has messages gains `messages`, `tools` and `group`. With `whole`, a continued one is left out."""
+def model_calls(table: Table) -> Table:
+    """Each span that has messages gains `messages`, `tools` and `group`."""
     calls = table.derive((index, row) for index, rows in enumerate(each_row(table, _calls_in)) for row in rows)
     if not len(calls):
         raise InputError(
@@ -37,8 +37,11 @@ def model_calls(table: Table, *, whole: bool) -> Table:
             "where they are recorded, or name the texts with --column prompt=NAME --column response=NAME."
         )
     calls.columns = [name for name in calls.columns if name not in _OTLP_LEVELS]
-    if not whole:
-        return calls
+    return calls
+
+
+def last_calls(calls: Table) -> Table:
+    """Without those that a later call continues, so that each row is a whole conversation."""
     continued = {stage for stages in each_row(calls, _stages) for stage in stages[:-1]}
     ends = zip(calls.rows(), each_row(calls, _stages), strict=True)
     return calls.derive((index, row) for index, (row, stages) in enumerate(ends) if stages[-1] not in continued)

@@ -47,7 +47,10 @@ async def calibrate(
     """The threshold that does best on the run's gold rows. Without any, the one that the judge was measured with."""
     note_gold_left_out(run)
     if gold_part not in run.parts:
-        return (options or run.spec).kept_threshold(run.plan.prompts["judge"])
+        version = run.plan.prompts["judge"]
+        if (kept := (options or run.spec).kept_threshold(version)) is not None:
+            run.notify(f"{version.ref} was calibrated, so it passes from a score of {kept:.3g}.")
+        return kept
     tried = await _try_for_scores(run, gold_part, judge)
     if len(tried) == TRIES_FOR_A_SCORE and all(each.decision and each.score is None for each in tried.values()):
         run.notify(

@@ -50,6 +50,7 @@ class MethodsSpec(DryRunOption, ReviewOptions, CascadeSpec, ColumnSpec):
 
 
 class CompareSpec(GateOptions, DryRunOption, ReviewOptions, WithoutCascade, ColumnSpec):
+    method: Literal["auto", "debate", "single", "vote", "jury"] = option("auto", METHOD_HELP)
     data: Source = file_option("Compare two judges, named by FIRST and SECOND, on these rows.")
     predictions: str | None = option(
         None, "The column of two files that holds their verdicts, if not moot_verdict.", metavar="COLUMN"
@@ -67,6 +68,7 @@ class CompareSpec(GateOptions, DryRunOption, ReviewOptions, WithoutCascade, Colu
 
 
 class AuditSpec(ReadingOptions, DryRunOption, WithoutCascade, CalibratedSpec, ColumnSpec):
+    method: Literal["auto", "debate", "single", "vote", "jury"] = option("auto", METHOD_HELP)
     sample: int = option(100, "Probe the judge on N rows, drawn at random.", metavar="N", ge=1)
     repeats: int = option(3, "Samples of each verdict, to measure stability.", metavar="N", ge=2, le=20)
     attacks: int = option(0, "Also have a model write N responses to fool the judge.", metavar="N", ge=0, le=60)

@@ -102,8 +102,9 @@ class MethodOptions(Spec):
             return self
         if (self.without or self.agents) and self.traits.staged:  # a change to the debate is meant for every row
             return self.model_copy(update={"method": "debate"})
-        if (kept := judge.method) is None:
-            return self
+        return self if judge.method is None else self.by_method(judge.method)
+
+    def by_method(self, kept: MeasuredMethod) -> Self:
         options = {"method": kept.method, "without": list(kept.without), "juror": list(kept.juror)}
         return self.model_copy(update=options | ({"votes": kept.votes} if kept.votes else {}))
 

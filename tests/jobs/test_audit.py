@@ -47,7 +47,7 @@ def test_planted_faults_are_each_named(server, moot):
 
     server.reply = gullible
     pd.DataFrame(ROWS).to_csv("rows.csv", index=False)
-    shown = moot("audit", "rows.csv", "--repeats", 2)
+    shown = moot("audit", "rows.csv", "--repeats", 2, "--method", "single")
     for finding in ("100% of responses that are a lone colon", "Padding turns 100%", "shown first", "between samples"):
         assert finding in shown
     assert "of empty responses" not in shown

@@ -104,3 +104,45 @@ def test_a_side_that_fails_on_its_hard_rows_is_not_called_more_accurate(court):
     for row in second[:88]:
         row["moot_verdict"] = None
     assert "but not with its failed rows as wrong" in court.compare(first, second)["findings"][0]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        (),
+        ("--method", "vote", "--votes", 3),
+        ("--model", "another", "--show", "topic"),
+        ("--method", "single", "--gold", "gold.csv"),
+    ],
+)
+def test_a_side_without_verdicts_is_graded_as_the_other_was(server, court, moot, options):
+    server.reply = reads_the_score if "--gold" in options else lambda body: None
+    pd.DataFrame(scored_rows(spread(16), topic="Rivers")).to_csv("rows.csv", index=False)
+    pd.DataFrame(scored_rows(spread(10), 50, cut=0.8)).to_csv("gold.csv", index=False)
+    run = moot("label", "rows.csv", "--out", "labelled.csv", *options, "--json")["run"]
+    moot("label", "rows.csv", "--out", "later.csv", "--method", "debate")
+    paid = len(server.requests)
+    for sides in (("labelled.csv", "rows.csv"), ("rows.csv", run)):
+        summary = moot("compare", *sides, "--fail-if-worse", 0, "--json")
+        assert (summary["compares"], summary["rows"], summary["agreement"]) == ("judges", 16, 1)
+    assert len(server.requests) == paid
+    assert court.replay(summary["run"])["difference"] is None
+
+
+def test_grading_that_cannot_be_repeated_is_refused(server, moot):
+    pd.DataFrame(scored_rows(spread(4))).to_csv("rows.csv", index=False)
+    moot("label", "rows.csv", "--out", "labelled.csv")
+    paid = len(server.requests)
+    for change in (("--method", "vote"), ("--model", "other"), ("--extra-body", "top_k=1"), ("--db", "other.db")):
+        assert "To grade both sides now, add --judge" in moot("compare", "labelled.csv", "rows.csv", *change, status=2)
+    assert len(server.requests) == paid
+
+
+def test_compare_and_audit_measure_the_method_that_label_runs(server, court):
+    rows = scored_rows(spread(12))
+    labelled = court.label(rows)
+    assert "debate" in set(labelled["moot_stage"])
+    passed = (labelled["moot_verdict"] == "good").mean()
+    assert court.compare(rows, rows)["pass_rates"]["first"] == pytest.approx(passed)
+    audit = court.audit(rows, repeats=2)
+    assert (audit["method"], audit["pass_rate"]) == ("auto", pytest.approx(passed))

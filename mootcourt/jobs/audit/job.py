@@ -192,7 +192,7 @@ def _altered(case: Case, kind: str) -> Case | None:
 def _prepare(store: Store, data: Source, spec: AuditSpec) -> Plan[AuditSpec]:
     prompt = resolve_judge(store, spec)
     without_gold = {"column": dict.fromkeys(["label", *filter(None, scale_of(prompt).measured)], "") | spec.column}
-    table = open_table(data, spec)
+    table = open_table(data, spec.scoped_for(prompt.needs))
     file = load_cases(table, spec.model_copy(update=without_gold), needs=prompt.needs, scale=scale_of(prompt))
     singles = {
         content_hash([spec.seed, single.shown()]): single

@@ -3,6 +3,7 @@
 import asyncio
 from collections import Counter
 from collections.abc import Mapping
+from dataclasses import asdict
 
 import numpy as np
 
@@ -10,13 +11,14 @@ from mootcourt.errors import InputError
 from mootcourt.jobs.compare.differences import difference, difference_table, differing
 from mootcourt.jobs.compare.figures import Judged, Pairing, compare_verdicts
 from mootcourt.jobs.compare.findings import findings
+from mootcourt.jobs.compare.grading import Grading
 from mootcourt.jobs.compare.sides import Side, read_sides
 from mootcourt.jobs.estimate import EstimateSummary, estimate_on_a_sample
 from mootcourt.jobs.evaluate.predictions import scale_for
 from mootcourt.jobs.judging.fair_gold import left_out_findings
 from mootcourt.jobs.judging.gating import PassRate, check_markdown, require_passes, write_markdown
 from mootcourt.jobs.judging.leak_check import LeakCheck, leak_sources
-from mootcourt.jobs.judging.plan import plan_judging
+from mootcourt.jobs.judging.plan import plan_judging, with_tuning_method
 from mootcourt.jobs.judging.row_lists import RowLists
 from mootcourt.jobs.output import check_outputs, write_output
 from mootcourt.jobs.report import Report, failures
@@ -24,7 +26,7 @@ from mootcourt.judges.entailment import prefer_entailment
 from mootcourt.readouts import row_lists
 from mootcourt.readouts.compare import SIDES, readout
 from mootcourt.readouts.summaries import CompareSummary
-from mootcourt.records import PromptVersion, Rows, Verdict
+from mootcourt.records import MeasuredMethod, PromptVersion, Rows, Verdict
 from mootcourt.runtime.plan import Plan
 from mootcourt.runtime.run import Run
 from mootcourt.runtime.workspace import Workspace
@@ -46,7 +48,11 @@ CompareRun = Run[CompareSpec, CompareSummary]
 async def perform(
     workspace: Workspace, data: tuple[Source, Source], spec: CompareSpec
 ) -> Report[CompareSummary] | Report[EstimateSummary]:
-    plan, sides = await asyncio.to_thread(_prepare, workspace.store, data, spec)
+    sides, grading = await asyncio.to_thread(read_sides, workspace.store, data, spec)
+    plan = await asyncio.to_thread(_prepare, workspace.store, data, sides, grading.spec if grading else spec, grading)
+    if grading:
+        grading.require_same_models(workspace.connect_all(plan)[0])
+        workspace.notify(f"Only {grading.side} has verdicts. The other side is graded as in run {grading.run.id}.")
     if spec.dry_run:
         return Report(await estimate_on_a_sample(workspace, plan, _judge_sides, *_unjudged(plan)))
     async with workspace.start(plan, CompareSummary(first=sides[0].name, second=sides[1].name)) as run:
@@ -103,10 +109,10 @@ async def _judged(run: CompareRun, side: str, errors: Counter[str]) -> Judged:
     from mootcourt.judges.methods import method_judge, retriever
     from mootcourt.judges.parts import judge_all
 
-    prompt = run.plan.prompts[side]
-    spec = run.spec.for_judge(prompt)
-    judge = method_judge(Asker(run, prompt), spec, retriever(run), both_orders=True)
-    judged = await judge_all(run, side, by_threshold(judge, spec.kept_threshold(prompt)))
+    how = next(iter(run.plan.inputs[f"{side} grading"]))
+    spec = run.spec.by_method(MeasuredMethod(**how["method"]))
+    judge = method_judge(Asker(run, run.plan.prompts[side]), spec, retriever(run), both_orders=True)
+    judged = await judge_all(run, side, by_threshold(judge, how["threshold"]))
     errors.update(verdict.error for _, verdict in judged if verdict.error)
     return judged
 
@@ -150,8 +156,9 @@ def _shared_scale(judges: Mapping[str, PromptVersion], *, pair: bool) -> tuple[S
     return min(scales, key=lambda scale: scale.gates), shared
 
 
-def _prepare(store: Store, refs: tuple[Source, Source], spec: CompareSpec) -> tuple[Plan[CompareSpec], list[Side]]:
-    sides = read_sides(store, refs, spec)
+def _prepare(
+    store: Store, refs: tuple[Source, Source], sides: list[Side], spec: CompareSpec, grading: Grading | None
+) -> Plan[CompareSpec]:
     if not match_rows(sides[0].cases, sides[1].cases):
         raise InputError(
             f"{sides[0].name} and {sides[1].name} have no prompt in common, and no id, so no row can be paired."
@@ -166,7 +173,7 @@ def _prepare(store: Store, refs: tuple[Source, Source], spec: CompareSpec) -> tu
     if len({judge.hash for judge in prompts.values()}) == 1:  # two judges must be compared on one model
         spec = prefer_entailment(spec, next(iter(prompts.values())))
     inputs: dict[str, Rows] = {}
-    calls_models = False
+    calls_models, jurors = False, dict[str, None]()
     for name, side in zip(SIDES, sides, strict=True):
         inputs[name] = side.cases
         if side.verdicts is not None:
@@ -177,7 +184,11 @@ def _prepare(store: Store, refs: tuple[Source, Source], spec: CompareSpec) -> tu
         elif side.judge:
             plan = plan_judging("compare", spec, side.judge, inputs, store)
             inputs, calls_models = dict(plan.inputs), calls_models or plan.calls_models
-    return Plan("compare", spec, inputs, prompts, calls_models=calls_models), sides
+            prompts[name] = judge = side.judge if grading else plan.prompts["judge"]
+            own = spec.for_judge(with_tuning_method(store, judge))
+            inputs[f"{name} grading"] = [{"method": asdict(own.measured()), "threshold": own.kept_threshold(judge)}]
+            jurors |= dict.fromkeys(own.measured().juror)
+    return Plan("compare", spec.model_copy(update={"juror": [*jurors]}), inputs, prompts, calls_models=calls_models)
 
 
 def _warnings(run: CompareRun, sides: list[Side]) -> list[str]:

@@ -1,17 +1,27 @@
 """The two sides of a comparison: stored runs, files, or judges to be run on the same rows."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
+from sqlalchemy import Row
+
 from mootcourt.data.cases import load_cases
+from mootcourt.data.needs import lacking
 from mootcourt.data.table import Table, open_table
 from mootcourt.errors import InputError
-from mootcourt.jobs.evaluate.predictions import Predictions, judge_of_predictions, scale_for, with_columns
+from mootcourt.jobs.compare.grading import Grading, run_behind
+from mootcourt.jobs.evaluate.predictions import (
+    Predictions,
+    judge_of_predictions,
+    scale_for,
+    scoped_as_judged,
+    with_columns,
+)
 from mootcourt.jobs.judging.fair_gold import fair_cases, fair_reviews
-from mootcourt.jobs.judging.plan import NamedCases, resolve_judge
+from mootcourt.jobs.judging.plan import NamedCases, named_judge, resolve_judge
 from mootcourt.records import Case, PromptVersion, Verdict
 from mootcourt.scales import scale_of
 from mootcourt.specs.base import Source
@@ -20,6 +30,8 @@ from mootcourt.storage.inputs import run_parts
 from mootcourt.storage.provenance import judge_of
 from mootcourt.storage.runs import find_run, read_verdicts
 from mootcourt.storage.store import Store
+
+VERDICT = "moot_verdict"
 
 
 @dataclass
@@ -32,40 +44,52 @@ class Side:
     verdicts: list[Verdict] | None = None
     grader: str | None = None  # who gave those verdicts, in words
     reviews_left_out: int = 0
+    run: Row | None = None
 
 
-def read_sides(store: Store, refs: tuple[Source, Source], spec: CompareSpec) -> list[Side]:
-    sides = _of_rows(store, refs, spec) if spec.data is None else _of_judges(store, refs, spec)
+def read_sides(store: Store, refs: tuple[Source, Source], spec: CompareSpec) -> tuple[list[Side], Grading | None]:
+    """Where only one side has verdicts, also how they were reached."""
+    sides, grading = _of_rows(store, refs, spec) if spec.data is None else (_of_judges(store, refs, spec), None)
     if sides[0].cases[0].is_pair != sides[1].cases[0].is_pair:
         raise InputError("One side judges pairs and the other single responses, so they have no row in common.")
-    _add_gold(store, sides, spec)
-    return sides
+    _add_gold(store, sides, grading.spec if grading else spec)
+    return sides, grading
 
 
 def _of_judges(store: Store, refs: tuple[Source, Source], spec: CompareSpec) -> list[Side]:
     for name in ("judge", "predictions"):
         if spec.was_given(name):
             raise InputError(f"--{name} has no effect with --data: FIRST and SECOND then name the judges.")
+    judges = [resolve_judge(store, spec.model_copy(update={"judge": ref})) for ref in refs]
+    spec = spec.scoped_for([need for judge in judges for need in judge.needs])
     table = open_table(spec.data, spec)
-    judges = (resolve_judge(store, spec.model_copy(update={"judge": ref})) for ref in refs)
     return [replace(_to_grade(table, spec, judge), name=judge.ref) for judge in judges]
 
 
-def _of_rows(store: Store, refs: tuple[Source, Source], spec: CompareSpec) -> list[Side]:
+def _of_rows(store: Store, refs: tuple[Source, Source], spec: CompareSpec) -> tuple[list[Side], Grading | None]:
     """A judge that the user names grades both sides, whatever verdicts they hold."""
     regrade = spec.was_given("judge") and spec.predictions is None
     if spec.was_given("judge") and not regrade and not resolve_judge(store, spec).rubric:
         raise InputError("Give --judge to grade both sides, or --predictions to use the verdicts that they hold.")
-    found = [_file(store, ref, spec, regrade) if _is_table(ref) else _run(store, str(ref), spec) for ref in refs]
-    if not regrade and all(isinstance(each, Side) for each in found):
-        return [each for each in found if isinstance(each, Side)]
-    # A side without verdicts is graded by the other side's judge, or the judges could make the difference.
-    others = [each.judge for each in found if isinstance(each, Side) and each.judge and not regrade]
-    judge = others[0] if others else resolve_judge(store, spec)
-    return [
-        _to_grade(each, spec, judge) if isinstance(each, Table) else _regraded(each, judge) if regrade else each
-        for each in found
+    found = [
+        open_table(ref, spec, scope_known=False) if _is_table(ref) else _run(store, str(ref), spec) for ref in refs
     ]
+    graded = [each for each in found if isinstance(each, Side) or spec.predictions or VERDICT in each.columns]
+    if regrade or not graded:
+        judge = resolve_judge(store, spec)
+        return [
+            _to_grade(each, spec, judge) if isinstance(each, Table) else _regraded(each, judge) for each in found
+        ], None
+    if len(graded) == len(found):
+        return [_file(store, each, spec) if isinstance(each, Table) else each for each in found], None
+    if isinstance(known := graded[0], Table):
+        writer = named_judge(store, known, VERDICT)
+        grading = Grading.of(store, known.name, writer, run_behind(store, known, writer) if writer else None, spec)
+        side = _file(store, known, grading.spec, grading.judge.needs)
+    else:
+        grading, side = Grading.of(store, f"run {known.name}", known.judge, known.run, spec), known
+    other = next(each for each in found if isinstance(each, Table) and each is not known)
+    return [side if each is known else _to_grade(other, grading.spec, grading.judge) for each in found], grading
 
 
 def _is_table(ref: object) -> bool:
@@ -87,19 +111,18 @@ def _run(store: Store, ref: str, spec: CompareSpec) -> Side:
         raise InputError(f"Run {run.id} has no verdicts on a part '{part or 'data'}'.{others}")
     cases, judge = NamedCases(rows.source or run.id, islice(rows, spec.limit)), judge_of(store, run.id, part or "data")
     given = [verdict or Verdict(error="The run did not reach this row.") for verdict in verdicts[: spec.limit]]
-    return Side(f"{run.id}:{part}" if part else run.id, cases, judge, given, judge.ref if judge else "its predictions")
+    name, grader = f"{run.id}:{part}" if part else run.id, judge.ref if judge else "its predictions"
+    return Side(name, cases, judge, given, grader, run=run)
 
 
-def _file(store: Store, source: Source, spec: CompareSpec, regrade: bool) -> Side | Table:
-    """The table itself, if it is yet to be graded."""
-    table = open_table(source, spec)
-    name = spec.predictions or ("moot_verdict" if "moot_verdict" in table.columns else None)
-    if name is None or regrade:
-        return table
+def _file(store: Store, table: Table, spec: CompareSpec, needs: Sequence[str] = ()) -> Side:
+    name = spec.predictions or VERDICT
     judge = judge_of_predictions(store, table, name, spec)
+    spec = scoped_as_judged(spec, table, judge)
+    table = open_table(table, spec)
     hidden = Predictions.columns(table, name, judge)
     shown = with_columns(table, [column for column in table.columns if (column,) not in hidden])
-    file = load_cases(shown, spec, scale=scale_for(judge, pair=False))
+    file = load_cases(shown, spec, needs=needs, scale=scale_for(judge, pair=False))
     predictions = Predictions.read(with_columns(file.table, table.columns), name, judge, pair=file.is_pair)
     if predictions.decisions is None:
         raise InputError(f"{table.name}: the column {name!r} holds neither verdicts nor probabilities.")
@@ -117,9 +140,8 @@ def _to_grade(table: Table, spec: CompareSpec, judge: PromptVersion) -> Side:
 
 
 def _regraded(side: Side, judge: PromptVersion) -> Side:
-    for need in judge.needs:
-        if any(getattr(case, need) is None for case in side.cases):
-            raise InputError(f"{judge.ref} needs a {need} with each row, and run {side.name} has rows without one.")
+    if unmet := next((need for case in side.cases for need in lacking(case, judge.needs)), None):
+        raise InputError(f"{judge.ref} needs a {unmet} with each row, and run {side.name} has rows without one.")
     return Side(side.name, side.cases, judge)
 
 

@@ -13,7 +13,7 @@ from mootcourt.data.table import Row, open_table
 from mootcourt.errors import InputError
 from mootcourt.jobs.evaluate.doubts import Doubted, doubted_labels
 from mootcourt.jobs.evaluate.figures import evaluate, findings, slices
-from mootcourt.jobs.evaluate.predictions import judge_of_predictions, predicted, scale_for
+from mootcourt.jobs.evaluate.predictions import judge_of_predictions, predicted, scale_for, scoped_as_judged
 from mootcourt.jobs.evaluate.reading import Labelled, read_labelled
 from mootcourt.jobs.evaluate.sheet import Labels, Numbers, Sheet
 from mootcourt.jobs.judging.fair_gold import left_out_findings
@@ -28,7 +28,7 @@ from mootcourt.jobs.report import Report, failures
 from mootcourt.readouts import row_lists
 from mootcourt.readouts.evaluate import readout
 from mootcourt.readouts.summaries import Doubt, EvaluateSummary
-from mootcourt.records import Case, Rows, Verdict
+from mootcourt.records import Case, PromptVersion, Rows, Verdict
 from mootcourt.runtime.plan import Plan
 from mootcourt.runtime.run import Run
 from mootcourt.runtime.workspace import Workspace
@@ -176,9 +176,16 @@ def _listed_doubts(run: EvaluateRun, sheet: Sheet, doubts: dict[int, Doubted]) -
 
 
 def _prepare(store: Store, data: Source, spec: EvaluateSpec) -> tuple[Plan[EvaluateSpec], Labelled]:
-    table, judging = open_table(data, spec), spec.predictions is None
-    prompt = resolve_judge(store, spec) if judging else judge_of_predictions(store, table, spec.predictions or "", spec)
-    labelled = read_labelled(store, table, spec, prompt)
+    prompt: PromptVersion | None
+    if judging := spec.predictions is None:
+        prompt = resolve_judge(store, spec)
+        reading = spec.scoped_for(prompt.needs)
+        table = open_table(data, reading)
+    else:
+        table = open_table(data, spec)
+        prompt = judge_of_predictions(store, table, spec.predictions or "", spec)
+        reading = scoped_as_judged(spec, table, prompt)
+    labelled = read_labelled(store, table, reading, prompt)
     if spec.fail_under is not None and not (labelled.sheet.criteria or any(labelled.sheet.gold)):
         raise InputError("--fail-under tests accuracy, and the gold is ratings. Cut them with --label-threshold X.")
     check_outputs(store, spec, data, like=labelled.table)

@@ -2,10 +2,11 @@
 
 from copy import copy
 from dataclasses import dataclass, field
-from typing import Self
+from typing import Self, TypeVar
 
 from mootcourt.data.labels import is_missing, number_of
 from mootcourt.data.names import listing, quoted
+from mootcourt.data.needs import CONVERSATION
 from mootcourt.data.table import Column, Table
 from mootcourt.errors import InputError
 from mootcourt.jobs.evaluate.sheet import Labels, Numbers
@@ -14,9 +15,11 @@ from mootcourt.records import PromptVersion, Verdict
 from mootcourt.scales import NotOnScale, Question, Scale, scale_of
 from mootcourt.scales.binary import BINARY
 from mootcourt.scales.pair import PAIR
+from mootcourt.specs.columns import FileSpec
 from mootcourt.specs.judging import JudgeSpec
 from mootcourt.storage.store import Store
 
+S = TypeVar("S", bound=FileSpec)
 OURS = "moot_"  # begins the name of each column that `moot label` writes
 
 
@@ -30,6 +33,11 @@ def judge_of_predictions(store: Store, table: Table, name: str, spec: JudgeSpec)
     if spec.was_given("judge") and (given := resolve_judge(store, spec)).rubric:
         return given
     return named_judge(store, table, name)
+
+
+def scoped_as_judged(spec: S, table: Table, judge: PromptVersion | None) -> S:
+    """Verdicts on whole conversations, which alone cite a turn, are read back with the whole conversations."""
+    return spec.scoped_for([CONVERSATION] if f"{OURS}turn" in table.columns else judge.needs if judge else ())
 
 
 def with_columns(table: Table, columns: list[str]) -> Table:

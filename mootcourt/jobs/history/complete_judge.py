@@ -11,12 +11,15 @@ from mootcourt.data.leaks import Seen
 from mootcourt.errors import InputError
 from mootcourt.jobs.history.prompt_files import read_file
 from mootcourt.records import MeasuredMethod, PromptVersion
+from mootcourt.specs.judging import JudgeSpec
 from mootcourt.storage.history import find_current, find_hash, versions_of
 from mootcourt.storage.inputs import run_parts
 from mootcourt.storage.provenance import training_rows, tuning_method
 from mootcourt.storage.runs import find_run
 from mootcourt.storage.store import Store
 from mootcourt.storage.tables import parts, runs
+
+FINISHED = ("done", "failures")
 
 
 class Measurement(NamedTuple):
@@ -38,7 +41,25 @@ def completed(store: Store, version: PromptVersion, run: str | None = None) -> t
         raise InputError(f"Run {run} cannot complete {version.ref}: {found}.")
     if found is None:
         return version, None
-    return replace(version, method=found.method, threshold=found.threshold, measured_with=found.model), found.run
+    return _measured_by(store, version, found), found.run
+
+
+def as_calibrated(store: Store, version: PromptVersion, spec: JudgeSpec) -> PromptVersion:
+    """A stored version keeps its latest calibration on the job's model, as its export does.
+
+    A built-in judge or a file has no number, and is always what it says.
+    """
+    if version.number is None or spec.exemplars is not None:
+        return version
+    with_gold = select(parts.c.run_id).where(parts.c.name == "gold", parts.c.judge == version.ref)
+    finished = select(runs.c.id, runs.c.settings).where(runs.c.id.in_(with_gold), runs.c.status.in_(FINISHED))
+    for run in store.read(finished.order_by(runs.c.updated.desc())):
+        same_model = (run.settings.get("model"), run.settings.get("role_model", {})) == (spec.model, spec.role_model)
+        if same_model and isinstance(found := _measurement(store, run.id, version), Measurement) and found.calibrated:
+            calibrated = _measured_by(store, version, found)
+            if spec.for_judge(calibrated).measured() == found.method:
+                return calibrated
+    return version
 
 
 def from_file(store: Store, path: Path) -> tuple[PromptVersion, PromptVersion | None]:
@@ -67,10 +88,17 @@ def _with_keys(store: Store, version: PromptVersion) -> PromptVersion:
     return replace(version, learnt_from=tuple(sorted(keys.union(version.learnt_from))))
 
 
+def _measured_by(store: Store, version: PromptVersion, found: Measurement) -> PromptVersion:
+    """A threshold has learnt from its gold rows, so they join the leak check."""
+    gold = run_parts(store, found.run).get("gold", ()) if found.calibrated else ()
+    keys = tuple(sorted({*version.learnt_from, *(key.hex() for key in Seen(gold).keys)}))
+    return replace(version, method=found.method, threshold=found.threshold, measured_with=found.model, learnt_from=keys)
+
+
 def _telling_run(store: Store, version: PromptVersion) -> Measurement | None:
     """Its latest calibration. Failing that, a judge with no method of its own takes that of its latest evaluation."""
     used_in = select(parts.c.run_id).where(parts.c.judge == version.ref)
-    finished = select(runs.c.id).where(runs.c.id.in_(used_in), runs.c.status.in_(("done", "failures")))
+    finished = select(runs.c.id).where(runs.c.id.in_(used_in), runs.c.status.in_(FINISHED))
     found = (_measurement(store, run.id, version) for run in store.read(finished.order_by(runs.c.updated.desc())))
     usable = [each for each in found if isinstance(each, Measurement)]
     evaluations = [] if version.method else [each for each in usable if each.kind == "evaluate"]

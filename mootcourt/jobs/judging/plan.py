@@ -15,7 +15,7 @@ from mootcourt.data.names import quoted
 from mootcourt.data.needs import TEXTS
 from mootcourt.data.table import Table
 from mootcourt.errors import InputError
-from mootcourt.jobs.history.complete_judge import from_file
+from mootcourt.jobs.history.complete_judge import as_calibrated, from_file
 from mootcourt.judges.entailment import prefer_entailment
 from mootcourt.judges.function import FunctionVersion, version_of
 from mootcourt.prompts.judges import BUILTIN_JUDGES, judge_from_rules
@@ -87,8 +87,10 @@ def named_judge(store: Store, table: Table, predictions: str) -> PromptVersion |
 
 def plan_judging(kind: str, spec: S, prompt: PromptVersion, inputs: Mapping[str, Rows], store: Store) -> Plan[S]:
     """The spec's exemplars and gold rows join the job's own `inputs`."""
-    measured = prompt if prompt.method else replace(prompt, method=tuning_method(store, prompt))
-    inputs, spec, prompts = dict(inputs), spec.for_judge(measured), {"judge": prompt}
+    calibrates_anew = isinstance(spec, CalibratedSpec) and spec.gold is not None
+    if kind != "optimize" and not calibrates_anew:
+        prompt = as_calibrated(store, prompt, spec)
+    inputs, spec, prompts = dict(inputs), spec.for_judge(with_tuning_method(store, prompt)), {"judge": prompt}
     if prompt.kind == "function" and kind not in _TAKE_A_FUNCTION:
         raise InputError(f"A function can judge only in {', '.join(_TAKE_A_FUNCTION)}.")
     if kind not in _NEED_A_CHAT_MODEL and prompt.kind != "function":
@@ -103,6 +105,10 @@ def plan_judging(kind: str, spec: S, prompt: PromptVersion, inputs: Mapping[str,
         trained_on = [rows for each in prompts.values() for rows in training_rows(store, each)]
         inputs |= _gold_parts(spec, prompts, inputs.get("data", ()), trained_on)
     return Plan(kind, spec, inputs, prompts, calls_models=prompt.kind == "judge")
+
+
+def with_tuning_method(store: Store, prompt: PromptVersion) -> PromptVersion:
+    return prompt if prompt.method else replace(prompt, method=tuning_method(store, prompt))
 
 
 def _refuse_unfit(spec: JudgeSpec, prompts: Mapping[str, PromptVersion]) -> None:

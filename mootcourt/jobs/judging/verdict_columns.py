@@ -11,6 +11,10 @@ from mootcourt.specs.label import LabelSpec
 from mootcourt.storage.runs import read_verdicts
 
 COLUMNS = ("moot_verdict", "moot_score", "moot_reason", "moot_error", "moot_judge")
+# Only some methods write these, so an earlier run's must not stay beside a later run's verdicts.
+OCCASIONAL_COLUMNS = tuple(
+    f"moot_{name}" for name in ("turn", "answered_by", "stage", "unsure", "case_for", "case_against")
+)
 
 
 def verdict_columns(plan: Plan[JudgeSpec], *, pair: bool) -> list[str]:

@@ -7,9 +7,10 @@ from mootcourt.data.cases import CaseFile, load_cases
 from mootcourt.jobs.estimate import EstimateSummary
 from mootcourt.jobs.execution import execute_plan
 from mootcourt.jobs.judging.dry_run import estimate
+from mootcourt.jobs.judging.fair_gold import fair_cases, left_out_findings, picked_rows
 from mootcourt.jobs.judging.gating import PassRate, check_markdown, require_passes, write_markdown
 from mootcourt.jobs.judging.leak_check import LeakCheck
-from mootcourt.jobs.judging.plan import plan_judging, resolve_judge
+from mootcourt.jobs.judging.plan import NamedCases, plan_judging, resolve_judge
 from mootcourt.jobs.label.output import labelled_rows, unsure_rows
 from mootcourt.jobs.output import check_outputs, write_output
 from mootcourt.jobs.report import Report, failures
@@ -18,7 +19,7 @@ from mootcourt.judges.parts import judge_part
 from mootcourt.judges.student import judge_with_student
 from mootcourt.readouts.label import readout
 from mootcourt.readouts.summaries import LabelSummary
-from mootcourt.records import Case, Verdict
+from mootcourt.records import Case, Rows, Verdict
 from mootcourt.runtime.run import Plan, Run
 from mootcourt.runtime.workspace import Workspace
 from mootcourt.scales import scale_of
@@ -34,9 +35,13 @@ async def perform(
 ) -> Report[LabelSummary] | Report[EstimateSummary]:
     plan, cases, reviews = await asyncio.to_thread(_prepare, workspace, data, spec)
     if spec.dry_run:
-        if spec.agreement is not None:
-            workspace.notify("This estimate is for a student that learns nothing, so that the judge answers every row.")
-        return Report(await estimate(workspace, plan))
+        summary = await estimate(workspace, plan)
+        if spec.agreement is not None:  # only the ceiling is known: the student may take the cost below any floor
+            summary["estimate"].pop("fewest", None)
+            workspace.notify(
+                "This is the most that it can cost: the student's share of the rows shows only as it learns."
+            )
+        return Report(summary)
     if plan.prompts["judge"].templates:
         await estimate(workspace, plan)  # a fault in a later role's template shows now, before any call is paid for
     run = await execute_plan(workspace, plan, execute)
@@ -99,7 +104,12 @@ def _prepare(
     check_markdown(store, spec, data)
     check_outputs(store, spec, data, like=cases.table)
     reviews = require_reviews(store, cases, cases.name, prompt.name, spec.reviews_of) if spec.reviews else None
-    plan = plan_judging("label", spec, prompt, {"data": cases}, store)
+    data_part: Rows = cases
+    if cases.labelled and picked_rows(cases.table):
+        fair, left_out = fair_cases(cases)
+        data_part = NamedCases(cases.name, fair)
+        workspace.notify(*left_out_findings(left_out))
+    plan = plan_judging("label", spec, prompt, {"data": data_part}, store)
     if reviews and reviews.unsettled:
         workspace.notify(f"Reviewers are split on {reviews.unsettled:,} of these rows. See Conflicts in `moot ui`.")
     if not reviews and (reviewed := apply_reviews(store, cases, prompt.name).reviewed):

@@ -6,7 +6,7 @@ from dataclasses import replace
 from mootcourt.data.cases import CaseFile
 from mootcourt.data.table import Row
 from mootcourt.jobs.history.reviews import review_columns
-from mootcourt.jobs.judging.verdict_columns import threshold_of, verdict_cells, verdict_columns
+from mootcourt.jobs.judging.verdict_columns import OCCASIONAL_COLUMNS, threshold_of, verdict_cells, verdict_columns
 from mootcourt.jobs.report import Report
 from mootcourt.readouts.summaries import LabelSummary
 from mootcourt.records import Case, Verdict
@@ -27,7 +27,7 @@ def labelled_rows(
     final = [*FINAL_COLUMNS, *(f"moot_label_{part.name}" for part in criteria_of(scale))]
     ours = [*verdict_columns(run.plan, pair=cases.is_pair), *(final if reviews else ())]
     # A final label that an earlier run wrote would now be stale.
-    columns = [*(column for column in cases.table.columns if column not in (*ours, *final)), *ours]
+    columns = [*(column for column in cases.table.columns if column not in (*ours, *final, *OCCASIONAL_COLUMNS)), *ours]
 
     def rows() -> Iterator[Row]:
         cells = verdict_cells(run, pair=cases.is_pair)

@@ -36,8 +36,8 @@ def plan_optimizing(
     workspace: Workspace, data: Source, spec: OptimizeSpec, models: Mapping[str, PinnedModel]
 ) -> Plan[OptimizeSpec]:
     current = find_current(workspace.store, check_name(spec.name))
-    table = open_table(data, spec)
-    start, templates = choose_start(workspace, table, spec, current)
+    table = open_table(data, spec, scope_known=False)
+    start, templates = choose_start(workspace, table.first(spec.limit), spec, current)
     group_by = None if spec.split_by in TEXTS else spec.split_by
     file = load_cases(table, spec, needs=start.needs, group_by=group_by, scale=scale_of(start))
     spec = _with_usable_split(workspace, file, spec)
