@@ -135,6 +135,14 @@ def test_doubtful_gold_is_listed_and_drives_no_rewrite(court, server):
     assert report["ended"] == "nothing to learn"
 
 
+def test_notes_name_rows_as_a_person_can_find_them(court, server):
+    notes = {"analysis": "Rows 1 and 2 differ in 3 ways.", "doubtful": ["Row 1: like good rows 2, 3 and 999."]}
+    server.reply = world(reflector=lambda system, user: ANSWERS["reflector"](system, user) | notes)
+    report = tune(court, [row | {"id": f"t{at}"} for at, row in enumerate(gold_rows(64))], rounds=0)
+    assert re.fullmatch(r"like good rows t\d+, t\d+ and \(unknown\)\.", report["doubtful"][0]["note"])
+    assert re.fullmatch(r"Rows t\d+ and t\d+ differ in 3 ways\.", court.prompts.show("cloth")["diagnosis"])
+
+
 def test_it_tunes_a_pairwise_judge(court):
     report = tune(court, gold_pairs())
     assert (report["test"]["first"]["accuracy"], report["accuracy"]) == (0, 1)

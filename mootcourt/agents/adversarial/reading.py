@@ -15,7 +15,7 @@ from mootcourt.storage.optimization import Excerpt
 BYTES_PER_TOKEN = 3.5  # a little under the usual four, so that a reading which should fit does
 LEAST_ROWS = 4  # a longer row than this many would allow is shortened
 SHORTEST_CUT = 200  # characters; names and labels are shorter, and so stay whole
-LONGEST_EXCERPT = 2000
+LONGEST_EXCERPT, NAME_LENGTH = 2000, 40
 
 T = TypeVar("T")
 
@@ -34,6 +34,16 @@ class Row:
     def of(cls, grading: Grading, case: Case, verdict: Verdict | None = None) -> "Row":
         reason = _cut(verdict.reason, 3 * SHORTEST_CUT) if verdict else ""
         return cls(case, grading.gold(case), grading.given(verdict), reason, grading.is_mistake(case, verdict))
+
+    @property
+    def name(self) -> str:
+        """Its id, or else the words with which its response begins, or a whole conversation ends."""
+        if self.case.id and self.trick is None:
+            return self.case.id
+        text = " ".join(self.case.judged_text.split())
+        if len(text) <= NAME_LENGTH:
+            return f'"{text}"'
+        return f'"...{text[-NAME_LENGTH:]}"' if self.case.whole else f'"{text[:NAME_LENGTH]}..."'
 
     def excerpt(self, note: str | None = None) -> Excerpt:
         case = self.case

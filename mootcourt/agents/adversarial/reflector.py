@@ -22,6 +22,7 @@ ANGLES = (
 _CITATION = re.compile(r"\s*[\[(（]\s*rows?\b:?([^\])）]*)[\])）][.。]?\s*$", re.IGNORECASE)
 _NUMBERING = re.compile(r"^(?:\d{1,2}[.)]|[-*])\s+")
 _ROW = re.compile(r"\d{1,6}")
+_MENTION = re.compile(r"\b(?:rows?|attacks?) #?\d{1,6}(?:(?:,? (?:and|or|vs\.?) |, ?|/)\d{1,6}\b)*", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ class Draft:
     diagnosis: str
     cited: dict[str, list[Row]]  # by rule
     doubted: list[tuple[Row, str]]  # with why
+    explanation: str  # the diagnosis, for people
 
 
 @dataclass(frozen=True)
@@ -208,9 +210,20 @@ def read_draft(parent: PromptVersion, rows: Sequence[Row], answer: Answer) -> Dr
     )
     version = described(version, {each.text("name"): each.text("text") for each in written})
     doubted = [
-        (row, line.partition(":")[2].strip() or line) for line, row in _first_named(answer, "doubtful", rows).items()
+        (row, _for_people(line.partition(":")[2].strip() or line, rows))
+        for line, row in _first_named(answer, "doubtful", rows).items()
     ]
-    return Draft(version, texts.get("analysis", ""), cited, doubted)
+    diagnosis = texts.get("analysis", "")
+    return Draft(version, diagnosis, cited, doubted, _for_people(diagnosis, rows))
+
+
+def _for_people(text: str, rows: Sequence[Row]) -> str:
+    """The writer's row numbers hold only within its call, so each gives way to what a person can search for."""
+
+    def name(number: re.Match[str]) -> str:
+        return next((row.name for row in rows_named(number[0], rows)), "(unknown)")
+
+    return _MENTION.sub(lambda mention: _ROW.sub(name, mention[0]), text)
 
 
 def rows_named(text: str, rows: Sequence[Row]) -> list[Row]:

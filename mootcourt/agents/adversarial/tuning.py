@@ -124,7 +124,7 @@ class Tuning:
             calls=self.waves.spent.calls,
             accuracy=figures.accuracy,
             validation_rows=figures.rows,
-            diagnosis=draft.diagnosis,
+            diagnosis=draft.explanation,
         )
 
     def compare(self, old: PromptVersion, new: PromptVersion, cases: Sequence[Case]) -> Comparison:
