@@ -17,6 +17,7 @@ from sqlalchemy import ColumnElement, delete, select, true, update
 from mootcourt.errors import InputError
 from mootcourt.records import Case, Rows
 from mootcourt.storage.inputs import PAGE, case_hash
+from mootcourt.storage.released_turns import as_read_today
 from mootcourt.storage.store import Store
 from mootcourt.storage.tables import inputs, parts, reviews, versions
 
@@ -247,7 +248,18 @@ class ReviewedCases:
 
 def apply_reviews(store: Store, cases: Rows, *judges: str | None) -> ReviewedCases:
     """`judges` are the names of those that the job is about."""
-    return ReviewedCases(cases, by_row(read_reviews(store, related_judges(store, *judges))))
+    found = read_reviews(store, related_judges(store, *judges))
+    return ReviewedCases(cases, by_row([*_carried_over(found, cases), *found]))
+
+
+def _carried_over(found: Iterable[Review], cases: Rows) -> Iterator[Review]:
+    """A row with tools now reads differently than in format 0002, whose reviews still belong to it."""
+    unnamed = (review for review in found if (review.reviewer, review.judge) == (UNNAMED, ANY_JUDGE))
+    earlier = {case_hash(as_read_today(review.case)): review for review in unnamed}
+    for case in cases if earlier else ():
+        review = earlier.get(case_hash(replace(case, tools=[])))
+        if review and case_hash(review.case) != case_hash(case):
+            yield replace(review, case=with_answers(case, review.answers, review.case.note))
 
 
 def require_reviews(store: Store, cases: Rows, source: str, *judges: str | None) -> ReviewedCases:

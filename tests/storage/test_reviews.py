@@ -124,3 +124,20 @@ def test_the_first_releases_reviews_migrate_whole(store, court):
         old.execute("INSERT INTO reviews VALUES (?, ?, 7.0, ?)", (Case(**case).identity(), run, json.dumps(case)))
     assert court.reviews.of(run) == [Review(Case(**case), "", "", "picked", run, 7.0)]
     assert apply_reviews(store, [Case(**json.loads(body))], "any judge").reviewed == 1
+
+
+def test_a_review_of_format_0002_follows_its_row_with_tool_calls(court):
+    calls = [{"id": "c0", "type": "function", "function": {"name": "get_order", "arguments": '{"id": 41}'}}]
+    asked, result = {"role": "user", "content": "Refund 41."}, {"role": "tool", "content": "delivered"}
+    called = {"role": "assistant", "content": "Looking.", "tool_calls": calls}
+    tools = [{"type": "function", "function": {"name": "get_order", "parameters": {}}}]
+    rows = [
+        {"messages": [asked, called, result | {"tool_call_id": "c0"}, {"role": "assistant", "content": "Done."}]},
+        {"messages": [asked, called], "tools": tools},
+    ]
+    as_text = "Looking.\n" + json.dumps(calls, separators=(",", ":"))
+    store = court.aio.workspace.store
+    save_review(store, "", Case([asked, {"role": "assistant", "content": as_text}, result], "Done."), "good")
+    save_review(store, "", Case("Refund 41.", as_text), "bad", "Too slow.")
+    reviewed = apply_reviews(store, load_cases(rows, ColumnSpec()), "helpfulness")
+    assert [(case.label, case.note) for case in reviewed] == [("good", None), ("bad", "Too slow.")]
