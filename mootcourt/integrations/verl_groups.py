@@ -53,9 +53,11 @@ class GroupRewardManager(NaiveRewardManager):
         self, solution_str: str, ground_truth: object, extra_info: Mapping[str, object], **_: object
     ) -> dict[str, float]:
         uid, prompt, size = cast("tuple[str, object, int]", extra_info["moot_rollout"])
-        rollout = group_of(uid, prompt, [], column_for("context", extra_info, FileSpec()), ground_truth)
+        # Only the service knows which columns its judge is shown, so it gets all that are plain values.
+        columns = {name: value for name, value in extra_info.items() if isinstance(value, str | int | float)}
+        rollout = group_of(uid, prompt, [], column_for("context", extra_info, FileSpec()), ground_truth, columns)
         asked = {"prompt": rollout.prompt, "context": rollout.context, "reference": rollout.reference}
-        body = {**asked, "response": solution_str, "group": rollout.id, "size": size}
+        body = {**asked, "columns": rollout.extra, "response": solution_str, "group": rollout.id, "size": size}
         headers = {"Authorization": f"Bearer {token}"} if (token := os.environ.get(TOKEN_VARIABLE)) else {}
         give_up = monotonic() + OUTAGE_WAIT
         async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(sock_connect=30), headers=headers) as session:

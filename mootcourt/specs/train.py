@@ -56,7 +56,8 @@ class RewardModelSpec(TrainSpec):
 
     def idle(self) -> dict[str, str]:
         neural = {*TrainSpec.model_fields, "backbone", "max_length"} - {*ColumnSpec.model_fields, "exclude", "held_out"}
-        return super().idle() | idle_unless(not self.linear, "on a --linear model", *sorted(neural))
+        unread = {"show": "on a reward model, which reads a prompt, a context and a response"}
+        return super().idle() | unread | idle_unless(not self.linear, "on a --linear model", *sorted(neural))
 
 
 class PolicySpec(DryRunOption, CallSpec, TrainSpec):

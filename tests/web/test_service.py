@@ -222,3 +222,10 @@ async def test_a_verdict_is_served_and_its_row_is_kept_for_review(server, court)
         assert failed["decision"] is None and failed["error"]
     assert court.runs.show("latest")["status"] == "failures"
     assert court.runs.transcript("latest", 1)["case"].response == replies(5)[0]
+
+
+async def test_the_judge_of_a_group_is_shown_its_columns(server):
+    async with client(show=["policy"]) as session:
+        assert "the column 'policy'" in (await rank(session, 1, 2, status=422))["detail"]
+        await rank(session, 1, 2, columns={"policy": "No refunds.", "private": "Unseen."})
+    assert "No refunds." in prompt_of(server.requests[-1]) and "Unseen." not in prompt_of(server.requests[-1])

@@ -1,7 +1,7 @@
 """The HTTP service: verdicts and rewards."""
 
 import asyncio
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib.metadata import version
 
@@ -12,7 +12,7 @@ from starlette.types import ASGIApp
 
 from mootcourt.errors import CallFailed, InputError, MootError, Outage, Stopped
 from mootcourt.integrations.openrlhf import response_in
-from mootcourt.integrations.rollouts import group_of
+from mootcourt.integrations.rollouts import group_of, shown_columns
 from mootcourt.jobs.rank.group import judgments_for
 from mootcourt.jobs.rank.live import OUTAGE_PAUSE, LiveRewards
 from mootcourt.jobs.serving.verdicts import LiveVerdicts, verdicts_beside
@@ -60,7 +60,7 @@ class Service:
     async def rank(self, asked: wire.RankRequest) -> wire.RankReply:
         """Rank a whole group. The rewards are those that the rank command gives."""
         self._judgments.check()
-        group = group_of("1", asked.prompt, asked.responses, asked.context, asked.reference)
+        group = self._group("1", asked, asked.responses)
         ranking = await self._rank(group, asked.reward)
         return wire.RankReply.model_validate(ranking, from_attributes=True)
 
@@ -68,7 +68,7 @@ class Service:
         """Send one rollout. The answer comes when its whole group has arrived. A group of one gets the 0/1 reward."""
         if asked.group not in self._gatherer:  # to refuse a sibling would leave the others waiting
             self._judgments.check()
-        rollout = group_of(asked.group, asked.prompt, [asked.response], asked.context, asked.reference)
+        rollout = self._group(asked.group, asked, [asked.response])
         if asked.size == 1:
             with self._working_on(1):
                 score, failed = await self._rewards.score_alone(rollout)
@@ -84,6 +84,7 @@ class Service:
         labels = asked.labels or [None] * len(asked.query)
         if not len(asked.query) == len(asked.prompts) == len(labels):
             raise InputError("query, prompts and labels must be equally long.")
+        shown_columns({}, self._rewards)  # OpenRLHF sends none, so a judge that needs one is refused
         samples = [
             group_of("1", prompt, [response_in(query, prompt)], reference=label)
             for query, prompt, label in zip(asked.query, asked.prompts, labels, strict=True)
@@ -97,6 +98,10 @@ class Service:
         """Whether the service is up. It needs no token, and makes no call."""
         run, judge = self._rewards.run.id, self._rewards.judge.ref
         return wire.Health(run=run, judge=judge, waiting=self._judgments.taken, model_failing=self._model_failing)
+
+    def _group(self, name: str, asked: wire.Asked, responses: Sequence[object]) -> Group:
+        shown = shown_columns(asked.columns, self._rewards)
+        return group_of(name, asked.prompt, responses, asked.context, asked.reference, shown)
 
     async def _rank(self, group: Group, reward: str | None = None) -> Ranking:
         with self._working_on(judgments_for(self._spec, len(group.responses), reward)):

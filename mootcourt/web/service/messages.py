@@ -23,6 +23,7 @@ class Asked(BaseModel):
     prompt: str | list[Turn] = Field(description="Text, or a list of chat messages.", examples=[_RIVER])
     context: str | list[str] | None = Field(None, description="For a judge that needs it, such as groundedness.")
     reference: str | None = Field(None, description="For a judge that needs it, such as correctness.")
+    columns: dict[str, JsonValue] = Field({}, description="By name, those that --show or the judge asks for.")
 
 
 class RankRequest(Asked):

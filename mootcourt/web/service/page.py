@@ -7,6 +7,8 @@ from fastapi import FastAPI
 from fastapi.openapi.models import Schema
 from jinja2 import Environment, PackageLoader
 
+from mootcourt.data.needs import needed_columns
+
 # What an example must add for a judge that needs a context or a reference, by the field that carries it.
 NEEDED: dict[str, dict[str, object]] = {
     "context": {"context": "The Nile and the Danube are rivers. Paris is a city."},
@@ -19,6 +21,7 @@ def describe_api(app: FastAPI, base_url: str, needs: Collection[str], *, needs_t
     api = app.openapi()
     schemas = {name: Schema.model_validate(each) for name, each in api["components"]["schemas"].items()}
     routes, refusals = [], dict[str, str]()
+    columns = dict.fromkeys(needed_columns(needs), "Its value.")
     for path, methods in api["paths"].items():
         for method, operation in methods.items():
             sent, answered = (
@@ -27,8 +30,14 @@ def describe_api(app: FastAPI, base_url: str, needs: Collection[str], *, needs_t
             )
             fields = _properties(sent)
             needed = {name: value for need in needs for name, value in NEEDED.get(need, {}).items() if name in fields}
+            if columns and "columns" in fields:
+                needed["columns"] = columns
+            elif "messages" in fields:  # /judge takes a row as it is
+                needed |= columns
             example = {name: field.examples[0] for name, field in fields.items() if field.examples} | needed
-            lacks = [need for need in needs if fields and not needed.keys() & NEEDED.get(need, {}).keys()]
+            lacks = [need for need in needs if fields and need in NEEDED and not needed.keys() & NEEDED[need].keys()]
+            if fields and not fields.keys() & {"columns", "messages"}:
+                lacks += columns
             route = {"method": method.upper(), "path": path, "about": operation["description"], "lacks": lacks}
             tables = {"sent": _rows(sent, needed), "answered": _rows(answered, ())}
             routes.append({**route, **tables, "example": json.dumps(example)})
