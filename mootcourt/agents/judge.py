@@ -7,8 +7,13 @@ from functools import lru_cache
 from mootcourt.agents.role import Asker
 from mootcourt.records import Case, Field, Shape, Verdict
 from mootcourt.scales import Scale
+from mootcourt.scales.scale import CONFIDENCE
 
 TURN = "turn"
+_LOW_CONFIDENCE = (
+    "The model stated a confidence under 50%. Such a ruling counts as unsure: it scores 0.5, and --method auto "
+    "debates it. If the model does this on most rows, --method single saves those calls."
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +40,8 @@ async def rule(asker: Asker, scale: Scale, heard: Heard, role: str = "judge") ->
         shape = _citing_a_turn(shape, heard.case.last_turn)
     answer = await asker.ask(role, shape, template=scale.template, **heard.values())
     verdict = scale.decode(answer)
+    if scale.ends and verdict.details.get("score_from") == "confidence" and (answer.number(CONFIDENCE.name) or 0) < 50:
+        asker.run.notify(_LOW_CONFIDENCE)
     turn = answer.number(TURN) if heard.case.whole else None
     return verdict.noting(turn=turn) if turn and not scale.passes(verdict.decision) else verdict
 

@@ -13,6 +13,7 @@ def command(data: str, db: str | None, as_json: bool, **options: object) -> None
     """Score a judge, or a column of existing predictions, against the gold labels in DATA.
 
     DATA may be a labelling run, or `latest` for the last one. Without --judge, its own verdicts are then scored.
+    A tuning's run gives its sealed rows as the best version judged them, and RUN:before as the first did.
 
     \b
     Examples:

@@ -5,6 +5,7 @@ import signal
 import sys
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager
+from pathlib import Path
 from threading import current_thread, main_thread
 from typing import TYPE_CHECKING, TypeVar, cast
 
@@ -13,7 +14,7 @@ import click
 from mootcourt.cli.estimate import show_estimate
 from mootcourt.cli.options import SpecCommand, db_option, json_option, spec_options
 from mootcourt.cli.output import console, say, show_facts, show_json, usage_facts
-from mootcourt.errors import InputError
+from mootcourt.errors import InputError, MootError
 from mootcourt.jobs.registry import job_spec
 from mootcourt.specs.config import configured_db, read_config
 
@@ -56,7 +57,14 @@ def perform(job: str, data: object, present: Present, /, **options: object) -> N
     if rows_on_stdout and as_json:
         raise InputError("--json and --out - both need standard output. Write the rows to a file.")
     console.stderr = rows_on_stdout
-    summary = in_court(db, lambda court: court.perform(job, data, **options)).summary
+    try:
+        summary = in_court(db, lambda court: court.perform(job, data, **options)).summary
+    except MootError as error:
+        if out := options.get("markdown"):
+            from mootcourt.jobs.judging.gating import write_failure
+
+            write_failure(Path(str(out)).expanduser(), click.get_current_context().info_name or job, error)
+        raise
     conclude(summary, present, as_json=as_json)
 
 

@@ -189,9 +189,8 @@ def export(
         said = f"Wrote the request of one ruling to {out}. Fill in its {{{{placeholders}}}}."
     else:
         version, measured_in = history.exported(ref, out, run)
-        said = (
-            f"Wrote {version.ref} to {out}{_measured(version, measured_in) if out.lower().endswith('.json') else ''}."
-        )
+        measured = _measured(version, measured_in) if out.lower().endswith(".json") else ""
+        said = f"Wrote {version.ref} to {out}{measured}. In any database, its hash begins {version.hash[:8]}."
     if out != "-":
         say(said)
 

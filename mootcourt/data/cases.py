@@ -5,6 +5,7 @@ from itertools import islice, product
 from typing import cast
 
 from mootcourt.data.cells import from_text, id_of
+from mootcourt.data.census import Census
 from mootcourt.data.gold import GoldReader
 from mootcourt.data.labeller_rows import one_row_a_case
 from mootcourt.data.layout import Kind, Layout
@@ -28,7 +29,8 @@ class CaseFile:
         self.layout, self._read = layout, reader
         inside = layout.kind in (Kind.LIST, Kind.PREFERENCE)  # the label comes with the responses
         self._gold = GoldReader(layout, spec, scale, pair=self.is_pair, label_cell=self._label_cell if inside else None)
-        self.labelled = sum(bool(case.label or case.marks) for case in self)
+        self.census = Census(self.name, self)
+        self.labelled = self.census.labelled
 
     def __len__(self) -> int:
         return len(self.table)

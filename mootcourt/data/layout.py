@@ -8,13 +8,14 @@ from itertools import islice
 from shlex import quote
 
 from mootcourt.data.cells import from_text, is_blank
+from mootcourt.data.labels import is_missing, number_of
 from mootcourt.data.limits import RowProblem
 from mootcourt.data.messages import spelled_turns_of
 from mootcourt.data.names import RANKS, TURN_RANKS, likeliest, listing, name_key, quoted
 from mootcourt.data.needs import CONVERSATION, TEXTS, needed_columns
 from mootcourt.data.table import Column, Table, cell
 from mootcourt.errors import InputError
-from mootcourt.scales import Scale
+from mootcourt.scales import NotOnScale, Scale
 from mootcourt.scales.binary import BINARY
 from mootcourt.scales.gold import criteria_of
 from mootcourt.specs.columns import ColumnSpec
@@ -23,6 +24,7 @@ ROLES = [role for role in RANKS if role not in ("first", "second", "task", "traj
 LABEL = "label"
 _SIDES = {"responsea": "response", "responseb": "rival"}
 _ROWS_SEEN = 20
+_LABELS_SEEN = 1000
 _ANY = "NAME"
 _NUMBERED = re.compile(r"(response|output|answer|completion)(\d+|[a-h])")
 
@@ -106,11 +108,13 @@ class Layout:
             )
         no_prompt = role == "response" and not self.columns.keys() & {"prompt", "messages", "context"}
         roles = ["prompt", role] if no_prompt else [role]
-        options = (f"--column {quote(f'{each}={likeliest(each, self.unused()) or _ANY}')}" for each in roles)
+        unused = self.unused()
+        guesses = {each: self._likely_gold(unused) if each == LABEL else likeliest(each, unused) for each in roles}
+        options = (f"--column {quote(f'{each}={guess or _ANY}')}" for each, guess in guesses.items())
         pairs = " (for pairs, also --column rival=NAME)" if role == "response" else ""
         return InputError(
             f"{self.table.name} has no {' or '.join(roles)} column. Its columns are {listing(self.table.columns)}. "
-            f"Say which to use, as in {' '.join(options)}{pairs}"
+            f"Say which to use, as in {' '.join(options)}{pairs}, or say it once under [column] in moot.toml."
         )
 
     def unused(self) -> list[str]:
@@ -123,13 +127,32 @@ class Layout:
         """A notice of the columns that are ignored, since the judge may need one of them."""
         if not (unused := [column for column in self.unused() if column not in besides]):
             return None
+        notice = f"Ignoring the column{'s' * (len(unused) > 1)} {listing(unused, 12)}."
+        if not self.gold_columns() and (gold := self._likely_gold(unused) or likeliest("score", unused)):
+            return (
+                f"{notice} If {quoted(gold)} holds gold labels, add --column {quote(f'label={gold}')}. "
+                "To show the judge a column that is not gold, add --show COLUMN."
+            )
         if len(unused) == 1:
-            notice = f"Ignoring the column {listing(unused)}. To show it to the judge, add --show {quote(unused[0])}."
-        else:
-            notice = f"Ignoring the columns {listing(unused, 12)}. To show one to the judge, add --show COLUMN."
-        if not self.gold_columns() and (gold := likeliest("label", unused) or likeliest("score", unused)):
-            notice += f" If {quoted(gold)} holds gold labels, add --column {quote(f'label={gold}')} instead."
-        return notice
+            return f"{notice} To show it to the judge, add --show {quote(unused[0])}."
+        return f"{notice} To show one to the judge, add --show COLUMN."
+
+    def _likely_gold(self, columns: list[str]) -> str | None:
+        """By its name, or else by cells that all read as good or bad. Words go before 0 and 1, which may be a count."""
+        if named := likeliest(LABEL, columns):
+            return named
+        marks: dict[str, set[str]] = {column: set() for column in columns}
+        in_words = set[str]()
+        for row in islice(self.table.rows(), _LABELS_SEEN):
+            for column in [column for column in marks if not is_missing(row.get(column))]:
+                try:
+                    marks[column].add(BINARY.parts[0].read(row[column]))
+                except NotOnScale:
+                    del marks[column]
+                if number_of(row[column]) is None:
+                    in_words.add(column)
+        found = [column for column, seen in marks.items() if len(seen) > 1]
+        return max(found, key=in_words.__contains__, default=None)
 
     def _resolve(self, spec: ColumnSpec) -> dict[str, Column | None]:
         mapped: dict[str, Column | None] = {}

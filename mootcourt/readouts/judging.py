@@ -1,6 +1,6 @@
 """What the judging jobs all report: failures, calibration, the cascade, leaks, findings and the gate."""
 
-from mootcourt.formats import percent
+from mootcourt.formats import counted, percent
 from mootcourt.readouts.figures import baselines_text
 from mootcourt.readouts.parts import Fact, Finding, RowFilter, Tone
 from mootcourt.readouts.summaries import Judging
@@ -50,8 +50,14 @@ def findings_of(summary: Judging, tone: Tone = "warn") -> list[Finding]:
 
 
 def gate_findings(summary: Judging) -> list[Finding]:
-    gate = summary.get("gate")
-    return [Finding(gate["message"], _GATE_TONES[gate["outcome"]])] if gate else []
+    if not (gate := summary.get("gate")):
+        return []
+    status = summary.get("status", "done")
+    if not gate["passed"] or status not in ("failures", "stopped"):
+        return [Finding(gate["message"], _GATE_TONES[gate["outcome"]])]
+    why = "the job stopped early" if status == "stopped" else f"{counted(summary['failed'], 'row')} failed"
+    headline = f"Exit status 1: {why}, though the gate holds whatever the missing verdicts are."
+    return [Finding(" ".join([headline, *(check["message"] for check in gate["checks"])]))]
 
 
 def _cascade_facts(cascade: Cascade) -> list[Fact]:

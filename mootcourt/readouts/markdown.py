@@ -4,13 +4,18 @@ import re
 
 from mootcourt.readouts.parts import Readout, Table
 
+HEADING = "### moot "  # begins every summary, before the command's name
 MOST_LINES = 30  # of a table; GitHub refuses a comment of over 65,536 characters
 # Text of only these characters is no markup, link, mention, emoji or reference to an issue or a commit.
 _INERT = re.compile(r"(?:[^\W_]|[ ,;%()+/'=?!]|[.:](?![^\s\d])|(?<!\w)-|-(?!\d)|(?<=p )<(?= ))*")
 
 
-def markdown(title: str, readout: Readout) -> str:
-    blocks = [f"### {title}", *(f"**{_text(finding.text)}**" for finding in readout.findings)]
+def failure_markdown(command: str, status: int, error: str) -> str:
+    return f"{HEADING}{command}\n\n**No result: the command ended with status {status}.**\n\n{_text(error)}\n"
+
+
+def markdown(command: str, readout: Readout) -> str:
+    blocks = [f"{HEADING}{command}", *(f"**{_text(finding.text)}**" for finding in readout.findings)]
     for section in readout.sections:
         if section.title:
             blocks.append(f"#### {_text(section.title)}")

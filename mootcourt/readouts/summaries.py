@@ -28,6 +28,7 @@ class LabelSummary(Judging, Measured, total=False):
 class Doubt(TypedDict, total=False):
     position: int
     row: int
+    place: str  # as its user would find it in the file, such as "line 12"
     id: str | None
     criterion: str
     label: str | None

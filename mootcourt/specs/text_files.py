@@ -42,6 +42,11 @@ def reading_for_job(encoding: str | None, notify: Notify = _print_notice) -> Ite
         _job.reset(token)
 
 
+def notify_of_file(message: str) -> None:
+    """Tell the job's user something about a file that it reads."""
+    (_job.get() or _Job()).notify(message)
+
+
 def encoding_of(name: str, stream: IO[bytes]) -> str | None:
     """None if the stream is not text. One job's files may differ, so --encoding never garbles a Unicode one."""
     import chardet

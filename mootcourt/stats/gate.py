@@ -47,6 +47,9 @@ def check_drop(old: np.ndarray, new: np.ndarray, added: np.ndarray, clusters: np
     message = f"The pass rate {change}; the limit is a fall of {most_points:g}."
     if outcome == "undecided":
         message += f" With {counted(unknown, 'row')} failed or unpaired, it could have fallen by {-100 * worst:.1f}."
+    # The noise is beside the point once the fall is clear.
+    if interval and interval[1] >= 0 and (noise := round(50 * (interval[1] - interval[0]), 1)) > most_points:
+        message += f" That limit is within the noise of {noise:g} points, so chance alone can breach it."
     return Check(
         outcome=outcome,
         value=value,

@@ -88,3 +88,29 @@ def test_the_markdown_summary_keeps_users_text_as_text(moot):
     assert "**Gate breached. The pass rate changed by -100.0 points" in written
     assert all(f"` {text} `" in written for text in hostile if "|" not in text)
     assert r"| `` a\|b`c # d `` |" in written
+
+
+def test_a_gate_that_holds_beside_a_failed_row_says_why_the_status_is_1(server, moot):
+    server.reply = lambda body: Fail(400, "too long") if score_in(body) > 0.9 else reads_the_score(body)
+    pd.DataFrame(scored_rows(spread(10))).to_csv("rows.csv", index=False)
+    command = ["compare", "rows.csv", "rows.csv", "--method", "single", "--fail-if-worse", 20]
+    shown = moot(*command, "--markdown", "summary.md", status=1)
+    for text in (shown, Path("summary.md").read_text()):
+        assert "Exit status 1: 2 rows failed, though the gate holds" in text and "Gate passed" not in text
+
+
+@pytest.mark.parametrize(("passes", "limit", "status", "said"), [(89, 2, 0, 1), (89, 8, 0, 0), (40, 2, 3, 0)])
+def test_a_limit_within_the_noise_is_named_unless_the_fall_is_clear(moot, passes, limit, status, said):
+    save("old.csv", [1] * 90 + [0] * 10)
+    save("new.csv", [1] * passes + [0] * (100 - passes))
+    assert moot("compare", "old.csv", "new.csv", "--fail-if-worse", limit, status=status).count("the noise") == said
+
+
+def test_wrong_input_replaces_the_last_summary_and_never_an_input(moot):
+    save("old.csv", [1, 0])
+    moot("compare", "old.csv", "old.csv", "--fail-if-worse", 5, "--markdown", "summary.md")
+    moot("compare", "old.csv", "gone.csv", "--fail-if-worse", 5, "--markdown", "summary.md", status=2)
+    written, rows = Path("summary.md").read_text(), Path("old.csv").read_text()
+    assert "status 2" in written and "gone.csv" in written and "Gate passed" not in written
+    moot("compare", "old.csv", "gone.csv", "--markdown", "old.csv", status=2)
+    assert Path("old.csv").read_text() == rows

@@ -1,12 +1,14 @@
 """What `label`, `eval` and `compare` share as steps of a CI job: the gate on a pass rate, and the Markdown summary."""
 
 from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
 
 from mootcourt.data.write import check_destination, replacing
-from mootcourt.errors import InputError
-from mootcourt.readouts.markdown import markdown
+from mootcourt.errors import InputError, MootError
+from mootcourt.readouts.markdown import HEADING, failure_markdown, markdown
 from mootcourt.readouts.parts import Readout
 from mootcourt.records import Case, Verdict
 from mootcourt.scales import Scale
@@ -58,4 +60,19 @@ def check_markdown(store: Store, spec: GateOptions, *data: Source) -> None:
 def write_markdown(spec: GateOptions, command: str, readout: Readout) -> None:
     if spec.markdown is not None:
         with replacing(spec.markdown) as file:
-            file.write(markdown(f"moot {command}", readout).encode(errors="replace"))
+            file.write(markdown(command, readout).encode(errors="replace"))
+
+
+def write_failure(out: Path, command: str, error: MootError) -> None:
+    """So that a later CI step cannot post an earlier run's summary as this one's.
+
+    The error may be that `out` is one of the job's inputs, so only a summary or an empty file is replaced.
+    """
+    with suppress(MootError, OSError):  # the first error is the one to report
+        check_destination(out)
+        if out.exists():
+            with out.open("rb") as earlier:
+                if earlier.read(len(HEADING)) not in (b"", HEADING.encode()):
+                    return
+        with replacing(out) as file:
+            file.write(failure_markdown(command, error.exit_status, str(error)).encode(errors="replace"))

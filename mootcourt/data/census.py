@@ -1,0 +1,42 @@
+"""What a file's cases hold that their user may not expect, and should hear of."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from mootcourt.data.needs import TEXTS
+from mootcourt.formats import counted
+from mootcourt.records import Case
+from mootcourt.specs.columns import FileSpec
+
+
+class Census:
+    def __init__(self, name: str, cases: Iterable[Case]) -> None:
+        self.name = name
+        self.labelled = self.empty = self.with_earlier_replies = 0
+        self.texts = Counter[str]()  # the rows that have a context, and those that have a reference
+        for case in cases:
+            self.labelled += bool(case.label or case.marks)
+            self.texts.update(role for role in TEXTS if getattr(case, role) is not None)
+            if not case.whole:
+                self.empty += sum(text is not None and not text.strip() for text in (case.response, case.rival))
+                if isinstance(case.prompt, list):
+                    self.with_earlier_replies += any(turn["role"] == "assistant" for turn in case.prompt)
+
+    def notices(self, spec: FileSpec, *, to_be_judged: bool = True) -> list[str]:
+        said = []
+        if self.empty:
+            said.append(f"{counted(self.empty, 'response')} in {self.name} {'is' if self.empty == 1 else 'are'} empty.")
+        if self.with_earlier_replies and to_be_judged and "scope" not in spec.model_fields_set:
+            said.append(
+                f"In {counted(self.with_earlier_replies, 'conversation')} of {self.name}, only the last reply is "
+                "judged. To judge every turn, add --scope conversation."
+            )
+        return said
+
+    def lacked_by(self, other: "Census") -> list[str]:
+        """For the two sides of a comparison."""
+        return [
+            f"{self.name} has a {role} and {other.name} has none, so the two sides are not judged on equal terms."
+            for role in TEXTS
+            if self.texts[role] and not other.texts[role]
+        ]
