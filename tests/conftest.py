@@ -12,6 +12,8 @@ from tests.scripted_server import ScriptedServer
 from tests.services import RAY_ON_LOOPBACK, PostgresServer, postgres_programs
 
 os.environ.update(RAY_ON_LOOPBACK)  # Ray reads these when it is imported, which any test may do first
+# The models are tiny, so more threads of torch or NumPy would only spin and slow the other test process.
+os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
 
 
 def configure(settings):
