@@ -31,7 +31,8 @@ def main(folder, postgres, cluster, urls):
 
     def job(name, rows, *options):
         model = ["--model", "scripted", "--base-url", ",".join(urls), "--concurrency", "64"]
-        return [*MOOT, name, rows, "--out", "out.jsonl", *model, "--db", postgres.new_database(), *options]
+        method = ["--method", "debate"] if name == "label" else []
+        return [*MOOT, name, rows, "--out", "out.jsonl", *model, *method, "--db", postgres.new_database(), *options]
 
     def spread(command, expected, what, sabotage=None):
         before = sum(requests())

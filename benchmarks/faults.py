@@ -56,7 +56,7 @@ def main():
         rows = (row | {"prompt": f"Row {n}: {row['prompt']}"} for n, row in enumerate(made_up_rows(count, words=20)))
         write_jsonl(folder / "rows.jsonl", rows)
         command = [*MOOT, "label", "rows.jsonl", "--out", "out.jsonl", "--model", "m", "--base-url", server.url]
-        command += ["--concurrency", "128", "--json"]
+        command += ["--method", "debate", "--concurrency", "128", "--json"]
         for kill_at in (count, 2 * count, 3 * count, None, None):
             with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as job:
                 while kill_at and job.poll() is None and server.statuses[200] < kill_at:

@@ -12,7 +12,6 @@ import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 from mootcourt.data.cases import load_cases
 from mootcourt.data.write import write_rows
@@ -22,7 +21,7 @@ FORMATS = ("jsonl", "csv", "parquet")
 SIZES = (10_000, 100_000)
 
 
-def generated_rows(count: int) -> Iterator[dict[str, Any]]:
+def generated_rows(count: int) -> Iterator[dict[str, object]]:
     """Distinct rows of about 700 characters."""
     draw = random.Random(0)
     text = " ".join("".join(draw.choices("abcdefghijklmnop,é", k=draw.randint(2, 9))) for _ in range(50_000))

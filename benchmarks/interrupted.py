@@ -12,6 +12,7 @@ data = Path(sys.argv[1]).absolute()
 rows = len(data.read_text().splitlines())
 with scripted_server("--latency", 0.05) as url, TemporaryDirectory() as folder:
     command = [*MOOT, "label", data, "--out", "out.jsonl", "--judge", "greetings", "--model", "m", "--base-url", url]
+    command += ["--method", "debate"]
     with subprocess.Popen(command, cwd=folder) as job:
         while job.poll() is None and server_stats(url)["requests"] < 2 * rows:
             time.sleep(0.02)

@@ -32,7 +32,8 @@ def over_http(seconds, retry_after):
         ScriptedServer(lambda body: times.append(time.monotonic()), 0.1, **limits) as server,
     ):
         write_jsonl(Path(folder, "rows.jsonl"), made_up_rows(RATE * seconds // 4))
-        cost_of([*MOOT, "label", "rows.jsonl", "--out", "out.jsonl", "--model", "m", "--base-url", server.url], folder)
+        model = ["--model", "m", "--base-url", server.url]
+        cost_of([*MOOT, "label", "rows.jsonl", "--out", "out.jsonl", "--method", "debate", *model], folder)
     return (len(times) - RATE) / (times[-1] - times[0]) / RATE, server.statuses[429] / server.statuses.total()
 
 
