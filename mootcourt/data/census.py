@@ -36,7 +36,7 @@ class Census:
     def lacked_by(self, other: "Census") -> list[str]:
         """For the two sides of a comparison."""
         return [
-            f"{self.name} has a {role} and {other.name} has none, so the two sides are not judged on equal terms."
+            f"{self.name} has a {role} and {other.name} has none, which may itself change the verdicts."
             for role in TEXTS
             if self.texts[role] and not other.texts[role]
         ]

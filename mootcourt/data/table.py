@@ -137,7 +137,10 @@ class Table:
 
     def where(self, index: int) -> str:
         """Row `index` as its user would find it, such as `data.csv, line 12`."""
-        return f"{self.name}, {self._unit} {self.places[index]}"
+        return f"{self.name}, {self.place(index)}"
+
+    def place(self, index: int) -> str:
+        return f"{self._unit} {self.places[index]}"
 
     def find(self, name: str) -> Column | None:
         """The column called `name`, in any letter case. `a.b` reaches into the objects of column `a`."""

@@ -104,7 +104,7 @@ def _slice(part: Slice, figures: Figures) -> dict[str, Cell | str]:
 def _doubts(summary: EvaluateSummary) -> Table:
     lines: list[dict[str, Cell | str]] = [
         {
-            "Row": Cell(str(doubt["row"]), {"row": str(doubt["position"] + 1)}),
+            "Where": Cell(doubt.get("place") or f"row {doubt['row']}", {"row": str(doubt["position"] + 1)}),
             "Id": doubt["id"] or "",
             "Criterion": doubt.get("criterion", ""),
             "Label": doubt["label"] or "",

@@ -7,6 +7,7 @@ from dataclasses import asdict
 
 import numpy as np
 
+from mootcourt.data.census import Census
 from mootcourt.errors import InputError
 from mootcourt.jobs.compare.differences import difference, difference_table, differing
 from mootcourt.jobs.compare.figures import Judged, Pairing, compare_verdicts
@@ -161,7 +162,8 @@ def _prepare(
 ) -> Plan[CompareSpec]:
     if not match_rows(sides[0].cases, sides[1].cases):
         raise InputError(
-            f"{sides[0].name} and {sides[1].name} have no prompt in common, and no id, so no row can be paired."
+            f"{sides[0].name} and {sides[1].name} have no prompt in common, and no id, so no row can be paired. "
+            "Without an id, the context must match too."
         )
     prompts = {name: side.judge for name, side in zip(SIDES, sides, strict=True) if side.judge}
     scale, _ = _shared_scale(prompts, pair=sides[0].cases[0].is_pair)
@@ -193,6 +195,13 @@ def _prepare(
 
 def _warnings(run: CompareRun, sides: list[Side]) -> list[str]:
     said = left_out_findings(max(side.reviews_left_out for side in sides))
+    first, second = (Census(getattr(side.cases, "name", side.name), side.cases) for side in sides)
+    notices = [
+        notice
+        for census, side in zip((first, second), sides, strict=True)
+        for notice in census.notices(run.spec, to_be_judged=side.verdicts is None)
+    ]
+    said += [*dict.fromkeys(notices), *first.lacked_by(second), *second.lacked_by(first)]
     for name, side in zip(SIDES, sides, strict=True):
         sources = leak_sources(run.store, run.plan.inputs, [side.judge] if side.judge else [])
         leaks = LeakCheck(sources, scale_for(None, pair=False))

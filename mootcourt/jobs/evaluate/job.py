@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mootcourt.data.cases import load_cases
+from mootcourt.data.census import Census
 from mootcourt.data.table import Row, open_table
 from mootcourt.errors import InputError
 from mootcourt.jobs.evaluate.doubts import Doubted, doubted_labels
@@ -52,13 +53,14 @@ class Checked(NamedTuple):
 
 
 async def perform(workspace: Workspace, data: Source, spec: EvaluateSpec) -> Report:
-    if stored := await asyncio.to_thread(rows_of_run, workspace.store, data):
+    if stored := await asyncio.to_thread(rows_of_run, workspace.store, data, or_tuning=True):
         data = stored
         if spec.predictions is None and not spec.was_given("judge"):
             spec = spec.model_copy(update={"predictions": "moot_verdict"})
     plan, labelled = await asyncio.to_thread(_prepare, workspace.store, data, spec)
-    if labelled.columns_read and spec.predictions is None:
-        workspace.notify(labelled.columns_read)
+    if spec.predictions is None:
+        for notice in filter(None, [labelled.columns_read, *Census(labelled.table.name, labelled.cases).notices(spec)]):
+            workspace.notify(notice)
     if spec.dry_run:
         if spec.predictions is not None:
             raise InputError("--dry-run has no effect on verdicts that exist: scoring them calls no model.")
@@ -67,6 +69,8 @@ async def perform(workspace: Workspace, data: Source, spec: EvaluateSpec) -> Rep
         return Report(await estimate(workspace, plan))
     async with workspace.start(plan, EvaluateSummary()) as run:
         checked = await execute(run)
+        for doubt in run.summary["doubts"]:
+            doubt["place"] = labelled.table.place(doubt["row"] - 1)
     sheet = checked.sheet
     added = [*(verdict_columns(plan, pair=sheet.pair) if spec.predictions is None else ()), *_checked_columns(sheet)]
     columns = [*(column for column in labelled.table.columns if column not in added), *added]

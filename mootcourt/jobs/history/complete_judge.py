@@ -12,6 +12,7 @@ from mootcourt.errors import InputError
 from mootcourt.jobs.history.prompt_files import read_file
 from mootcourt.records import MeasuredMethod, PromptVersion
 from mootcourt.specs.judging import JudgeSpec
+from mootcourt.specs.text_files import notify_of_file
 from mootcourt.storage.history import find_current, find_hash, versions_of
 from mootcourt.storage.inputs import run_parts
 from mootcourt.storage.provenance import training_rows, tuning_method
@@ -66,6 +67,11 @@ def from_file(store: Store, path: Path) -> tuple[PromptVersion, PromptVersion | 
     """The file's judge, and the stored version that was exported to the file, if this database has it."""
     version, exported_hash = read_file(path)
     if (exported := find_hash(store, exported_hash, version.name) if exported_hash else None) is None:
+        if version.hash == exported_hash:
+            notify_of_file(
+                f"{path} holds the {'tuned ' * bool(version.learnt_from)}judge that was exported with hash "
+                f"{version.hash[:8]}. Each database numbers versions from 1, so its number here may be another."
+            )
         return version, None
     known = _with_keys(store, exported)
     if path.suffix.lower() == ".json":

@@ -116,4 +116,6 @@ def _prepare(
         workspace.notify(f"{reviewed:,} of these rows have reviews. --reviews would add them to the output.")
     if columns := cases.layout.describe():
         workspace.notify(columns)
+    for notice in cases.census.notices(spec):
+        workspace.notify(notice)
     return plan, cases, reviews

@@ -68,6 +68,8 @@ def _with_reviews(
     reviewed = require_reviews(store, file, file.name, *names) if spec.reviews else apply_reviews(store, file, *names)
     if columns := file.layout.describe():
         workspace.notify(columns)
+    for notice in file.census.notices(spec):
+        workspace.notify(notice)
     if reviewed.reviewed:
         use = "" if spec.reviews else " --reviews would use them."
         workspace.notify(f"{reviewed.reviewed:,} of these rows have reviews.{use}")
