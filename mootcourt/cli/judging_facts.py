@@ -15,17 +15,9 @@ if TYPE_CHECKING:
     from mootcourt.jobs.rank.summary import RewardedSummary
     from mootcourt.training.summary import TrainSummary
 
-if TYPE_CHECKING:
-    from mootcourt.jobs.rank.summary import RewardedSummary
-    from mootcourt.training.summary import TrainSummary
-
 
 def accuracy_facts(summary: Mapping[str, object]) -> list[Fact]:
     return figures.accuracy_facts(cast(Figures, summary))
-
-
-def baseline_facts(summary: Mapping[str, object]) -> list[Fact]:
-    return [Fact("Baselines", figures.baselines_text(cast(Figures, summary).get("baselines", {})))]
 
 
 def failure_facts(summary: Mapping[str, object]) -> list[Fact]:

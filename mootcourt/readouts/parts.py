@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from mootcourt.formats import between
+from mootcourt.formats import between, percent
 
 Tone = Literal["good", "bad", "warn", "accent"]
 RowFilter = Mapping[str, str]  # the query of the viewer's list of rows: part, show, gold, said, criterion, among
@@ -78,7 +78,7 @@ def share_fact(
     name: str, share: float | None, interval: Sequence[float] | None, note: str = "", rows: RowFilter | None = None
 ) -> Fact:
     ends = f"({between(interval, '.1f', 100)})" if interval else ""
-    return Fact(name, "" if share is None else f"{share:.1%}", ends + note, rows, key=True)
+    return Fact(name, percent(share), ends + note, rows, key=True)
 
 
 def number_fact(name: str, value: float | None, interval: Sequence[float] | None, note: str = "") -> Fact:

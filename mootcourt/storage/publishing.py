@@ -8,7 +8,7 @@ from mootcourt.storage.store import Store
 from mootcourt.storage.tables import aliases, versions
 
 
-def note_measurement(store: Store, version: PromptVersion, accuracy: float | None) -> None:
+def fill_in_measurement(store: Store, version: PromptVersion, accuracy: float | None) -> None:
     """Give a stored version the method and model of `version`, and an accuracy. What it has already stays."""
     this = (versions.c.name == version.name, versions.c.number == version.number)
     with store.write() as connection:

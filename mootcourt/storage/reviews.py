@@ -65,10 +65,6 @@ def check_reviewer(name: str) -> str:
     return name
 
 
-def save_review(store: Store, run_id: str, case: Case, label: str, note: str = "") -> None:
-    save_reviews(store, [Review(with_answers(case, {LABEL: label}, note.strip()), run_id=run_id)])
-
-
 def save_reviews(store: Store, given: Sequence[Review]) -> None:
     """Each replaces only what the same reviewer said of the same text, for the same judge."""
     if any(len(review.case.note or "") > MAX_NOTE_LENGTH for review in given):

@@ -5,7 +5,7 @@ import pytest
 
 from mootcourt.data.splits import is_sealed
 from mootcourt.records import Case
-from mootcourt.storage.reviews import save_review
+from tests.reviews import save_review
 from tests.tuning_world import gold_rows, judge_of, sections, told, world
 
 ROWS = [{"prompt": row["prompt"], "response": row["response"]} for row in gold_rows(80)]

@@ -9,9 +9,9 @@ from openpyxl import Workbook, load_workbook
 
 from mootcourt import InputError
 from mootcourt.records import Case
-from mootcourt.storage.reviews import save_review
 from tests.conftest import configure
 from tests.judged import reads_the_score
+from tests.reviews import save_review
 
 HEADER = ["Ticket ID", "Customer question", "Bot answer", "KB article", "QA verdict", "Opened"]
 COLUMNS = {"prompt": "Customer question", "response": "Bot answer", "context": "KB article", "label": "QA verdict"}

@@ -2,8 +2,8 @@ import pytest
 
 from mootcourt.storage.browse import RowQuery
 from mootcourt.storage.review_queues import next_row
-from mootcourt.storage.reviews import save_review
 from mootcourt.web.run_view import RunView
+from tests.reviews import save_review
 from tests.scripted_server import Fail, Say, prompt_of
 
 # The response, its gold label, and the judge's probability of good.

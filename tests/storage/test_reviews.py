@@ -11,8 +11,9 @@ from mootcourt.data.cases import load_cases
 from mootcourt.records import Case, PromptVersion
 from mootcourt.specs.columns import ColumnSpec
 from mootcourt.storage.history import add_version
-from mootcourt.storage.reviews import Review, apply_reviews, delete_review, read_reviews, save_review, save_reviews
+from mootcourt.storage.reviews import Review, apply_reviews, delete_review, read_reviews, save_reviews
 from mootcourt.storage.store import Store
+from tests.reviews import save_review
 
 CONVERSATION = [
     {"role": "user", "content": "Hi"},

@@ -26,7 +26,7 @@ from mootcourt.specs.optimize import OptimizeSpec
 from mootcourt.stats.scorecard import Scorecard
 from mootcourt.storage.history import resolve_version
 from mootcourt.storage.optimization import Optimization
-from mootcourt.storage.publishing import move_best, note_measurement
+from mootcourt.storage.publishing import fill_in_measurement, move_best
 
 SPLITS = ("train", "validation", "test")
 
@@ -124,8 +124,8 @@ def _publish(run: Run[OptimizeSpec], found: Optimization) -> Optimization:
     store, first = run.store, run.plan.prompts["judge"]
     was, chosen = run.plan.prompts.get("incumbent", first), resolve_version(store, found.judge or "")
     start = found.trajectory[0]
-    note_measurement(store, measured(run, first), start.accuracy if start.version == first.ref else None)
-    note_measurement(store, measured(run, chosen), None)
+    fill_in_measurement(store, measured(run, first), start.accuracy if start.version == first.ref else None)
+    fill_in_measurement(store, measured(run, chosen), None)
     now = move_best(store, was, chosen)
     if now.ref == chosen.ref:
         return found
