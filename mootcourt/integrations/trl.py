@@ -79,7 +79,7 @@ class JudgeReward:
         # Each process holds a slice of the batch, and a group may lie across slices. So all see the whole batch,
         # each ranks its share of the groups, and they exchange the results.
         process, slices = _from_every_process(mine)
-        twins = getattr(trainer, "_tp_size", 1)  # under tensor parallelism, so many in a row hold the same slice
+        twins = _processes_per_slice(trainer)
         groups = self._groups([rollout for part in slices[::twins] for rollout in part], trainer)
         step = None if (done := getattr(passed.get("trainer_state"), "global_step", None)) is None else done + 1
         rankings = self._rank_between_processes(groups, step, process, len(slices))
@@ -134,6 +134,12 @@ def _generations(trainer: "GRPOTrainer | None") -> int | None:
         return None
     evaluating = not trainer.model.training and getattr(trainer, "num_generations_eval", None)
     return evaluating or trainer.num_generations
+
+
+def _processes_per_slice(trainer: "GRPOTrainer | None") -> int:
+    """Under tensor parallelism, several processes in a row hold the same slice."""
+    parallelism = getattr(getattr(trainer, "accelerator", None), "parallelism_config", None)
+    return parallelism.tp_size if parallelism else 1
 
 
 def _from_every_process(value: T) -> tuple[int, list[T]]:

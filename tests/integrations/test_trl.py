@@ -98,7 +98,8 @@ def test_the_prompt_version_is_pinned_at_the_start(judge_reward, court, server):
 
 def test_evaluation_groups_and_tensor_parallel_twins_are_read_from_the_trainer(judge_reward, monkeypatch):
     class Trainer:
-        num_generations, num_generations_eval, _tp_size, model = 8, 2, 2, SimpleNamespace(training=False)
+        num_generations, num_generations_eval, model = 8, 2, SimpleNamespace(training=False)
+        accelerator = SimpleNamespace(parallelism_config=SimpleNamespace(tp_size=2))
 
         def log_metric(self, name, value):
             pass

@@ -7,8 +7,8 @@ from langchain_core.caches import InMemoryCache
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
-from langchain_core.tracers.context import _tracing_v2_is_enabled
 from langsmith import tracing_context
+from langsmith.utils import tracing_is_enabled
 from pydantic import SecretStr, create_model
 
 from benchmarks.fuzz_replies import SHAPE
@@ -82,8 +82,8 @@ async def test_errors_are_retried_or_stop_the_job_without_the_key():
 async def test_tracing_is_off_during_a_call():
     traced = []
     with tracing_context(enabled="local"):
-        assert _tracing_v2_is_enabled()
-        await opened(script=lambda *_: traced.append(_tracing_v2_is_enabled())).complete(REQUEST)
+        assert tracing_is_enabled()
+        await opened(script=lambda *_: traced.append(tracing_is_enabled())).complete(REQUEST)
     assert traced == [False]
 
 
