@@ -33,7 +33,13 @@ class Scale(ABC):
 
     @cached_property
     def _shape(self) -> Shape:
-        return Shape("decision", (self.reason, *(part.field() for part in self.parts), CONFIDENCE))
+        stated = (CONFIDENCE,) if self._asks_confidence else ()
+        return Shape("decision", (self.reason, *(part.field() for part in self.parts), *stated))
+
+    @cached_property
+    def _asks_confidence(self) -> bool:
+        """A criterion of that name needs the reply's key for itself."""
+        return all(part.name.casefold() != CONFIDENCE.name for part in self.parts)
 
     def decode(self, answer: Answer) -> Verdict:
         if answer.error:
@@ -42,7 +48,7 @@ class Scale(ABC):
         score = None
         if all(answer.probabilities.get(part.name) for part in self.parts):
             score, details["score_from"] = self.score(answer), "probabilities"
-        elif (stated := answer.number(CONFIDENCE.name)) is not None:
+        elif self._asks_confidence and (stated := answer.number(CONFIDENCE.name)) is not None:
             score, details["score_from"] = self.score_from_confidence(decision, stated / 100), "confidence"
         return Verdict(decision, score, answer.text("reason"), None, (answer,), details)
 

@@ -73,7 +73,7 @@ async def perform(workspace: Workspace, data: Source, spec: EvaluateSpec) -> Rep
             doubt["place"] = labelled.table.place(doubt["row"] - 1)
     sheet = checked.sheet
     added = [*(verdict_columns(plan, pair=sheet.pair) if spec.predictions is None else ()), *_checked_columns(sheet)]
-    columns = [*(column for column in labelled.table.columns if column not in added), *added]
+    columns = [*(column for column in labelled.table.columns if column not in added), *dict.fromkeys(added)]
     # Blank predictions are failures too, but running the command again cannot mend them.
     summary = run.summary | {"failed": run.summary.get("failed", (sheet.decisions or sheet.scores or []).count(None))}
     report = Report(summary, columns, lambda: _checked_rows(run, labelled, checked), like=labelled.table)
@@ -218,6 +218,8 @@ def _checked_rows(run: EvaluateRun, labelled: Labelled, checked: Checked) -> Ite
     verdicts, rightness = verdict_cells(run, pair=sheet.pair), sheet.rightness(scale)
     for position, place in enumerate(sheet.rows):
         row = labelled.table.row(place) | (next(verdicts) if judged else {})
+        # A criterion called "correct" or "gold" keeps its column. Its own gold and rightness have longer names.
+        marks = {column: row[column] for part in scale.parts if (column := f"moot_{part.name}") in row}
         known = [right[position] for right in rightness.values() if right[position] is not None]
         golds = {name: marks["gold"][position] for name, marks in sheet.criteria.items()}
         row["moot_gold"] = sheet.gold[position] or (next(iter(golds.values())) if len(golds) == 1 else None)
@@ -227,4 +229,4 @@ def _checked_rows(run: EvaluateRun, labelled: Labelled, checked: Checked) -> Ite
         doubt = doubts.get(position)
         row["moot_doubt"] = doubt and ": ".join(filter(None, [doubt.criterion, doubt.why]))
         row["moot_leak"] = ", ".join(leaks.sources_of(labelled.cases[position])) or None if labelled.cases else None
-        yield row
+        yield row | marks
