@@ -103,6 +103,7 @@ def _against_sides(scored: Scored, sides: np.ndarray, credit: np.ndarray, *, pai
     if lengths is None:
         return _against(hits, credit, clusters)
     figures = _against(hits | {"length": length_hits(sides, lengths, clusters, pair=pair)}, credit, clusters)
+    figures["length_matched_accuracy"] = None
     if matched := length_matched_accuracy(credit, sides, lengths, clusters, pair=pair):
         figures["length_matched_accuracy"], figures["length_matched_accuracy_interval"] = matched.stored
     return figures

@@ -80,7 +80,7 @@ class Figures(Retrieval, total=False):
     accuracy_ties_half: float
     baselines: dict[str, float | None]  # the accuracy of each rule that never reads the response
     lead_over: dict[str, Lead]
-    length_matched_accuracy: float
+    length_matched_accuracy: float | None
     length_matched_accuracy_interval: Interval
     caught: float  # of the rows that fail by their gold label, the share that the judge fails
     caught_interval: Interval

@@ -152,3 +152,8 @@ def test_a_judge_that_fails_on_many_rows_is_not_said_to_beat_the_baseline(moot):
     table(label=[1, 0] * 50, guess=[1, 0] * 25 + [None] * 50).to_csv("rows.csv", index=False)
     shown = moot("eval", "rows.csv", "--predictions", "guess")
     assert "clearly beats" not in shown and "may not beat the majority baseline" in shown
+
+
+def test_a_length_matched_accuracy_that_cannot_be_had_is_null(court):
+    rows = [{"prompt": f"Q{n}", "response": f"A{n}", "label": "good", "said": "good"} for n in range(6)]
+    assert court.evaluate(rows, predictions="said")["length_matched_accuracy"] is None
