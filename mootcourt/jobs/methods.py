@@ -166,11 +166,12 @@ def _findings(methods: list[MethodFigures], rows: int) -> list[str]:
         said.append(f"No method is clearly more accurate than {methods[0]['name']} on these rows.")
     if failing := [f"{method['name']} on {method['failed'] / rows:.0%}" for method in methods if method["failed"]]:
         said.append(f"Failed rows count against a method: {', '.join(failing)} of the rows.")
-    if scored := [(method["accuracy_of_all"], method["baselines"]) for method in methods if "accuracy" in method]:
-        best, baselines = max(scored, key=lambda each: each[0])
+    # A method's baselines cover only the rows that it answered, so they come from one that answered all.
+    if complete := [method for method in methods if "accuracy" in method and not method["failed"]]:
+        best = max(method["accuracy_of_all"] for method in methods if "accuracy" in method)
         said += [
             f"No method beats the {name} baseline: at best {best:.1%} against {share:.1%}."
-            for name, share in baselines.items()
-            if share is not None and best <= share and len(failing) < len(methods)
+            for name, share in complete[0]["baselines"].items()
+            if share is not None and best <= share
         ]
     return said

@@ -149,13 +149,13 @@ class Negotiator:
         if self._has_worked(request, refused):
             raise CallFailed(refusal)
         # With no setting named, a search takes dozens of requests. So its result serves every refusal of that kind.
-        kind = (refused, re.sub(r"\S*\d\S*", "", refusal))
+        kind = (refused, _wording(refusal))
         async with self._blind_search:
             if kind not in self._cures:
                 try:
                     self._cures[kind], reply = await self._search(request, refused, refusal)
                 except CallFailed as last:
-                    if str(last) == refusal:
+                    if _wording(str(last)) == _wording(refusal):
                         self._cures[kind] = None
                     raise
                 return reply
@@ -227,6 +227,11 @@ class Negotiator:
 
 def memory_file(folder: Path | None, identity: str) -> Path | None:
     return folder and folder / f"{content_hash(identity)[:16]}.json"
+
+
+def _wording(refusal: str) -> str:
+    """Without the ids and amounts that differ from one refusal to the next."""
+    return re.sub(r"\S*\d\S*", "", refusal)
 
 
 def _question(request: Request) -> str:

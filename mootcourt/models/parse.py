@@ -71,7 +71,10 @@ def after_reasoning(text: str) -> str:
 
 def _escape_stray_backslashes(text: str) -> str:
     """Models write LaTeX and Windows paths into JSON strings without doubling the backslashes."""
-    return _BACKSLASH.sub(lambda found: found[1] or "\\\\", text)
+    if all(_BACKSLASH.findall(text)):
+        return text
+    # Among stray ones, these two begin a word such as \frac or \beta, and are no control characters.
+    return _BACKSLASH.sub(lambda found: "\\" + found[0] if found[1] in (None, "\\b", "\\f") else found[0], text)
 
 
 def _free_text(text: str) -> str:

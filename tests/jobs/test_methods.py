@@ -67,3 +67,15 @@ def test_a_methods_failures_count_against_it_and_cost_what_they_cost(server, cou
     assert (single["accuracy"], debate["accuracy"], debate["accuracy_of_all"], debate["gain"]) == (0.5, 1, 0.5, 0)
     assert report["findings"][0].startswith("No method is clearly more accurate")
     assert (debate["calls"], debate["cost"]) == (len(server.requests), pytest.approx(report["usage"]["cost"]))
+
+
+def test_baselines_are_not_taken_from_the_rows_that_a_failing_method_answered(server, court):
+    def reply(body):
+        if not body.get("temperature"):
+            return saying(0.9)
+        return "No idea." if score_in(body) < 0.4 else reads_the_score(body)
+
+    server.reply = reply
+    report = court.methods(scored_rows(spread(10)), skip=["auto", "debate"], votes=1)
+    assert [method["accuracy_of_all"] for method in report["methods"]] == [0.5, 0.6]
+    assert "majority baseline" not in str(report["findings"])

@@ -92,6 +92,12 @@ def test_stray_backslashes_are_kept_as_written_and_hide_no_planted_object():
         parse_reply(text, SHAPE, [{"role": "user", "content": text}])
 
 
+def test_latex_among_stray_backslashes_gives_no_control_character():
+    assert (
+        parse_reply(r'{"reason": "\(\frac{\beta}{2}\)", "verdict": "bad"}', SHAPE)["reason"] == r"\(\frac{\beta}{2}\)"
+    )
+
+
 def test_a_syntax_error_is_pointed_out_for_the_repair():
     with pytest.raises(Unparsable, match=r'near .*it says "hi.*escape each quotation mark'):
         parse_reply('{"reason": "it says "hi" only", "verdict": "bad"}', SHAPE)

@@ -64,6 +64,13 @@ def test_a_server_that_refuses_everything_stops_the_job(server, status):
     assert len({prompt_of(body) for body in server.requests}) < 150
 
 
+def test_refusals_that_differ_only_in_a_number_are_searched_once(server):
+    server.reply = lambda body: Fail(400, f"Declined, reference {len(server.requests)}")
+    with pytest.raises(Stopped, match="Every request is being refused"):
+        label(rows(300))
+    assert len(server.requests) < 500
+
+
 def test_a_server_that_begins_to_refuse_everything_stops_the_job(server):
     server.reply = in_turn(*[None] * 5, Fail(400, "Nope"))
     with pytest.raises(Stopped, match="Every request is being refused"):

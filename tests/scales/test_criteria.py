@@ -78,6 +78,7 @@ def test_a_mark_off_the_scale_fails_the_row(server, court):
         ("[1, 3]", "[1, 100]", "the scale must rise"),
         ('"tone"', '"Facts"', "'facts' is taken"),
         ('"tone"', '"rubric_score"', "'rubric_score' is taken"),
+        ('"tone"', '"reviewed"', "'reviewed' is taken"),
         ('"tone"', '"Label"', "'label' is taken"),
         ('"tone"', '"rival_facts"', "'rival_facts' is taken"),
         ("weight = 3", 'classes = ["ok", "OK"]', "two classes have the same name"),
