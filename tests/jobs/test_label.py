@@ -31,7 +31,7 @@ def test_a_second_run_pays_for_nothing_unless_it_is_fresh(court, server):
 
 
 def test_repeated_rows_are_paid_for_once(court, server):
-    assert court.label(rows(2) * 50).moot_verdict.notna().all()
+    assert court.label(rows(2) * 50, method="debate").moot_verdict.notna().all()
     assert len(server.requests) == 8
 
 
@@ -44,9 +44,9 @@ def test_a_repaired_reply_is_reused(court, server):
 
 def test_failed_rows_alone_are_tried_again_in_the_same_run(court, server, db):
     server.reply = lambda body: "Hmm." if "Answer 1." in prompt_of(body) and role_of(body) == "reflect" else None
-    first = court.label(rows(3))
+    first = court.label(rows(3), method="debate")
     server.reply = lambda body: None
-    second = court.label(rows(3))
+    second = court.label(rows(3), method="debate")
     assert (first.attrs["status"], first.attrs["failed"]) == ("failures", 1)
     assert (second.attrs["status"], second.attrs["run"]) == ("done", first.attrs["run"])
     assert second.attrs["usage"]["calls"] == 1
