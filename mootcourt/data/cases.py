@@ -10,8 +10,9 @@ from mootcourt.data.gold import GoldReader
 from mootcourt.data.labeller_rows import one_row_a_case
 from mootcourt.data.layout import Kind, Layout
 from mootcourt.data.limits import check_group_size
+from mootcourt.data.opening import open_table
 from mootcourt.data.row_reader import RowReader
-from mootcourt.data.table import Column, Row, Table, cell, each_row, open_table
+from mootcourt.data.table import Column, Row, Table, cell, each_row
 from mootcourt.data.turns import passages_of
 from mootcourt.errors import InputError
 from mootcourt.records import Case

@@ -12,9 +12,10 @@ from mootcourt.data.labels import is_missing
 from mootcourt.data.layout import Kind, Layout
 from mootcourt.data.limits import RowProblem, check_group_size
 from mootcourt.data.names import quoted
+from mootcourt.data.opening import open_table
 from mootcourt.data.row_reader import RowReader
 from mootcourt.data.spool import Spool
-from mootcourt.data.table import Row, Table, cell, each_row, open_table
+from mootcourt.data.table import Row, Table, cell, each_row
 from mootcourt.data.turns import as_turns, split_opening
 from mootcourt.errors import InputError
 from mootcourt.records import Group

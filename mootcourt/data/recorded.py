@@ -9,8 +9,9 @@ from mootcourt.data.cells import is_blank, text_of
 from mootcourt.data.labels import is_missing
 from mootcourt.data.limits import RowProblem
 from mootcourt.data.names import listing, quoted
+from mootcourt.data.opening import open_table
 from mootcourt.data.spool import Spool
-from mootcourt.data.table import Column, Row, Table, cell, each_row, open_table
+from mootcourt.data.table import Column, Row, Table, cell, each_row
 from mootcourt.errors import InputError
 from mootcourt.specs.base import Source
 from mootcourt.specs.columns import ColumnSpec

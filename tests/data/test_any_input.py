@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from mootcourt.data.cases import load_cases
 from mootcourt.data.groups import load_groups
-from mootcourt.data.table import open_table
+from mootcourt.data.opening import open_table
 from mootcourt.data.write import to_frame, write_rows
 from mootcourt.errors import InputError
 from mootcourt.records import content_hash, prompt_text

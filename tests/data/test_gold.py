@@ -5,7 +5,7 @@ import pytest
 
 from mootcourt.data.cases import load_cases
 from mootcourt.data.guessed_scale import guess_rubric
-from mootcourt.data.table import open_table
+from mootcourt.data.opening import open_table
 from mootcourt.errors import InputError
 from mootcourt.records import Criterion, Rubric
 from mootcourt.scales.binary import BINARY

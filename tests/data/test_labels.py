@@ -1,7 +1,7 @@
 import pytest
 
 from mootcourt.data.labels import number_of, parse_labels, read_labels
-from mootcourt.data.table import open_table
+from mootcourt.data.opening import open_table
 from mootcourt.errors import InputError
 from mootcourt.specs.columns import ColumnSpec
 

@@ -16,7 +16,7 @@ from openpyxl.styles.numbers import BUILTIN_FORMATS
 
 from mootcourt.data.cases import load_cases
 from mootcourt.data.limits import MAX_COLUMNS, MAX_ROW_BYTES
-from mootcourt.data.table import open_table
+from mootcourt.data.opening import open_table
 from mootcourt.data.write import write_rows
 from mootcourt.errors import InputError, Stopped
 from mootcourt.specs.columns import ColumnSpec

@@ -11,7 +11,7 @@ import pytest
 from openpyxl import load_workbook
 
 from mootcourt.data.cases import load_cases
-from mootcourt.data.table import open_table
+from mootcourt.data.opening import open_table
 from mootcourt.data.write import check_output, to_frame, write_rows
 from mootcourt.errors import InputError, Stopped
 from mootcourt.specs.columns import ColumnSpec

@@ -10,7 +10,7 @@ import numpy as np
 from mootcourt.agents.probes import DRESSED_UP, PROBES, probe
 from mootcourt.agents.role import Asker
 from mootcourt.data.cases import load_cases
-from mootcourt.data.table import open_table
+from mootcourt.data.opening import open_table
 from mootcourt.errors import InputError
 from mootcourt.jobs.audit.attack import attack, walk_attack, with_attack
 from mootcourt.jobs.audit.pairs import make_pairs, pair_biases

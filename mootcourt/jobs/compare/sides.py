@@ -10,7 +10,8 @@ from sqlalchemy import Row
 
 from mootcourt.data.cases import load_cases
 from mootcourt.data.needs import lacking
-from mootcourt.data.table import Table, open_table
+from mootcourt.data.opening import open_table
+from mootcourt.data.table import Table
 from mootcourt.errors import InputError
 from mootcourt.jobs.compare.grading import Grading, run_behind
 from mootcourt.jobs.evaluate.predictions import (

@@ -10,7 +10,8 @@ import numpy as np
 
 from mootcourt.data.cases import load_cases
 from mootcourt.data.census import Census
-from mootcourt.data.table import Row, open_table
+from mootcourt.data.opening import open_table
+from mootcourt.data.table import Row
 from mootcourt.errors import InputError
 from mootcourt.jobs.evaluate.doubts import Doubted, doubted_labels
 from mootcourt.jobs.evaluate.figures import evaluate, findings, slices

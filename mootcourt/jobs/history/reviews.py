@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Literal
 
 from mootcourt.data.cases import case_row, load_cases
 from mootcourt.data.cells import to_text
-from mootcourt.data.table import Row, Table, open_table
+from mootcourt.data.opening import open_table
+from mootcourt.data.table import Row, Table
 from mootcourt.data.write import Destination, check_output
 from mootcourt.errors import InputError
 from mootcourt.jobs.report import Report

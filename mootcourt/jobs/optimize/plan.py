@@ -9,8 +9,8 @@ from mootcourt.agents.adversarial.sizes import Price, Sizes
 from mootcourt.agents.adversarial.tuning import HARD_ROWS
 from mootcourt.data.cases import CaseFile, load_cases
 from mootcourt.data.needs import lacking
+from mootcourt.data.opening import open_table
 from mootcourt.data.splits import TEXTS, apart_from, hold_out, split_key
-from mootcourt.data.table import open_table
 from mootcourt.errors import InputError
 from mootcourt.formats import counted
 from mootcourt.jobs.judging.plan import NamedCases, plan_judging
