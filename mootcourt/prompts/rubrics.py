@@ -16,8 +16,8 @@ from mootcourt.specs.text_files import read_toml
 DEFAULT_SCALE = (1, 5)
 # A criterion is a key of the reply and, after "moot_", a column of the output. These are ours in one or the other.
 _TAKEN = {
-    *("reason", "verdict", "winner", "points", "confidence", "turn", "rubric", "rubric_score", "score", "score_from"),
-    *("answered_by", "gold", "correct", "reviewed", "reviewer", "queue"),
+    *("reason", "verdict", "winner", "points", "turn", "rubric", "rubric_score", "score", "score_from"),
+    *("answered_by", "reviewed", "reviewer", "queue"),
     *("error", "judge", "stage", "unsure", "case_for", "case_against", "label", "label_from", "note", "leak", "doubt"),
 }
 

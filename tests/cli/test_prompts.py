@@ -55,6 +55,7 @@ def test_the_trajectory_and_the_bank_become_files(tuned, moot):
         moot("label", "bank.jsonl", "--out", "out.csv", "--judge", "cloth", "--method", "single", "--json")["accuracy"]
         == 1
     )
+    assert moot("eval", "bank.jsonl", "--judge", "cloth", "--json")["rows"] == len(bank)
 
 
 def test_a_name_changes_its_meaning_only_by_promotion(moot):

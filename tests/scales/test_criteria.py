@@ -154,3 +154,11 @@ def test_in_a_debate_over_classes_the_advocates_answer_the_first_ruling(server, 
     heard = {role_of(body): prompt_of(body) for body in server.requests}
     assert "for the first ruling" in heard["positive"] and "against the first ruling" in heard["negative"]
     assert all("First ruling: kind unsafe, rude no, depth 1" in heard[side] for side in ("positive", "negative"))
+
+
+@pytest.mark.parametrize("name", ["correct", "gold", "confidence"])
+def test_a_criterion_with_an_everyday_name_keeps_its_mark(server, court, name):
+    Path("marks.toml").write_text(RUBRIC.replace('"tone"', f'"{name}"'))
+    server.reply = marking(lambda body: {"facts": "3", name: "2"})
+    checked = court.evaluate([row | {"label": "good"} for row in rows(2)], judge="marks.toml", method="single")
+    assert (checked["accuracy"], list(checked.frame()[f"moot_{name}"])) == (1, [2, 2])

@@ -20,7 +20,8 @@ def fair_reviews(store: Store, cases: Rows, source: str, *judges: str | None) ->
 
 def picked_rows(table: Table) -> set[int]:
     """In a file of exported reviews, the positions of those that did not come from the random queue."""
-    if REVIEWED_COLUMN not in table.columns:
+    is_bank = "fooled" in table.columns  # exported attacks are laid out as reviews, and are meant to be scored
+    if REVIEWED_COLUMN not in table.columns or is_bank:
         return set()
     reviewed = ((at, row) for at, row in enumerate(table.rows()) if not is_blank(row.get(REVIEWED_COLUMN)))
     return {at for at, row in reviewed if row.get(QUEUE_COLUMN) != "random"}
