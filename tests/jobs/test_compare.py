@@ -146,3 +146,10 @@ def test_compare_and_audit_measure_the_method_that_label_runs(server, court):
     assert court.compare(rows, rows)["pass_rates"]["first"] == pytest.approx(passed)
     audit = court.audit(rows, repeats=2)
     assert (audit["method"], audit["pass_rate"]) == ("auto", pytest.approx(passed))
+
+
+def test_two_systems_that_one_judge_graded_in_different_ways_are_warned_of(server, court):
+    old, new = ([row | {"response": name} for row in scored_rows(spread(3))] for name in ("Old.", "New."))
+    before = court.label(old, method="single")
+    assert court.compare(before, court.label(new, method="single"))["warnings"] == []
+    assert "different methods" in court.compare(before, court.label(new, method="debate"))["warnings"][0]

@@ -22,6 +22,7 @@ from mootcourt.storage.store import Store
 from mootcourt.storage.tables import parts, runs
 
 REPEATED = ("method", "without", "votes", "juror", "agents", "model", "role_model", "seed", "show")
+ONE_GRADING = ("label", "evaluate", "judge", "serve", "audit", "optimize")  # runs that judge all their rows alike
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ class Grading:
         has_own_code = judge.kind == "function" or not all(isinstance(each, str) for each in agents)
         held = run_parts(store, run.id)
         has_aids = settings.get("method") == "cascade" or "exemplars" in held
-        if has_own_code or has_aids or run.kind in ("compare", "methods") or "student" in run.summary:
+        if has_own_code or has_aids or run.kind not in ONE_GRADING or "student" in run.summary:
             raise _refusal(side, judge, f"this command cannot repeat how run {run.id} reached them")
         repeated = {name: settings[name] for name in REPEATED if name in settings}
         # The stored scope may be a default that the judge overrode, so the rows tell.
@@ -61,6 +62,20 @@ class Grading:
             if (then := self.run.models.get(use)) and then["identity"] != model.identity:
                 why = f"run {self.run.id} asked {then['name']} with other settings, such as --base-url or --extra-body"
                 raise _refusal(self.side, self.judge, why)
+
+
+def reached_differently(first: Row | None, second: Row | None) -> bool:
+    """Whether two runs are known to differ in method, model or fitted threshold."""
+    known = [run for run in (first, second) if run and run.kind in ONE_GRADING and run.models]
+    ways = [
+        (
+            [run.settings.get(name) for name in ("method", "without", "votes")],
+            {use: model["identity"] for use, model in run.models.items()},
+            run.summary.get("calibration", {}).get("threshold", run.prompts["judge"].get("threshold")),
+        )
+        for run in known
+    ]
+    return len(ways) == 2 and ways[0] != ways[1]
 
 
 def run_behind(store: Store, table: Table, judge: PromptVersion) -> Row | None:

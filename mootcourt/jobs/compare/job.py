@@ -12,7 +12,7 @@ from mootcourt.errors import InputError
 from mootcourt.jobs.compare.differences import difference, difference_table, differing
 from mootcourt.jobs.compare.figures import Judged, Pairing, compare_verdicts
 from mootcourt.jobs.compare.findings import findings
-from mootcourt.jobs.compare.grading import Grading
+from mootcourt.jobs.compare.grading import Grading, reached_differently
 from mootcourt.jobs.compare.sides import Side, read_sides
 from mootcourt.jobs.estimate import EstimateSummary, estimate_on_a_sample
 from mootcourt.jobs.evaluate.predictions import scale_for
@@ -212,6 +212,8 @@ def _warnings(run: CompareRun, sides: list[Side]) -> list[str]:
     graders = {side.judge.hash: side.judge for side in sides if side.judge}
     if len(graders) > 1 if all(side.judge for side in sides) else len(set(run.summary["graders"])) > 1:
         said.append("The two sides were graded by different judges, so the difference may be theirs.")
+    elif reached_differently(sides[0].run, sides[1].run):
+        said.append("The two sides were graded by different methods, models or thresholds. --judge grades both alike.")
     said += [
         f"The grading judge, {grader.ref}, is the one that {policy['folder'] or 'a policy'} was trained on (run "
         f"{policy['run']}). A policy learns its judge's blind spots: grade its responses with another."

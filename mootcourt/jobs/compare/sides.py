@@ -82,7 +82,7 @@ def _of_rows(store: Store, refs: tuple[Source, Source], spec: CompareSpec) -> tu
             _to_grade(each, spec, judge) if isinstance(each, Table) else _regraded(each, judge) for each in found
         ], None
     if len(graded) == len(found):
-        return [_file(store, each, spec) if isinstance(each, Table) else each for each in found], None
+        return [_traced_file(store, each, spec) if isinstance(each, Table) else each for each in found], None
     if isinstance(known := graded[0], Table):
         writer = named_judge(store, known, VERDICT)
         grading = Grading.of(store, known.name, writer, run_behind(store, known, writer) if writer else None, spec)
@@ -114,6 +114,11 @@ def _run(store: Store, ref: str, spec: CompareSpec) -> Side:
     given = [verdict or Verdict(error="The run did not reach this row.") for verdict in verdicts[: spec.limit]]
     name, grader = f"{run.id}:{part}" if part else run.id, judge.ref if judge else "its predictions"
     return Side(name, cases, judge, given, grader, run=run)
+
+
+def _traced_file(store: Store, table: Table, spec: CompareSpec) -> Side:
+    side = _file(store, table, spec)
+    return replace(side, run=run_behind(store, table, side.judge)) if side.judge and not spec.predictions else side
 
 
 def _file(store: Store, table: Table, spec: CompareSpec, needs: Sequence[str] = ()) -> Side:
