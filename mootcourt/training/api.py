@@ -7,7 +7,7 @@ from mootcourt.court import AsyncCourt, Court
 from mootcourt.errors import require_extra
 from mootcourt.jobs.report import Report
 from mootcourt.specs.options import Data, GrpoOptions, RewardModelOptions, SftOptions
-from mootcourt.specs.train import SPECS
+from mootcourt.specs.train import SPECS, RewardModelSpec
 from mootcourt.training.summary import TrainSummary
 
 
@@ -29,6 +29,6 @@ def train_grpo(court: Court, data: Data, **options: Unpack[GrpoOptions]) -> Repo
 async def train(court: AsyncCourt, what: str, data: Data, **options: object) -> Report[TrainSummary]:
     """Any of the three by its name: reward, sft or grpo."""
     spec = court.workspace.spec(SPECS[what], options)
-    if not getattr(spec, "linear", False):
+    if not (isinstance(spec, RewardModelSpec) and spec.linear):
         require_extra("train", "torch", "transformers", "trl", "peft", "datasets")
     return await import_module(f"mootcourt.training.{what}").perform(court.workspace, data, spec)

@@ -18,11 +18,11 @@ from mootcourt.records import MeasuredMethod, PromptVersion
 from mootcourt.scales import NotOnScale
 from mootcourt.specs.base import no_such_option
 from mootcourt.specs.judging import WithoutCascade
+from mootcourt.specs.optimize import SUCCESSORS
 from mootcourt.specs.text_files import LARGEST_FILE, read_text
 
 LISTS = (".md", ".txt")
 LARGEST_WITH_KEYS = 50_000_000  # bytes, with the keys of over a million training rows
-RETIRED_TEMPLATES = {"coach", "editor"}  # an export of the first release may replace them
 _EXPORTED_FROM = re.compile(r"^<!--\sExported\sfrom\s\S+,\shash\s([0-9a-f]{32})\.", re.MULTILINE)
 _HEX = re.compile(r"(?:[0-9a-f]{2})+")
 
@@ -124,7 +124,8 @@ def _problem_with(version: PromptVersion) -> str | None:
             return f"its rubric makes no sense: {problem}"
     if unknown := {need for need in version.needs if not is_need(need)}:
         return f"`needs` may hold context, reference, conversation and column:NAME, not {min(unknown)!r}"
-    if unknown := version.templates.keys() - builtin_templates() - RETIRED_TEMPLATES:
+    # An export of the first release may hold templates for roles that have since been replaced.
+    if unknown := version.templates.keys() - builtin_templates() - SUCCESSORS.keys():
         return f"there is no template {min(unknown)!r}"
     if version.threshold is not None and not (isfinite(version.threshold) and 0 <= version.threshold <= 1):
         return "its threshold must be from 0 to 1"
