@@ -16,7 +16,7 @@ def test_a_rows_transcript_has_every_agent_and_every_attempt(court, server, moot
 
 
 def test_runs_are_listed_shown_and_deleted(court, server, moot, db):
-    run = court.label(rows(2)).attrs["run"]
+    run = court.label(rows(2), method="debate").attrs["run"]
     assert run in moot("runs", "list") and list(court.runs.list().run) == [run]
     assert "8 calls" in moot("runs", "show", "latest")
     moot("runs", "delete", run)

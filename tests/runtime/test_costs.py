@@ -31,7 +31,7 @@ def test_an_answer_costs_what_all_its_attempts_cost_whether_it_is_paid_for_or_st
         return "Hmm." if "Answer 0." in prompt_of(body) or not repairing else None
 
     server.reply, labelled = reply, [row | {"label": "good"} for row in rows(3)]
-    options = {"skip": ["vote", "debate"], **PRICES}
+    options = {"skip": ["vote", "debate", "auto"], **PRICES}
     first = court.methods(labelled, **options)
     later = court.methods(labelled, **options)
     for report in (first, later):
