@@ -21,7 +21,7 @@ def test_runs_are_listed_shown_and_deleted(court, server, moot, db):
     assert "8 calls" in moot("runs", "show", "latest")
     moot("runs", "delete", run)
     assert moot("runs", "list", "--json") == []
-    assert court.label(rows(2)).attrs["usage"]["calls"] == 8
+    assert court.label(rows(2), method="debate").attrs["usage"]["calls"] == 8
 
 
 def test_looking_at_a_database_that_is_not_there_creates_none(moot):
