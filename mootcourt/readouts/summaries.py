@@ -1,4 +1,4 @@
-"""What `--json` prints for the jobs that measure. A run that is live or was stopped has only some of the keys."""
+"""What `--json` prints for each job. A run that is live or was stopped has only some of the keys."""
 
 from typing import TypedDict
 
@@ -134,3 +134,113 @@ class AuditFigures(TypedDict, total=False):
 
 class AuditSummary(Judging, AuditFigures, total=False):
     rows: int
+
+
+class RewardAgreement(TypedDict, total=False):
+    agreement: float | None
+    agreement_interval: Interval
+
+
+class GoldRates(TypedDict, total=False):
+    """Against gold preferences: each reward's agreement, and how often the edges that DGR drops or keeps are wrong."""
+
+    pairs: int
+    rewards: dict[str, RewardAgreement]
+    dropped_wrong: float | None
+    dropped_wrong_interval: Interval
+    kept_wrong: float | None
+    kept_wrong_interval: Interval
+
+
+class Rates(TypedDict, total=False):
+    """Of ranked groups. A rate is None where nothing bears on it."""
+
+    groups: int
+    responses: int
+    judgments: int
+    failed: int
+    errors: dict[str, int]
+    unranked_groups: int
+    unranked_responses: int
+    inexact_groups: int
+    cyclic_groups: int
+    group_size: list[int] | None  # the smallest and the largest
+    cdr: float | None
+    cdr_interval: Interval
+    order_disagreement: float | None
+    order_disagreement_interval: Interval
+    tie_rate: float | None
+    tie_rate_interval: Interval
+    first_wins: float | None
+    first_wins_interval: Interval
+    gold: GoldRates
+
+
+class Rewards(Rates, total=False):
+    reward: str
+
+
+class RankSummary(Judging, Rewards, total=False):
+    rows: int
+    schedule: str | None
+    missing: int  # blanks in a file of verdicts
+    judges: dict[str, Rates]
+
+
+class RewardedSummary(Judging, total=False):
+    """Of a trainer or a service."""
+
+    rewards: Rewards
+
+
+class PairsSummary(Judging, total=False):
+    reward: str
+    kind: str
+    format: str
+    prompts: int
+    reached: int
+    candidates: int
+    rows: int
+    skipped: dict[str, int]  # prompts, by cause
+    longer_chosen: float
+    longer_chosen_interval: Interval
+    dataset_info: object  # the entry that LLaMA-Factory needs for the file
+
+
+class RowCounts(TypedDict):
+    training: int
+    held_out: int
+    left_out: dict[str, int]  # by cause
+
+
+class Conclusion(TypedDict, total=False):
+    converged: bool
+    warnings: list[str]
+
+
+class HeldOut(TypedDict):
+    """A policy's pass rate and length, before and after training."""
+
+    grader: str
+    prompts: int
+    before: float
+    before_interval: Interval
+    after: float
+    after_interval: Interval
+    change: float
+    change_interval: Interval
+    p_value: float
+    length_before: float
+    length_after: float
+    length_change: float
+    length_change_interval: Interval
+
+
+class TrainSummary(RewardedSummary, Measured, Conclusion, total=False):
+    rows: RowCounts
+    steps: int
+    folder: str
+    device: str
+    policy: str  # the trained model's identity in the journal
+    held_out: HeldOut
+    ungraded: int
