@@ -122,6 +122,11 @@ class Criteria(Scale):
         return (BINARY.measured if self.gates else {}) | {part.name: part for part in self.parts}
 
     @property
+    def deciding(self) -> tuple[Question, ...]:
+        totalled = () if self.rubric.pass_mark is None else self._weights
+        return tuple(part for part in self.parts if part.passing or part in totalled)
+
+    @property
     def voted_on(self) -> tuple[Question, ...]:
         return self.parts if self.rubric.pass_mark is None else BINARY.parts
 

@@ -72,18 +72,22 @@ def criteria_of(scale: Scale) -> list[Question]:
 
 
 def label_from_marks(scale: Scale, marks: Mapping[str, str]) -> str | None:
-    """Whether gold marks pass. None if the judge does not say what passes, or a blank mark could change it."""
-    if not (scale.gates and marks):
+    """Whether gold marks pass. None if the judge does not say what passes, or a mark that bears on it is blank.
+
+    One failed mark would settle it, but then only bad rows would get labels, and bias every figure.
+    """
+    if not scale.gates or any(part.name not in marks for part in scale.deciding):
         return None
-    worst, best = {}, {}
-    for part in scale.parts:
-        ranked = sorted(part.choices, key=lambda mark: (mark in (part.passing or ()), part.height(mark) or 0))
-        mark = marks.get(part.name)
-        if mark is not None and part.passing and mark not in part.choices:  # a mean, between two marks
-            mark = [each for each in ranked if (part.height(each) or 0) <= (part.height(mark) or 0)][-1]
-        worst[part.name], best[part.name] = mark or ranked[0], mark or ranked[-1]
-    decision = scale.decide(worst)[0]
-    return decision if worst == best or decision == scale.decide(best)[0] else None
+    return scale.decide({part.name: _as_judged(part, marks.get(part.name)) for part in scale.parts})[0]
+
+
+def _as_judged(part: Question, mark: str | None) -> str:
+    """The mean of several ratings may lie between two marks. It passes only if the lower one does."""
+    if mark is None:
+        return part.choices[0]
+    if part.passing and mark not in part.choices:
+        return [each for each in part.choices if (part.height(each) or 0) <= (part.height(mark) or 0)][-1]
+    return mark
 
 
 def preferred(chosen_score: float | None, rejected_score: float | None) -> str:

@@ -98,6 +98,11 @@ class Scale(ABC):
         """What has figures of its own: the verdict as a whole, under the name "", and each criterion."""
         return {"": self.parts[0]}
 
+    @property
+    def deciding(self) -> tuple[Question, ...]:
+        """The parts whose marks bear on passing."""
+        return self.parts
+
     def has_gold(self, case: Case) -> bool:
         return case.label is not None or any(part.gold(case) is not None for part in self.parts)
 
