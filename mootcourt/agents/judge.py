@@ -1,6 +1,6 @@
 """The agents that rule: the judge, and the reflect agent, which rules again after hearing the advocates."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
@@ -8,6 +8,8 @@ from mootcourt.agents.role import Asker
 from mootcourt.records import Case, Field, Shape, Verdict
 from mootcourt.scales import Scale
 from mootcourt.scales.scale import CONFIDENCE
+
+Retrieve = Callable[[Case], Awaitable[dict[int, Case]]]  # a case's exemplars, by their position
 
 TURN = "turn"
 _LOW_CONFIDENCE = (

@@ -7,18 +7,17 @@ the reflect agent gives the verdict. A pair is argued in both orders, so each ag
 from collections.abc import Awaitable, Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
-from itertools import pairwise, product
+from itertools import pairwise
 from operator import or_
 from typing import Annotated, Required, TypedDict
 
-from langchain_core.runnables import RunnableLambda
 from langgraph.graph import END, START, StateGraph
 from langgraph.graph.state import CompiledStateGraph
-from langgraph.runtime import Runtime, get_runtime
-from langgraph.typing import ContextT, InputT, OutputT, StateT
+from langgraph.runtime import Runtime
+from langgraph.types import Command
 
 from mootcourt.agents.advocates import argue
-from mootcourt.agents.judge import Heard, rule
+from mootcourt.agents.judge import Heard, Retrieve, rule
 from mootcourt.agents.own import own_points, own_ruling, without_gold
 from mootcourt.agents.role import Asker
 from mootcourt.records import Answer, Case, Verdict
@@ -26,7 +25,6 @@ from mootcourt.runtime.branches import together
 from mootcourt.scales import Scale, scale_of
 from mootcourt.scales.scale import Side
 
-Retrieve = Callable[[Case], Awaitable[dict[int, Case]]]  # exemplars, by their position
 ADVOCATES: tuple[Side, Side] = ("positive", "negative")
 
 
@@ -44,6 +42,15 @@ class Courtroom:
     def scale(self, case: Case) -> Scale:
         return scale_of(self.asker.prompt, case.is_pair)
 
+    def ends_with(self, case: Case, ruling: Verdict) -> bool:
+        """A first ruling that failed ends the debate too: the row has failed, and further calls would be wasted."""
+        return ruling.decision is None or self.settles(case, ruling)
+
+
+class Ruled(TypedDict):
+    rulings: list[Verdict]
+    verdict: Verdict
+
 
 class Debate(TypedDict, total=False):
     case: Required[Case]
@@ -60,16 +67,11 @@ async def retrieve(state: Debate, runtime: Runtime[Courtroom]) -> dict[str, dict
     return {"exemplars": await runtime.context.retrieve(state["case"])}
 
 
-async def judge(state: Debate, runtime: Runtime[Courtroom]) -> dict[str, list[Verdict] | Verdict]:
+async def judge(state: Debate, runtime: Runtime[Courtroom]) -> Ruled:
     room = runtime.context
     scale = room.scale(state["case"])
     rulings = await together(*(_rule("judge", room, heard) for heard in _heard(state, room)))
     return {"rulings": rulings, "verdict": scale.join(rulings)}
-
-
-def is_settled(state: Debate, runtime: Runtime[Courtroom]) -> bool:
-    """A ruling that failed ends the debate too: the row has failed, and further calls would be wasted."""
-    return state["verdict"].decision is None or runtime.context.settles(state["case"], state["verdict"])
 
 
 async def positive(state: Debate, runtime: Runtime[Courtroom]) -> dict[str, list[Answer]]:
@@ -106,42 +108,32 @@ def node_for(name: str) -> Callable[..., Awaitable[Mapping[str, object]]]:
     return NODES.get(name) or partial(_added, name)
 
 
+def successors(nodes: Collection[str], start: str, end: str) -> dict[str, list[str]]:
+    """The nodes that follow `start` and each of `nodes`. A stage with no node is passed over."""
+    stages = (["retrieve"], ["judge"], [*ADVOCATES, *sorted({*nodes} - NODES.keys())], ["reflect"])
+    present = [names for stage in stages if (names := [name for name in stage if name in nodes])]
+    return {name: after for before, after in pairwise([[start], *present, [end]]) for name in before}
+
+
 @cache
 def debate_graph(nodes: frozenset[str]) -> CompiledStateGraph[Debate, Courtroom, Debate, Debate]:
     """The graph of those nodes that are switched on."""
     graph = StateGraph(Debate, context_schema=Courtroom)
-    for name in sorted(nodes):
-        graph.add_node(name, node_for(name))
-    connect(graph, nodes, START, END, {"judge": lambda state: is_settled(state, get_runtime(Courtroom))})
+    for name, following in successors(nodes, START, END).items():
+        if name == "judge":
+            graph.add_node(name, partial(_judge_and_route, following), destinations=(*following, END))
+            continue
+        if name != START:
+            graph.add_node(name, node_for(name))
+        for target in following:
+            graph.add_edge(name, target)
     return graph.compile(checkpointer=False)
 
 
-def connect(
-    graph: StateGraph[StateT, ContextT, InputT, OutputT],
-    nodes: Collection[str],
-    start: str,
-    end: str,
-    exits: Mapping[str, Callable[[StateT], bool]],
-) -> None:
-    """Join the stages that have a node. After each node in `exits`, its test can skip to the end."""
-    stages = (["retrieve"], ["judge"], [*ADVOCATES, *sorted({*nodes} - NODES.keys())], ["reflect"])
-    present = [names for stage in stages if (names := [name for name in stage if name in nodes])]
-    for before, after in pairwise([[start], *present, [end]]):
-        if before[0] in exits and after != [end]:
-            graph.add_conditional_edges(before[0], _unless(exits[before[0]], after, end), [*after, end])
-        else:
-            for source, target in product(before, after):
-                graph.add_edge(source, target)
-
-
-def _unless(leaves: Callable[[StateT], bool], onward: list[str], end: str) -> RunnableLambda[StateT, list[str]]:
-    def choose(state: StateT) -> list[str]:
-        return [end] if leaves(state) else onward
-
-    async def choose_without_a_thread(state: StateT) -> list[str]:
-        return choose(state)
-
-    return RunnableLambda(choose, choose_without_a_thread, name="unless_settled")
+async def _judge_and_route(following: list[str], state: Debate, runtime: Runtime[Courtroom]) -> Command[str]:
+    """A conditional edge would do the same, at the cost of one more step for LangGraph to run."""
+    ruled = await judge(state, runtime)
+    return Command(update=ruled, goto=END if runtime.context.ends_with(state["case"], ruled["verdict"]) else following)
 
 
 async def _argue(role: str, state: Debate, room: Courtroom) -> list[Answer]:

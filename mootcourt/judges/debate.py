@@ -4,8 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Self
 
+from mootcourt.agents.judge import Retrieve
 from mootcourt.agents.role import Asker
-from mootcourt.graphs.debate import NODES, Courtroom, Debate, Retrieve, debate_graph
+from mootcourt.graphs.debate import NODES, Courtroom, Debate, debate_graph
 from mootcourt.graphs.invoke import invoke
 from mootcourt.records import Case, Verdict
 from mootcourt.scales.scale import SURE

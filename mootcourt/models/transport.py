@@ -22,6 +22,8 @@ CONNECT_TIMEOUT = 5.0
 Upload = list[tuple[str, tuple[str, bytes]]]  # form fields, each with a file's name and content
 
 _ACCOUNT = {"OpenAI-Organization": "OPENAI_ORG_ID", "OpenAI-Project": "OPENAI_PROJECT_ID"}
+# Left open, these would be worked out anew for each request, and none of them is used.
+_PLAIN: openai.RequestOptions = {"headers": {}, "params": {}, "timeout": None, "max_retries": 0, "idempotency_key": ""}
 _MULTIPART: openai.RequestOptions = {"headers": {"Content-Type": "multipart/form-data"}}
 
 
@@ -60,7 +62,7 @@ class Server:
             elif body is None:
                 response = await client.get(url, cast_to=httpx2.Response)
             else:
-                response = await client.post(url, cast_to=httpx2.Response, content=orjson.dumps(body))
+                response = await client.post(url, cast_to=httpx2.Response, content=orjson.dumps(body), options=_PLAIN)
             return redact(response.content.decode(errors="replace"), self._unmistakable)
         except openai.APIStatusError as error:
             said = _json_or_text(self.redact(error.response.text))

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, MutableMapping
 from importlib.resources import files
 from typing import ClassVar
 
@@ -76,6 +76,10 @@ class _Sandbox(ImmutableSandboxedEnvironment):
         if (asked := (type(obj), attr)) not in self._answers:
             self._answers[asked] = super().is_safe_attribute(obj, attr, value)
         return self._answers[asked]
+
+    def make_globals(self, d: MutableMapping[str, object] | None) -> dict[str, object]:
+        """Each render copies them, which is slow for Jinja's own ChainMap."""
+        return {**self.globals, **(d or {})}
 
 
 class Templates:

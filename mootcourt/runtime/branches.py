@@ -12,6 +12,8 @@ async def together(*branches: Awaitable[T]) -> list[T]:
 
     So a row that has ended has made all its requests, and a batch that is sent then holds them all.
     """
+    if len(branches) == 1:  # most rows, which are spared a task
+        return [await branches[0]]
     results = []
     for outcome in await asyncio.gather(*branches, return_exceptions=True):
         if isinstance(outcome, BaseException):

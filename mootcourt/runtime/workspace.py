@@ -31,6 +31,7 @@ from mootcourt.storage.paid import total_paid
 from mootcourt.storage.store import Store
 
 HEARTBEAT_SECONDS = 0.5
+WHOLE_JOB_STAGES = ("data", "training")  # the count of any other stage does not say how far the job is
 
 S = TypeVar("S", bound=Spec)
 
@@ -108,7 +109,7 @@ class Workspace:
                 yield
         except BaseException as error:
             run.stopped = str(error) if isinstance(error, MootError) else _unforeseen(error)
-            if (progress := run.progress).done and progress.total:
+            if (progress := run.progress).done and progress.stage in WHOLE_JOB_STAGES:
                 done = f"{progress.done:,} of {counted(progress.total, progress.unit)}"
                 self.notify(f"Run {run.id} has stored {done}. The same command goes on from there.")
             raise

@@ -13,7 +13,7 @@ from pydantic_core import core_schema
 from typing_extensions import TypedDict
 
 from mootcourt.data.needs import needed_columns
-from mootcourt.graphs.debate import Courtroom, Debate, connect, is_settled, node_for
+from mootcourt.graphs.debate import Courtroom, Debate, node_for, successors
 from mootcourt.judges.calibration import Calibrated, at_threshold
 from mootcourt.judges.cascade import NOT_ASKED, Cascade
 from mootcourt.judges.debate import Debater
@@ -104,15 +104,25 @@ def judge_graph(run: "OpenRun", court: object) -> JudgeGraph:
         add("judge", rule)
         graph.add_edge("read", "judge").add_edge("judge", "verdict")
         return graph.compile(name="judge")
-    room, first, exits = Runtime(context=debater.room), "read", {"judge": lambda state: is_settled(state, room)}
+    room, start = debater.room, "read"
+    exits: dict[str, Callable[[Steps], object]] = {"judge": lambda s: room.ends_with(s["case"], s["verdict"])}
     for name in debater.nodes:
-        add(name, partial(_speak, name, room))
+        add(name, partial(_speak, name, Runtime(context=room)))
     if cascade and cascade.cheap:
-        add(first := "glance", glance)
-        graph.add_edge("read", first)
-        exits[first] = lambda state: bool(cascade.settled_by(state["glance"]))
-    connect(graph, debater.nodes, first, "verdict", exits)
+        add(start := "glance", glance)
+        graph.add_edge("read", start)
+        exits[start] = lambda state: cascade.settled_by(state["glance"])
+    for name, following in successors(debater.nodes, start, "verdict").items():
+        if name in exits:
+            graph.add_conditional_edges(name, partial(_route, exits[name], following), [*following, "verdict"])
+        else:
+            for target in following:
+                graph.add_edge(name, target)
     return graph.compile(name="judge")
+
+
+def _route(is_settled: Callable[[Steps], object], following: list[str], state: Steps) -> list[str]:
+    return ["verdict"] if is_settled(state) else following
 
 
 async def _speak(name: str, room: Runtime[Courtroom], state: Steps) -> Update:
