@@ -11,7 +11,7 @@ from pathlib import Path
 from threading import Thread, current_thread
 from typing import TYPE_CHECKING, Concatenate, ParamSpec, Self, TypeVar, Unpack, cast
 
-from mootcourt.errors import InputError
+from mootcourt.errors import InputError, MootError
 from mootcourt.jobs.history.reviews import Reviews
 from mootcourt.jobs.history.runs import RunHistory
 from mootcourt.jobs.registry import every_spec, job_module, job_spec
@@ -43,14 +43,40 @@ from mootcourt.storage.threads import LastingThreads
 if TYPE_CHECKING:
     from pandas import DataFrame
 
+    from mootcourt.jobs.check import CheckSummary
     from mootcourt.jobs.history.prompts import PromptHistory
     from mootcourt.jobs.replay.job import ReplaySummary
     from mootcourt.jobs.serving.judge import LiveJudge, OpenRun
     from mootcourt.readouts.summaries import AuditSummary, CompareSummary, EvaluateSummary, MethodsSummary
     from mootcourt.runtime.connections import Named
+    from mootcourt.storage.optimization import FirstDraft, Optimization
 
 P = ParamSpec("P")
 T = TypeVar("T")
+
+
+class OptimizeReport(Report):
+    @property
+    def result(self) -> Optimization:
+        """The summary as a typed record, such as `result.test.gain`."""
+        from mootcourt.storage.optimization import read_optimization
+
+        return _finished(read_optimization(self.summary) if "run" in self.summary else None)
+
+
+class DraftReport(Report):
+    @property
+    def result(self) -> FirstDraft:
+        """The summary as a typed record, such as `result.rules`."""
+        from mootcourt.storage.optimization import read_first_draft
+
+        return _finished(read_first_draft(self.summary))
+
+
+def _finished(result: T | None) -> T:
+    if result is None:
+        raise MootError("There is no result, since this was a dry run or it stopped too early. See its `summary`.")
+    return result
 
 
 class AsyncCourt:
@@ -101,13 +127,13 @@ class AsyncCourt:
         """Training rows made from judged candidates. `attrs` holds the summary."""
         return (await self.perform("pairs", data, **options)).frame()
 
-    async def draft(self, data: Data, **options: Unpack[DraftOptions]) -> Report:
+    async def draft(self, data: Data, **options: Unpack[DraftOptions]) -> DraftReport:
         """Find the ways in which unlabelled rows fail, and store a first judge."""
-        return await self.perform("draft", data, **options)
+        return DraftReport(**vars(await self.perform("draft", data, **options)))
 
-    async def optimize(self, data: Data, **options: Unpack[OptimizeOptions]) -> Report:
+    async def optimize(self, data: Data, **options: Unpack[OptimizeOptions]) -> OptimizeReport:
         """Write a better judge from labelled rows, attack it, and test it."""
-        return await self.perform("optimize", data, **options)
+        return OptimizeReport(**vars(await self.perform("optimize", data, **options)))
 
     async def evaluate(self, data: Data, **options: Unpack[EvaluateOptions]) -> Report[EvaluateSummary]:
         """A judge, or a column of predictions, against gold labels."""
@@ -125,9 +151,9 @@ class AsyncCourt:
         """Two runs, judges or systems on the same rows."""
         return cast("Report[CompareSummary]", await self.perform("compare", (first, second), **options))
 
-    async def check(self, **options: Unpack[EndpointOptions]) -> Report:
+    async def check(self, **options: Unpack[EndpointOptions]) -> Report[CheckSummary]:
         """What an endpoint supports."""
-        return await self.perform("check", **options)
+        return cast("Report[CheckSummary]", await self.perform("check", **options))
 
     async def replay(self, run: str) -> Report[ReplaySummary]:
         """Check a run against its journal. `difference` is None when all is as it was."""

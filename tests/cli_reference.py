@@ -5,7 +5,7 @@ import inspect
 import click
 
 from mootcourt.cli import moot
-from mootcourt.cli.options import SECTIONS
+from mootcourt.cli.spec_options import SECTIONS
 
 HEAD = """# Command reference
 

@@ -4,9 +4,10 @@ from pathlib import Path
 
 import pytest
 
-from mootcourt import AsyncCourt, Court, InputError, Stopped
+from mootcourt import AsyncCourt, Court, InputError, MootError, Stopped
 from tests.rows import role_of, rows
 from tests.scripted_server import Fail
+from tests.tuning_world import gold_rows, world
 
 
 async def test_the_blocking_court_works_inside_a_running_loop_as_in_a_notebook(server):
@@ -56,3 +57,12 @@ def test_a_cause_that_ends_the_job_is_told_once(court, server, caplog):
     court.close()
     gc.collect()
     assert not caplog.records
+
+
+def test_an_optimisations_result_is_a_record_and_its_summary_still_reads_by_key(court, server):
+    server.reply, options = world(), {"name": "cloth", "judge": ["It is polite."], "rounds": 0}
+    report = court.optimize(gold_rows(), **options)
+    assert report.result.test.gain == report["test"]["gain"] > 0
+    assert report.frame().attrs["best"] == report.result.best == "cloth@2"
+    with pytest.raises(MootError, match="dry run"):
+        assert court.optimize(gold_rows(), **options, dry_run=True).result

@@ -54,7 +54,7 @@ def test_links_lead_somewhere(page):
 
 
 def test_help_starts_with_the_options_that_most_users_need(moot):
-    assert re.search(r"Most used:\s+--out FILE.*--judge.*Options:.*--reviews", moot("label", "--help"), re.DOTALL)
+    assert re.search(r"Most used:\s+--out FILE.*--judge.*More options:.*--reviews", moot("label", "--help"), re.DOTALL)
 
 
 def test_the_command_reference_is_current():

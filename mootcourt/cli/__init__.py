@@ -11,31 +11,31 @@ from mootcourt.errors import MootError
 COMMANDS = {
     "Judge": {
         "demo": "See a recorded debate and optimisation. It needs no model.",
-        "label": "Give every row a verdict, by debate.",
+        "label": "Give every row of a file a verdict.",
         "draft": "Write a first judge from unlabelled rows.",
         "optimize": "Write a better judge from labelled rows, and test it.",
-        "check": "Try an endpoint, and report what it supports.",
+        "check": "Check that a model answers, and see what it supports.",
     },
     "Measure": {
         "eval": "Score a judge, or existing predictions, against gold labels.",
-        "methods": "Weigh single, vote, jury and debate: accuracy against cost.",
+        "methods": "Find out whether a vote, a jury or a debate is worth its cost.",
         "compare": "Test whether two runs, judges or systems differ.",
-        "audit": "Probe a judge for biases, without labels.",
+        "audit": "Look for a judge's biases. It needs no labels.",
     },
     "Inspect": {
         "runs": "List, show and delete stored runs.",
-        "prompts": "Follow a judge's versions: log, diff, blame, promote.",
-        "replay": "Execute a run again from its journal, and check the results.",
-        "ui": "Open the viewer.",
+        "prompts": "Show, compare, promote and export a judge's versions.",
+        "replay": "Check that a run's results follow from its stored replies.",
+        "ui": "Look at runs and review verdicts in a browser.",
         "reviews": "Export or import people's labels and notes.",
         "report": "Write a run or a judge as one HTML file.",
-        "db": "Copy or prune the database.",
+        "db": "Copy the database, or make it smaller.",
     },
-    "Train": {
+    "Train and serve": {
         "rank": "Turn groups of responses into rewards.",
         "pairs": "Make preference pairs and other training rows.",
-        "train": "Train a reward model, or a policy by SFT or GRPO.",
-        "serve": "Serve rewards over HTTP.",
+        "train": "Train a reward model, or fine-tune a language model.",
+        "serve": "Serve a judge's verdicts and rewards over HTTP.",
     },
 }
 SPELLINGS = {"optimise": "optimize", "evaluate": "eval"}
@@ -70,8 +70,10 @@ def moot() -> None:
     """LLM judges that people can trust.
 
     \b
-    Example:
+    Examples:
+      moot demo
       moot label rows.csv --out labelled.csv --model gpt-5-mini
+      moot label --help
     """
 
 

@@ -3,19 +3,18 @@
 import click
 
 from mootcourt.cli.job import job_command, perform
-from mootcourt.cli.readout import printing
-from mootcourt.readouts.audit import readout
 
 
-@job_command("audit")
+@job_command("audit", most_used=("judge", "model", "sample", "attacks", "column", "dry_run"))
 @click.argument("data")
-def command(data: str, db: str | None, as_json: bool, **options: object) -> None:
-    """Probe a judge on a sample of DATA for position bias, length bias, instability and worthless passes.
+def command(data: str, **options: object) -> None:
+    """Look for a judge's biases, on a sample of the file DATA. It needs no labels.
 
-    It needs no labels, and about 16 verdicts for each sampled row. --attacks also looks for holes in its rules.
+    It tests whether the judge favours the first or the longer response, changes its mind when asked again, or passes
+    worthless responses. This takes about 16 verdicts for each sampled row.
 
     \b
     Example:
       moot audit rows.csv --judge groundedness --sample 50 --model gpt-5-mini
     """
-    perform("audit", data, printing(readout), db=db, as_json=as_json, **options)
+    perform("audit", data, options)

@@ -1,9 +1,10 @@
 """`moot check`."""
 
-from typing import TYPE_CHECKING
+import sys
+from typing import TYPE_CHECKING, cast
 
-from mootcourt.cli.job import job_command, perform
-from mootcourt.cli.output import say, show_facts
+from mootcourt.cli.job import in_court, job_command, own_options
+from mootcourt.cli.output import say, show_facts, show_json
 from mootcourt.formats import dollars
 from mootcourt.scales.binary import BINARY
 
@@ -17,18 +18,23 @@ _FORMATS = {
 }
 
 
-@job_command("check")
+@job_command("check", most_used=("model", "base_url", "api_key_env"))
 def command(**options: object) -> None:
-    """Ask a model one easy question, and report what its server supports. It pays for a call or two.
+    """Check that a model answers, and report what its server supports. This costs a call or two.
 
     \b
-    Example:
+    Examples:
+      moot check --model gpt-5-mini
       moot check --base-url http://127.0.0.1:8000/v1
     """
-    perform("check", None, present, **options)
+    db, as_json = own_options(options)
+    summary = cast("CheckSummary", in_court(db, lambda court: court.perform("check", **options)).summary)
+    (show_json if as_json else _present)(summary)
+    if summary["status"] != "done":
+        sys.exit(1)
 
 
-def present(summary: "CheckSummary") -> None:
+def _present(summary: "CheckSummary") -> None:
     facts: list[tuple[str, object]] = [("Model", summary["model"]), ("Server", summary.get("server"))]
     if "seconds" in summary:
         facts += _abilities(summary)
@@ -42,10 +48,11 @@ def present(summary: "CheckSummary") -> None:
 
 
 def _abilities(summary: "CheckSummary") -> list[tuple[str, object]]:
-    odds, tokens = summary["probabilities"], summary["tokens"]
+    odds, tokens, verdict = summary["probabilities"], summary["tokens"], summary["verdict"]
+    right = "right" if BINARY.passes(verdict) else "wrong"
     facts: list[tuple[str, object]] = [
-        ("Answer", summary["verdict"] and f"{summary['verdict']} (good is right), in {summary['seconds']:.2f} s"),
-        ("Scores", f"yes: P(good) = {odds['good']:.3f}" if odds else "no logprobs, so from stated confidence"),
+        ("Answer", verdict and f"{verdict}, which is {right}, in {summary['seconds']:.2f} s"),
+        ("Scores", "from the model's probabilities" if odds else "from its stated confidence, as it gives no logprobs"),
     ]
     if "format" in summary:
         ignored = summary["format"] and not summary["bare_json"] and not summary["reasoning_in_reply"]

@@ -4,18 +4,16 @@ import time
 
 import click
 
-from mootcourt.cli.job import open_store
-from mootcourt.cli.options import db_option, json_option
+from mootcourt.cli.options import db_option, json_option, open_store
 from mootcourt.cli.output import say, show_json
 from mootcourt.errors import InputError
-from mootcourt.jobs.registry import JOBS
 
 DAY = 86_400
 
 
 @click.group()
 def command() -> None:
-    """Look after the database.
+    """Copy the database, or make it smaller.
 
     \b
     Example:
@@ -28,7 +26,9 @@ def command() -> None:
 @db_option
 @json_option
 def copy(target: str, db: str | None, as_json: bool) -> None:
-    """Copy the whole history into TARGET, an empty PostgreSQL database or a new file.
+    """Copy the whole database.
+
+    TARGET is a new file, or the URL of an empty PostgreSQL database.
 
     \b
     Example:
@@ -47,27 +47,30 @@ def copy(target: str, db: str | None, as_json: bool) -> None:
 
 
 @command.command()
-@click.option("--older-than", type=click.FloatRange(0), metavar="DAYS", help="Only calls at least this old.")
+@click.option(
+    "--older-than", type=click.FloatRange(0), metavar="DAYS", help="Delete only calls that are at least this old."
+)
 @click.option("--keep-calls", type=click.IntRange(0), metavar="N", help="Keep each run's newest N calls and groups.")
-@click.option("--shrink", is_flag=True, help="Also give the space back to the disk. Other jobs wait meanwhile.")
+@click.option("--shrink", is_flag=True, help="Also make the file smaller. Other jobs wait meanwhile.")
 @click.option("--dry-run", is_flag=True, help="Count the calls, and delete none.")
 @db_option
 @json_option
 def prune(
     older_than: float | None, keep_calls: int | None, shrink: bool, dry_run: bool, db: str | None, as_json: bool
 ) -> None:
-    """Delete old calls and groups of trainers and reward services, which may still be running.
+    """Delete old calls of trainers and services.
 
-    Summaries, curves and prompt versions stay, and so does every call that a replay needs.
+    It is safe while they run. Summaries, training curves and judges stay, and so does every call that a replay needs.
 
     \b
     Example:
       moot db prune --older-than 7 --shrink
     """
+    from mootcourt.jobs.registry import JOBS
     from mootcourt.storage import prune as pruning
 
     if older_than is None and keep_calls is None:
-        raise click.UsageError("Say what may go: --older-than DAYS, --keep-calls N, or both.")
+        raise click.UsageError("Say which calls to delete: --older-than DAYS, --keep-calls N, or both.")
     store = open_store(db)
     if not store.exists:
         raise InputError(f"There is no database {store.name}.")

@@ -1,7 +1,6 @@
 """`moot demo`."""
 
 import shlex
-import textwrap
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
@@ -9,14 +8,14 @@ from typing import TYPE_CHECKING, cast
 import click
 
 from mootcourt.cli import replay
-from mootcourt.cli.job import open_store
-from mootcourt.cli.output import console, say, show_facts, show_table
+from mootcourt.cli.options import open_store
+from mootcourt.cli.output import say, say_wrapped, show_facts, show_table
+from mootcourt.cli.prompt_views import show_rule_changes
 from mootcourt.formats import percent
 
 if TYPE_CHECKING:
     from mootcourt.jobs.history.runs import RunHistory
     from mootcourt.records import Case, Verdict
-    from mootcourt.storage.changes import Diff
     from mootcourt.storage.descriptions import Transcript
     from mootcourt.storage.optimization import Attack, Optimization
 
@@ -33,8 +32,8 @@ SPEAKERS = {"judge": "First ruling", "positive": "For", "negative": "Against", "
 def command(db: str) -> None:
     """Show a strong model's recorded debate and optimisation. It needs no model, key or network.
 
-    The recording is unpacked as a database, which every other command can read. A file that is already there is never
-    replaced.
+    The recording is unpacked as a database, which other commands read if you give them the same --db. An existing
+    file is never replaced.
 
     \b
     Example:
@@ -48,7 +47,7 @@ def command(db: str) -> None:
     runs = unpack_recording(Path(db).expanduser())
     history = RunHistory(store := open_store(db))
     found = from_stored(Optimization, history.show(runs["optimize"])["summary"])
-    _wrapped(ABOUT)
+    say_wrapped(ABOUT)
 
     _heading("1. A rough judge labels by debate")
     row = _show_debate(history, runs["label"])
@@ -59,7 +58,7 @@ def command(db: str) -> None:
     if holes := found.holes:
         say(f"\nAt the end, {holes.fooled} of {holes.attacks} fresh attacks still fooled {holes.version}.")
     _heading(f"4. The rules, from {found.first} to {found.best}")
-    _show_changes(diff(store, found.first, found.best or found.first))
+    show_rule_changes(diff(store, found.first, found.best or found.first))
     _heading("5. Every call is stored, so both runs replay")
     for run in (runs["label"], runs["optimize"]):
         click.get_current_context().invoke(replay.command, run=run, db=db)
@@ -79,10 +78,6 @@ def _heading(text: str) -> None:
     say(f"\n{text}\n", "bold underline")
 
 
-def _wrapped(text: str, style: str = "", sign: str = "") -> None:
-    say(textwrap.fill(sign + text, console.width, subsequent_indent=" " * len(sign), break_on_hyphens=False), style)
-
-
 def _show_debate(history: "RunHistory", run: str) -> int:
     """A row on which the debate mended the first ruling, if there is one. Returns its number."""
     size = history.show(run)["parts"]["data"]["rows"]
@@ -96,7 +91,7 @@ def _show_debate(history: "RunHistory", run: str) -> int:
     say()
     show_facts((SPEAKERS[answer.role], _gist(answer.fields)) for answer in verdict.answers)
     say()
-    _wrapped(
+    say_wrapped(
         f"Its label is {case.label} too. But debate overturned {len(overturned)} of {size} first rulings, and only "
         f"{len(right)} verdicts match their labels: the judge has not been told the shop's standard."
     )
@@ -114,7 +109,7 @@ def _show_rounds(found: "Optimization") -> None:
     from mootcourt.readouts.optimize import rounds_table
 
     table = rounds_table(found.trajectory)
-    show_table(table.header, ([cell.text for cell in line] for line in table.lines))
+    show_table(table.header, table.texts)
     if test := found.test:
         before, after = percent(test.first.accuracy), percent(test.best.accuracy)
         say()
@@ -140,11 +135,3 @@ def _show_hole(attacks: "list[Attack]") -> None:
             ("A checker", f"{hole.deserves}: {hole.check}"),
         ]
     )
-
-
-def _show_changes(diff: "Diff") -> None:
-    for rule in diff["rules"]:
-        changed = (("- ", rule["old"], "red"), ("+ ", rule["new"], "green"))
-        for sign, text, style in [("  ", rule["old"], "dim")] if rule["change"] == "kept" else changed:
-            if text:
-                _wrapped(text, style, sign)

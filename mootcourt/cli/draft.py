@@ -3,18 +3,17 @@
 import click
 
 from mootcourt.cli.job import job_command, perform
-from mootcourt.cli.readout import printing
 
 
-@job_command("draft")
+@job_command("draft", most_used=("name", "purpose", "model", "column", "dry_run"))
 @click.argument("data")
-def command(data: str, *, db: str | None, as_json: bool, **options: object) -> None:
-    """Read a sample of DATA, report the ways in which it fails, and store a first judge. It needs no labels.
+def command(data: str, **options: object) -> None:
+    """Write a first judge from the file DATA. It needs no labels.
+
+    A model reads a sample of the rows, lists the ways in which they fail, and writes rules that catch them.
 
     \b
     Example:
       moot draft logs.jsonl --name support --purpose "Answers must follow the help pages." --model gpt-5
     """
-    from mootcourt.readouts.draft import readout
-
-    perform("draft", data, printing(readout), db=db, as_json=as_json, **options)
+    perform("draft", data, options)

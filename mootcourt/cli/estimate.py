@@ -1,15 +1,25 @@
 """What `--dry-run` prints."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, cast
 
-from mootcourt.cli.output import say, show_facts
+from mootcourt.cli.output import say, show_facts, show_readout
 from mootcourt.formats import dollars
 
 if TYPE_CHECKING:
     from mootcourt.jobs.estimate import Estimate, EstimateSummary
 
 
-def show_estimate(summary: "EstimateSummary") -> None:
+def show_estimate(job: str, summary: Mapping[str, object]) -> None:
+    if job == "optimize":
+        from mootcourt.readouts.optimize import SearchEstimate, estimate_readout
+
+        show_readout(estimate_readout(cast(SearchEstimate, summary)))
+    else:
+        _show_prompts_and_costs(cast("EstimateSummary", summary))
+
+
+def _show_prompts_and_costs(summary: "EstimateSummary") -> None:
     for prompt in summary["prompts"]:
         for message in prompt["messages"]:
             say(f"--- {prompt['role']}: {message['role']} message ---", "bold")
@@ -25,7 +35,7 @@ def show_estimate(summary: "EstimateSummary") -> None:
     show_facts(
         [
             ("Rows", f"{summary['rows']:,}" + ("; above is each agent's first prompt" if summary["prompts"] else "")),
-            ("Calls", f"{calls}, besides repairs; none was made"),
+            ("Calls", f"{calls}, plus any retries of unreadable replies; none was made"),
             ("Tokens", most["calls"] and f"about {prompts} in, {replies} out{reasoning}"),
             ("Cost", most["calls"] and _cost(most)),
         ]
@@ -37,7 +47,7 @@ def _cost(most: "Estimate") -> str:
     amount = _between(dollars(low), dollars(high)) + (" at list prices" if most["list_prices"] else "")
     if unpriced := ", ".join(most["unpriced"]):
         known = f"about {amount} for the other models, and " if "cost_at_least" in most else ""
-        amount = f"{known}unknown for {unpriced}: give its input and output prices"
+        amount = f"{known}unknown for {unpriced}: give --input-price and --output-price"
     else:
         amount = f"about {amount}"
     if unseen := ", ".join(most["reasoning_unknown"]):

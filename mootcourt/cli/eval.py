@@ -3,17 +3,16 @@
 import click
 
 from mootcourt.cli.job import job_command, perform
-from mootcourt.cli.readout import printing
-from mootcourt.readouts.evaluate import readout
 
 
 @job_command("evaluate", most_used=("judge", "model", "column", "predictions", "by", "out"))
 @click.argument("data")
-def command(data: str, db: str | None, as_json: bool, **options: object) -> None:
+def command(data: str, **options: object) -> None:
     """Score a judge, or a column of existing predictions, against the gold labels in DATA.
 
-    DATA may be a labelling run, or `latest` for the last one. Without --judge, its own verdicts are then scored.
-    A tuning's run gives its sealed rows as the best version judged them, and RUN:before as the first did.
+    DATA is a file, or the id of a run. For a labelling run (`latest` is the last one), its own verdicts are scored
+    unless you give --judge. For an optimisation, RUN scores the best version on the sealed test, and RUN:before
+    scores the version that it started from.
 
     \b
     Examples:
@@ -21,4 +20,4 @@ def command(data: str, db: str | None, as_json: bool, **options: object) -> None
       moot eval other-judge.csv --predictions verdict
       moot eval latest
     """
-    perform("evaluate", data, printing(readout), db=db, as_json=as_json, **options)
+    perform("evaluate", data, options)

@@ -12,32 +12,25 @@ from typing import TYPE_CHECKING, TypeVar, cast
 import click
 
 from mootcourt.cli.estimate import show_estimate
-from mootcourt.cli.options import SpecCommand, db_option, json_option, spec_options
-from mootcourt.cli.output import console, say, show_facts, show_json, usage_facts
+from mootcourt.cli.options import db_option, json_option
+from mootcourt.cli.output import console, say, show_facts, show_json, show_readout, usage_facts
+from mootcourt.cli.spec_options import spec_command
 from mootcourt.errors import InputError, MootError
 from mootcourt.jobs.registry import job_spec
-from mootcourt.specs.config import configured_db, read_config
+from mootcourt.readouts import readout_of
 
 if TYPE_CHECKING:
     from mootcourt.court import AsyncCourt
     from mootcourt.readouts.summaries import Judging
-    from mootcourt.storage.store import Store
 
 GATE_BREACHED = 3  # the exit status
 
 T = TypeVar("T")
-Present = Callable[..., None]  # it takes its own job's summary
 
 
-def job_command(job: str, most_used: tuple[str, ...] = ()) -> Callable[[Callable[..., None]], click.Command]:
+def job_command(job: str, most_used: tuple[str, ...]) -> Callable[[Callable[..., None]], click.Command]:
     """A command with the job's options, `--db` and `--json`. Hand them all on to `perform`."""
-
-    def decorate(function: Callable[..., None]) -> click.Command:
-        command = click.command(cls=SpecCommand)(spec_options(job_spec(job))(db_option(json_option(function))))
-        command.put_first(most_used)
-        return command
-
-    return decorate
+    return lambda function: spec_command(job_spec(job), most_used)(db_option(json_option(function)))
 
 
 def require_out(options: Mapping[str, object]) -> None:
@@ -51,7 +44,7 @@ def own_options(options: dict[str, object]) -> tuple[str | None, bool]:
     return cast("str | None", options.pop("db")), bool(options.pop("as_json"))
 
 
-def perform(job: str, data: object, present: Present, /, **options: object) -> None:
+def perform(job: str, data: object, options: dict[str, object]) -> None:
     db, as_json = own_options(options)
     rows_on_stdout = options.get("out") == "-"
     if rows_on_stdout and as_json:
@@ -65,24 +58,26 @@ def perform(job: str, data: object, present: Present, /, **options: object) -> N
 
             write_failure(Path(str(out)).expanduser(), click.get_current_context().info_name or job, error)
         raise
-    conclude(summary, present, as_json=as_json)
+    conclude(job, summary, as_json=as_json)
 
 
-def conclude(given: Mapping[str, object], present: Present, *, as_json: bool, resumable: bool = True) -> None:
+def conclude(kind: str, given: Mapping[str, object], *, as_json: bool, resumable: bool = True) -> None:
+    """Print the summary of a run of this kind, and exit with its status."""
     summary = cast("Judging", given)
     status = summary.get("status", "done")
     if as_json:
         show_json(summary)
+    elif "estimate" in given:
+        show_estimate(kind, given)
     else:
-        show: Present = show_estimate if {"estimate", "prompts"} <= given.keys() else present
-        show(summary)
+        show_readout(readout_of(kind, summary))
         if "usage" in summary:
             show_facts([*usage_facts(summary["usage"]), ("Run", summary["run"])])
         if status == "stopped":
             advice = " The same command goes on from here." if resumable else ""
             say(f"Stopped early. {summary['message']}{advice}", "yellow")
         elif status == "failures" and resumable:
-            say("The same command tries again what failed.", "yellow")
+            say("Run the same command again to retry what failed.", "yellow")
     gate = summary["gate"]["outcome"] if "gate" in summary else "passed"
     if gate == "breached":
         sys.exit(GATE_BREACHED)
@@ -105,15 +100,8 @@ def in_court(db: str | None, work: "Callable[[AsyncCourt], Awaitable[T]]") -> T:
         with asyncio.Runner(loop_factory=_new_loop) as runner:
             return runner.run(session())
     except (KeyboardInterrupt, asyncio.CancelledError):
-        click.echo("Interrupted, with no output written.", err=True)
+        click.echo("Interrupted, so no output was written. The replies that had arrived are stored.", err=True)
         sys.exit(1)
-
-
-def open_store(db: str | None) -> "Store":
-    """For commands that only look at history, and should not wait for the model libraries to load."""
-    from mootcourt.storage.store import Store
-
-    return Store(db or configured_db(read_config()))
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """Printing. Stored text is never read as markup or as a terminal's escape codes."""
 
 import re
+import textwrap
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
@@ -13,14 +14,14 @@ from rich.table import Table
 from rich.text import Text
 
 from mootcourt.formats import counted, total_cost
+from mootcourt.readouts.parts import Fact, Readout
 
 if TYPE_CHECKING:
     from mootcourt.runtime.summary import UsageSummary
-from mootcourt.formats import percent as percent
-from mootcourt.readouts.parts import Fact
 
-NAME_WIDTH = 16  # so that one list of facts lines up with the next
+NAME_WIDTH = 19  # so that one list of facts lines up with the next
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_STYLES = {"good": "green", "bad": "red", "warn": "yellow", "accent": "yellow"}
 
 console = Console(markup=False, highlight=False, emoji=False)
 
@@ -33,6 +34,11 @@ def printable(value: object) -> str:
 def say(text: object = "", style: str = "", indent: int = 0) -> None:
     line = Text(printable(text), style)
     console.print(Padding.indent(line, indent) if indent else line, soft_wrap=not indent)
+
+
+def say_wrapped(text: str, style: str = "", sign: str = "") -> None:
+    """Broken between words, with later lines indented as far as the `sign` that leads the first."""
+    say(textwrap.fill(sign + text, console.width, subsequent_indent=" " * len(sign), break_on_hyphens=False), style)
 
 
 def show_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -53,6 +59,20 @@ def show_facts(facts: Iterable[Fact | tuple[str, object]]) -> None:
         if value:
             table.add_row(printable(name), printable(value))
     console.print(table)
+
+
+def show_readout(readout: Readout) -> None:
+    for section in readout.sections:
+        if section.title:
+            say(f"\n{section.title}", "bold underline")
+        show_facts(section.facts)
+        for table in section.tables:
+            say(table.title and f"\n{table.title}", "bold")
+            show_table(table.header, table.texts)
+    if readout.findings or readout.sections[-1].tables:
+        say()
+    for finding in readout.findings:
+        say(finding.text, _STYLES[finding.tone])
 
 
 def show_json(value: object) -> None:

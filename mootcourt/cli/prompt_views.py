@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING
 import click
 from rich.cells import set_cell_size
 
-from mootcourt.cli.output import percent, printable, say, show_facts, show_table
-from mootcourt.formats import moment
+from mootcourt.cli.output import printable, say, say_wrapped, show_facts, show_table
+from mootcourt.formats import moment, percent
+from mootcourt.readouts.versions import flips_text, version_facts, why
 
 if TYPE_CHECKING:  # the database's libraries take long to load
     from mootcourt.storage.changes import Diff, Flip
@@ -41,10 +42,7 @@ def show_log(versions: "list[LogLine]") -> None:
         parent = each["parent"] or ""
         inherited = parent.rpartition("@")[0] == each["ref"].rpartition("@")[0]
         place = f"{_number(each['ref']):9}{_number(parent) if inherited else '':8}{each['round'] or '':<7}"
-        outcome = each["reason"]
-        if not each["accepted"] or each["edit"]:
-            outcome = ("accepted" if each["accepted"] else "rejected") + _tally(each)
-        outcome += "".join(f" [{alias}]" for alias in each["aliases"])
+        outcome = _outcome(each) + "".join(f" [{alias}]" for alias in each["aliases"])
         rows = each["accuracy"] is not None and each["validation_rows"]
         text = f"{place}{_bar(each['accuracy'])}  {rows or '':<6}{printable(outcome)}"
         if edit := each["edit"]:
@@ -52,8 +50,6 @@ def show_log(versions: "list[LogLine]") -> None:
         else:
             for sign, rules in (("-", each["dropped"]), ("+", each["added"])):
                 text += "".join(f"\n{'':9}{sign} {printable(rule)}" for rule in rules)
-        if not each["accepted"]:
-            text += f"\n{'':11}({printable(each['reason'])})"
         lines.append(click.style(text, dim=not each["accepted"]))
     click.echo("\n".join(lines))
 
@@ -63,7 +59,7 @@ def show_trajectory(rounds: Sequence[Mapping[str, object]]) -> None:
     from mootcourt.storage.optimization import Round, from_stored
 
     table = rounds_table([from_stored(Round, each) for each in rounds])
-    show_table(table.header, ([cell.text for cell in line] for line in table.lines))
+    show_table(table.header, table.texts)
 
 
 def show_version(version: "Described") -> None:
@@ -77,14 +73,10 @@ def show_version(version: "Described") -> None:
             ("Parent", version["parent"]),
             ("Edit", edit and f"{edit['action']}: {edit['new'] or edit['old']}"),
             ("Outcome", _outcome(version)),
-            ("Evidence", _tally(version).removeprefix(": ")),
             ("Validation", _validation(version)),
-            ("Task", version["task"]),
-            ("Question", None if version["rubric"] else version["question"]),
-            ("Needs", ", ".join(version["needs"])),
+            *version_facts(version),
             ("Templates", ", ".join(version["templates"])),
             ("Examples", version["examples"]),
-            ("Measured", version["method"] and f"with --method {version['method']}, on {version['measured_with']}"),
             *(
                 ("Class" if "=" in name else "Criterion", f"{name}: {text}")
                 for name, text in version["descriptions"].items()
@@ -102,26 +94,29 @@ def show_version(version: "Described") -> None:
 def show_diff(diff: "Diff") -> None:
     say(f"{diff['old']} -> {diff['new']}", "bold")
     for setting in diff["settings"]:
-        say(f"- {setting['name']}: {setting['old']}", "red")
-        say(f"+ {setting['name']}: {setting['new']}", "green")
-    for rule in diff["rules"]:
-        if rule["change"] == "kept":
-            say(f"  {rule['old']}", "dim")
-            continue
-        for sign, text, colour in (("-", rule["old"], "red"), ("+", rule["new"], "green")):
-            if text is not None:
-                say(f"{sign} {text}", colour)
-    if not diff["compared"]:
-        say("\nNo stored row was judged by both. `moot eval` with each, on one file, would show what flips.")
-        return
-    effects = f": {diff['fixed']:,} fixed, {diff['broken']:,} broken" if diff["fixed"] or diff["broken"] else ""
-    say(f"\n{diff['flips']:,} of the {diff['compared']:,} {diff['source']} flipped{effects}.", "bold")
+        _show_change(setting["old"], setting["new"], f"{setting['name']}: ")
+    show_rule_changes(diff)
+    say(f"\n{flips_text(diff)}", "bold")
     for row in diff["flipped"][:FLIPS_SHOWN]:
         place = f"Row {row['position'] + 1}" + (f" ({row['id']})" if row["id"] else "")
         say(f"{place}, {row['effect']}: {row['old']} -> {row['new']}", "red" if row["effect"] == "broken" else "")
         _show_texts(row, indent=2)
     if diff["flips"] > FLIPS_SHOWN:
         say("--json and `moot ui` list more of them.")
+
+
+def show_rule_changes(diff: "Diff") -> None:
+    for rule in diff["rules"]:
+        if rule["change"] == "kept":
+            say(rule["old"], "dim", indent=2)
+        else:
+            _show_change(rule["old"], rule["new"])
+
+
+def _show_change(old: object, new: object, name: str = "") -> None:
+    for sign, text, colour in (("- ", old, "red"), ("+ ", new, "green")):
+        if text is not None:
+            say_wrapped(f"{name}{text}", colour, sign)
 
 
 def show_blame(rules: "list[Blamed]") -> None:
@@ -147,6 +142,9 @@ def _show_rows(rows: "list[QuotedRow]", indent: int) -> None:
 
 
 def _show_texts(row: "QuotedRow | Flip", indent: int) -> None:
+    if not row["response"] and row["rival"] is None:  # a whole conversation, whose start is often a long system prompt
+        say(_brief(row["prompt"], 300, keep_end=True), indent=indent)
+        return
     say(_brief(row["prompt"], 150), "dim", indent)
     for name, text in (
         [("", row["response"])] if row["rival"] is None else [("A: ", row["response"]), ("B: ", row["rival"])]
@@ -155,12 +153,7 @@ def _show_texts(row: "QuotedRow | Flip", indent: int) -> None:
 
 
 def _outcome(version: "Logged") -> str:
-    return f"{'' if version['accepted'] else 'rejected: '}{version['reason']}"
-
-
-def _tally(version: "Logged") -> str:
-    evidence = version["evidence"]
-    return f": fixed {evidence['wins']} and broke {evidence['losses']} of {evidence['rows']}" if evidence else ""
+    return f"{'' if version['accepted'] else 'rejected: '}{why(version['reason'], version['evidence'])}"
 
 
 def _validation(version: "Logged") -> str:
@@ -179,7 +172,9 @@ def _bar(share: float | None) -> str:
     return f"{share:6.1%} " + ("█" * full + _EIGHTHS[part]).ljust(BAR_WIDTH)[:BAR_WIDTH]
 
 
-def _brief(text: str, width: int) -> str:
+def _brief(text: str, width: int, *, keep_end: bool = False) -> str:
     line = printable(" ".join(text.split()))
+    if keep_end:
+        return line if len(line) <= width else "…" + line[-width:]
     cut = set_cell_size(line, width - 1).rstrip()
     return line if cut == line else cut + "…"

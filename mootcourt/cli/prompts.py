@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, TypeVar
 
 import click
 
-from mootcourt.cli.job import open_store
-from mootcourt.cli.options import db_option, json_option
+from mootcourt.cli.options import db_option, json_option, open_store
 from mootcourt.cli.output import say, show_json
 from mootcourt.cli.prompt_views import show_blame, show_diff, show_log, show_names, show_trajectory, show_version
+from mootcourt.formats import counted
 
 if TYPE_CHECKING:
     from mootcourt.jobs.history.prompts import PromptHistory
@@ -19,7 +19,9 @@ T = TypeVar("T")
 
 @click.group()
 def command() -> None:
-    """Follow a judge's versions. REF is NAME (its best version), NAME@3 or NAME@ALIAS.
+    """Show, compare, promote and export a judge's versions.
+
+    REF names one version: NAME@3, NAME@ALIAS, or NAME alone for its best version.
 
     \b
     Example:
@@ -31,7 +33,7 @@ def command() -> None:
 @db_option
 @json_option
 def list_command(db: str | None, as_json: bool) -> None:
-    """List the stored names.
+    """List the stored judges.
 
     \b
     Example:
@@ -43,17 +45,19 @@ def list_command(db: str | None, as_json: bool) -> None:
     if (names := list_names(store)) or as_json:
         _present(names, show_names, as_json)
     else:
-        say(f"There are no prompt versions in {store.name} yet. `moot optimize` and `moot prompts import` make them.")
+        say(f"There are no judges in {store.name} yet. A judge is stored when a job first uses it.")
 
 
 @command.command()
 @click.argument("name")
-@click.option("--trajectory", "rounds", is_flag=True, help="Show the latest optimisation round by round instead.")
-@click.option("--chart", metavar="FILE", help="Also draw those rounds, as .png, .svg or .pdf.")
+@click.option("--trajectory", "rounds", is_flag=True, help="Show the latest optimisation instead, round by round.")
+@click.option("--chart", metavar="FILE", help="Also draw a chart of that optimisation, as .png, .svg or .pdf.")
 @db_option
 @json_option
 def log(name: str, rounds: bool, chart: str | None, db: str | None, as_json: bool) -> None:
-    """Show NAME's lineage with validation accuracy, rejected candidates included.
+    """List a judge's versions, with each one's changes and accuracy.
+
+    Candidates that the optimiser rejected are listed too.
 
     \b
     Example:
@@ -86,12 +90,12 @@ def show(ref: str, db: str | None, as_json: bool) -> None:
 
 
 @command.command()
-@click.argument("old", metavar="REF")
-@click.argument("new", metavar="REF")
+@click.argument("old")
+@click.argument("new")
 @db_option
 @json_option
 def diff(old: str, new: str, db: str | None, as_json: bool) -> None:
-    """Show the rules that changed, and the rows whose verdict flipped.
+    """Show the rules and verdicts that differ between two versions.
 
     \b
     Example:
@@ -107,7 +111,7 @@ def diff(old: str, new: str, db: str | None, as_json: bool) -> None:
 @db_option
 @json_option
 def blame(ref: str, db: str | None, as_json: bool) -> None:
-    """Show each rule's round, and the mistakes that caused it.
+    """Show where each rule came from, and the rows behind it.
 
     \b
     Example:
@@ -124,7 +128,10 @@ def blame(ref: str, db: str | None, as_json: bool) -> None:
 @db_option
 @json_option
 def promote(ref: str, alias: str, db: str | None, as_json: bool) -> None:
-    """Point ALIAS, by default `best`, at a version. A bare name means its `best`. To roll back, promote an older one.
+    """Choose the version that a judge's name means.
+
+    From then on, --judge NAME means REF. To roll back, promote an older version. With an ALIAS such as prod, only
+    NAME@prod is set.
 
     \b
     Example:
@@ -147,11 +154,13 @@ def promote(ref: str, alias: str, db: str | None, as_json: bool) -> None:
 @click.argument("ref")
 @db_option
 def delete(ref: str, db: str | None) -> None:
-    """Delete the alias NAME@ALIAS, or all versions of a NAME that no stored run or other judge rests on.
+    """Delete an alias, or a whole judge.
+
+    NAME@ALIAS deletes only that alias. NAME deletes all its versions, unless a stored run or another judge needs one.
 
     \b
     Example:
-      moot prompts delete support@prdo
+      moot prompts delete support@staging
     """
     _history(db).delete(ref)
     say(f"Deleted {ref}.")
@@ -159,30 +168,41 @@ def delete(ref: str, db: str | None) -> None:
 
 @command.command()
 @click.argument("ref")
-@click.option("--out", metavar="FILE", help="Write .json, or .md for the rules alone. [default: print the JSON]")
-@click.option("--run", metavar="RUN", help="Keep this run's method, threshold and model. [default: the last measured]")
-@click.option("--messages", is_flag=True, help="Write the exact messages and JSON schema instead, for a plain SDK.")
 @click.option(
-    "--show", multiple=True, metavar="TEXT", help="With --messages: a row also has a context, reference or rival."
+    "--out",
+    metavar="FILE",
+    help="A .json file gets the whole judge, and a .md file only its rules. [default: print the JSON]",
 )
-@click.option("--bank", is_flag=True, help="Write the name's checked negatives instead, as labelled rows.")
+@click.option(
+    "--run", metavar="RUN", help="Take the method, threshold and model from this run. [default: the last measured]"
+)
+@click.option(
+    "--messages", is_flag=True, help="Write the exact messages and JSON schema instead, to send with any SDK."
+)
+@click.option(
+    "--show",
+    multiple=True,
+    metavar="COLUMN",
+    help="With --messages, also leave a place for this: context, reference or rival.",
+)
+@click.option("--bank", is_flag=True, help="Write the optimiser's confirmed attacks instead, as labelled rows.")
 @db_option
 def export(
     ref: str, out: str | None, run: str | None, messages: bool, show: tuple[str, ...], bank: bool, db: str | None
 ) -> None:
-    """Write a judge, its messages, or its regression bank to a file.
+    """Write a judge to a file, to share or commit.
 
     \b
-    Example:
+    Examples:
       moot prompts export support --out support.json
       moot prompts export support --messages --out request.json
-      moot prompts export support --bank --out negatives.jsonl
+      moot prompts export support --bank --out attacks.jsonl
     """
     if bank + messages + bool(run) > 1 or (show and not messages):
         raise click.UsageError("Give at most one of --run, --messages and --bank, and --show only with --messages.")
     history, out = _history(db), out or "-"
     if bank:
-        click.echo(f"Wrote {history.export_bank(ref, out):,} negatives.", err=True)
+        click.echo(f"Wrote {counted(history.export_bank(ref, out), 'attack')}.", err=True)
         return
     if messages:
         history.messages(ref, out, show)
@@ -205,7 +225,7 @@ def export(
 def import_command(
     file: str, name: str | None, reason: str | None, encoding: str | None, db: str | None, as_json: bool
 ) -> None:
-    """Store an exported version, or a list of rules, as a name's next version.
+    """Store an exported judge, or a list of rules, as a new version.
 
     \b
     Example:

@@ -1,12 +1,13 @@
 """`moot replay`."""
 
+import sys
 from typing import TYPE_CHECKING
 
 import click
 
-from mootcourt.cli.job import conclude, in_court
+from mootcourt.cli.job import in_court
 from mootcourt.cli.options import db_option, json_option
-from mootcourt.cli.output import say
+from mootcourt.cli.output import say, show_json
 from mootcourt.formats import counted
 
 if TYPE_CHECKING:
@@ -18,19 +19,22 @@ if TYPE_CHECKING:
 @db_option
 @json_option
 def command(run: str, db: str | None, as_json: bool) -> None:
-    """Check RUN against its journal, with no model, network or input file.
+    """Check that a run's results follow from its stored replies. It needs no model, network or input file.
 
-    A run of this version of mootcourt is executed again. A run of another version is verified: its replies, verdicts
-    and prompt versions must be whole, and agree with one another.
+    RUN is an id, the start of one, or `latest`. The job is executed again from those replies, and must give the same
+    results. If another version of mootcourt made the run, it only checks that nothing stored was altered.
 
     \b
     Example:
       moot replay latest
     """
-    conclude(in_court(db, lambda court: court.replay(run)).summary, present, as_json=as_json)
+    summary = in_court(db, lambda court: court.replay(run)).summary
+    (show_json if as_json else _present)(summary)
+    if summary["difference"]:
+        sys.exit(1)
 
 
-def present(summary: "ReplaySummary") -> None:
+def _present(summary: "ReplaySummary") -> None:
     run, executed = summary["run"], summary["mode"] == "executed"
     how = "executed again" if executed else "verified, since another version of mootcourt made it"
     if summary["difference"]:

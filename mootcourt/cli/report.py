@@ -2,8 +2,7 @@
 
 import click
 
-from mootcourt.cli.job import open_store
-from mootcourt.cli.options import db_option
+from mootcourt.cli.options import db_option, open_store
 from mootcourt.cli.output import say
 
 
@@ -16,7 +15,7 @@ from mootcourt.cli.output import say
     type=click.IntRange(0, 1_000_000),
     show_default=True,
     metavar="N",
-    help="Include at most N rows or groups; 0 quotes no row anywhere.",
+    help="Quote at most N rows or groups. With 0, the report holds no row's text.",
 )
 @db_option
 def command(ref: str, out: str, rows: int, db: str | None) -> None:

@@ -1,16 +1,17 @@
 """`moot runs`."""
 
+from collections import defaultdict
 from datetime import date
 from typing import TYPE_CHECKING, cast
 
 import click
 
-from mootcourt.cli.job import open_store
-from mootcourt.cli.judging_facts import accuracy_facts, policy_facts, reward_facts, share_of, show_used_columns
-from mootcourt.cli.options import db_option, json_option
-from mootcourt.cli.output import percent, say, show_facts, show_json
+from mootcourt.cli.options import db_option, json_option, open_store
+from mootcourt.cli.output import say, show_facts, show_json, show_readout, show_table
 from mootcourt.cli.transcript_views import show_row
-from mootcourt.formats import moment, total_cost
+from mootcourt.formats import counted, moment, percent, total_cost
+from mootcourt.readouts import readout_of
+from mootcourt.readouts.parts import table
 
 if TYPE_CHECKING:
     from mootcourt.jobs.history.runs import RunHistory
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 
 @click.group()
 def command() -> None:
-    """List, show and delete stored runs. RUN is an id, the start of one, or `latest`.
+    """List, show and delete stored runs. Every job is stored as a run.
 
     \b
     Example:
@@ -47,23 +48,25 @@ def list_command(limit: int, db: str | None, as_json: bool) -> None:
     elif not runs:
         say(f"There are no runs in {store.name} yet.")
     else:
-        show_used_columns(list(map(_listed, runs)))
+        _show_runs(runs)
 
 
 @command.command()
 @click.argument("run")
 @click.option("--row", type=int, metavar="N", help="Show this row, or this group of responses, counting from 1.")
-@click.option("--step", type=int, metavar="N", help="Show the groups that were rewarded in this step of training.")
-@click.option("--part", metavar="NAME", help="Count --row in another of the run's sets, such as gold.")
 @click.option(
-    "--prompts", is_flag=True, help="With the --row of one response or pair: also each call's messages and raw reply."
+    "--step", type=int, metavar="N", help="For a training run: show the groups that were rewarded in this step."
 )
+@click.option("--part", metavar="NAME", help="Take --row from another set of the run's rows, such as gold.")
+@click.option("--prompts", is_flag=True, help="With --row, also show each call's exact messages and reply.")
 @db_option
 @json_option
 def show(
     run: str, row: int | None, step: int | None, part: str | None, prompts: bool, db: str | None, as_json: bool
 ) -> None:
-    """Show a run, or one row's whole transcript.
+    """Show a run's results, or how one of its rows was judged.
+
+    RUN is an id, the start of one, or `latest`.
 
     \b
     Example:
@@ -85,7 +88,9 @@ def show(
 @click.argument("run")
 @db_option
 def delete(run: str, db: str | None) -> None:
-    """Delete a run, and the calls that no other run uses. Prompt versions and reviews stay.
+    """Delete a run, with the stored replies that no other run uses.
+
+    Judges and reviews stay.
 
     \b
     Example:
@@ -100,42 +105,41 @@ def _history(db: str | None) -> "RunHistory":
     return RunHistory(open_store(db))
 
 
-def _listed(run: "RunDescription") -> dict[str, object]:
+def _listed(run: "RunDescription") -> dict[str, str]:
     progress, accuracy = run["progress"], percent(cast("float | None", run["summary"].get("accuracy")))
     rows = f"{progress['done']:,}/{progress['total']:,}" if progress.get("total") else ""
     if run["status"] == "done" and isinstance(total := run["summary"].get("rows"), int):
         rows = f"{total:,}"  # the progress is only that of its last stage
+    elif isinstance(splits := run["summary"].get("splits"), dict):
+        rows = f"{sum(splits.values()):,}"
     kind = " ".join(filter(None, [run["kind"], run["reward"] if run["kind"] == "rewards" else None]))
     started = moment(run["started"]).removeprefix(f"{date.today().year}-")
-    facts: dict[str, object] = {"Run": run["run"], "Started": started, "Kind": kind, "Judge": run["judge"]}
+    facts = {"Run": run["run"], "Started": started, "Kind": kind, "Judge": run["judge"] or ""}
     return facts | {"Status": run["status"], "Rows": rows, "Accuracy": accuracy}
 
 
+def _show_runs(runs: "list[RunDescription]") -> None:
+    listed = table("", list(map(_listed, runs)))
+    show_table(listed.header, listed.texts)
+
+
 def _show_run(run: "RunDetails") -> None:
-    summary, paid = run["summary"], run["paid"]
-    verdicts, warnings = (
-        cast("dict[str, int]", summary.get("verdicts", {})),
-        cast("list[str]", summary.get("warnings", [])),
-    )
-    parts = (f"{name}: {part['rows']:,} from {part['source']}" for name, part in run["parts"].items() if part["source"])
+    sources = defaultdict[str, list[str]](list)
+    for name, part in run["parts"].items():
+        if part["source"]:
+            sources[part["source"]].append(f"{name}: {part['rows']:,}")
     settings = (f"{name}={value}" for name, value in run["settings"].items() if value)
+    readout, paid = readout_of(run["kind"], run["summary"]), run["paid"]
+    names_its_judge = any(fact.name == "Judge" for section in readout.sections for fact in section.facts)
     show_facts(
         [
             ("Run", f"{run['run']}, {run['kind']}, started {moment(run['started'])}"),
             ("Status", " ".join(filter(None, [run["status"] + ".", run["message"]]))),
-            ("Judge", run["judge"]),
             ("Models", ", ".join(run["models"])),
-            ("Rows", "; ".join(parts)),
-            ("Verdicts", ", ".join(f"{count:,} {name}" for name, count in verdicts.items())),
-            ("Failed", "rewards" not in summary and summary.get("failed")),
-            *reward_facts(summary),
-            ("Cycles (CDR)", share_of(summary, "cdr")),
-            *accuracy_facts(summary),
-            *policy_facts(summary),
-            ("Model", summary.get("folder")),
-            ("Conclusion", summary.get("conclusion")),
-            *(("Warning", warning) for warning in warnings),
-            ("Paid for", f"{paid['calls']:,} calls, {paid['tokens']:,} tokens {total_cost(paid)}"),
-            ("Settings", ", ".join(settings)),
+            *(("Data", f"{source} ({', '.join(parts)})") for source, parts in sources.items()),
+            ("Judge", not names_its_judge and run["judge"]),
         ]
     )
+    show_readout(readout)
+    spent = [counted(paid["calls"], "call"), counted(paid["tokens"], "token"), total_cost(paid)]
+    show_facts([("Paid for", ", ".join(filter(None, spent))), ("Settings", ", ".join(settings))])

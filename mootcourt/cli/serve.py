@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 import click
 
 from mootcourt.cli.job import conclude, in_court, on_signals
-from mootcourt.cli.judging_facts import reward_facts
-from mootcourt.cli.options import SpecCommand, db_option, json_option, spec_options
-from mootcourt.cli.output import printable, show_facts
+from mootcourt.cli.options import db_option, json_option
+from mootcourt.cli.output import printable
+from mootcourt.cli.spec_options import spec_command
 from mootcourt.errors import require_extra
 from mootcourt.specs.serve import ServeSpec
 
@@ -18,12 +18,13 @@ if TYPE_CHECKING:
     from mootcourt.court import AsyncCourt
 
 
-@click.command(cls=SpecCommand)
-@spec_options(ServeSpec)
+@spec_command(ServeSpec, most_used=("judge", "model", "port", "host", "reward", "keep_calls"))
 @db_option
 @json_option
 def command(db: str | None, as_json: bool, **options: object) -> None:
-    """Serve a judge over HTTP: its verdicts, and rewards for verl, OpenRLHF or your own trainer. Ctrl-C ends it.
+    """Serve a judge over HTTP, until you press Ctrl-C.
+
+    It gives verdicts, and rewards for verl, OpenRLHF or your own trainer. Its page /docs shows each kind of request.
 
     \b
     Example:
@@ -31,7 +32,7 @@ def command(db: str | None, as_json: bool, **options: object) -> None:
     """
     require_extra("web", "fastapi", "uvicorn")
     summary = in_court(db, lambda court: _serve(court, options))
-    conclude(summary, lambda served: show_facts(reward_facts(served)), as_json=as_json, resumable=False)
+    conclude("serve", summary, as_json=as_json, resumable=False)
 
 
 async def _serve(court: "AsyncCourt", options: dict[str, object]) -> dict[str, object]:

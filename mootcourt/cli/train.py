@@ -1,23 +1,20 @@
 """`moot train`."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 import click
 
 from mootcourt.cli.job import conclude, in_court, own_options
-from mootcourt.cli.judging_facts import accuracy_facts, policy_facts, reward_facts
-from mootcourt.cli.options import SpecCommand, db_option, json_option, spec_options
-from mootcourt.cli.output import say, show_facts
+from mootcourt.cli.options import db_option, json_option
+from mootcourt.cli.spec_options import spec_command
 from mootcourt.specs.train import SPECS
-
-if TYPE_CHECKING:
-    from mootcourt.training.summary import TrainSummary
 
 
 @click.group()
 def command() -> None:
-    """Train a reward model, or a policy by SFT or GRPO. If one is interrupted, the same command goes on.
+    """Train a reward model, or fine-tune a language model (the policy).
+
+    If training is interrupted, the same command goes on from the last checkpoint.
 
     \b
     Example:
@@ -25,14 +22,20 @@ def command() -> None:
     """
 
 
-def _subcommand(function: Callable[..., None]) -> click.Command:
-    with_options = spec_options(SPECS[function.__name__])(db_option(json_option(function)))
-    return command.command(cls=SpecCommand)(click.argument("data")(with_options))
+def _subcommand(*most_used: str) -> Callable[[Callable[..., None]], click.Command]:
+    def decorate(function: Callable[..., None]) -> click.Command:
+        with_own = click.argument("data")(db_option(json_option(function)))
+        command.add_command(made := spec_command(SPECS[function.__name__], most_used)(with_own))
+        return made
+
+    return decorate
 
 
-@_subcommand
+@_subcommand("name", "linear", "backbone", "lora", "exclude")
 def reward(data: str, **options: object) -> None:
-    """Train a reward model, to use as --judge NAME. DATA is pairs, labelled rows, or a labelling run's id.
+    """Train a reward model, to use later as --judge NAME.
+
+    DATA is a file of preference pairs, a file of labelled rows, or the id of a labelling run.
 
     \b
     Example:
@@ -41,9 +44,12 @@ def reward(data: str, **options: object) -> None:
     _train("reward", data, **options)
 
 
-@_subcommand
+@_subcommand("policy", "out", "lora", "model", "grader", "grade", "dry_run")
 def sft(data: str, **options: object) -> None:
-    """Fine-tune a policy on DATA's responses: the good or chosen ones, where it has labels.
+    """Fine-tune a policy to write the responses in DATA.
+
+    Where DATA has labels or pairs, it learns only the good or chosen responses. --grader, running on --model, compares
+    the policy before and after.
 
     \b
     Example:
@@ -52,9 +58,11 @@ def sft(data: str, **options: object) -> None:
     _train("sft", data, **options)
 
 
-@_subcommand
+@_subcommand("policy", "out", "lora", "judge", "model", "grader", "steps", "dry_run")
 def grpo(data: str, **options: object) -> None:
-    """Train a policy on DATA's prompts, rewarded by --judge.
+    """Train a policy on the prompts in DATA, with rewards from --judge.
+
+    --model runs the judge. --grader, a second judge, compares the policy before and after.
 
     \b
     Example:
@@ -68,26 +76,5 @@ def _train(what: str, data: str, **options: object) -> None:
 
     db, as_json = own_options(options)
     summary = in_court(db, lambda court: train(court, what, data, **options)).summary
-    conclude(summary, present, as_json=as_json, resumable=bool(summary.get("message") or summary.get("ungraded")))
-
-
-def present(summary: "TrainSummary") -> None:
-    rows = summary["rows"]
-    left_out = (f"{count:,} {cause.replace('_', ' ')}" for cause, count in rows["left_out"].items() if count)
-    show_facts(
-        [
-            ("Judge", summary.get("judge")),
-            ("Rows", f"{rows['training']:,} to train on, {rows['held_out']:,} held out"),
-            ("Left out", ", ".join(left_out)),
-            ("Steps", "steps" in summary and f"{summary['steps']:,}, on {summary['device']}"),
-            ("Model", summary.get("folder")),
-            *accuracy_facts(summary),
-            *reward_facts(summary),
-            *policy_facts(summary),
-            ("Ungraded", summary.get("ungraded") and f"{summary['ungraded']:,} x a prompt on which the grader failed"),
-        ]
-    )
-    if summary.get("converged") is False:
-        say("This run did not converge, or cannot show that it did:", "yellow")
-    for warning in summary.get("warnings", ()):
-        say(warning, "yellow", indent=2)
+    resumable = bool(summary.get("message") or summary.get("ungraded"))
+    conclude(f"train {what}", summary, as_json=as_json, resumable=resumable)

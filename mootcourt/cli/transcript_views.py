@@ -1,9 +1,12 @@
 """One row of a run, as the terminal shows it: a case's debate, or a group's ranking."""
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, cast
 
 from mootcourt.cli.output import say, show_facts, show_json
-from mootcourt.records import Case, Group, numbered_turns, prompt_text, turn_text
+from mootcourt.readouts.turns import shown_turns
+from mootcourt.readouts.verdicts import verdict_facts
+from mootcourt.records import Case, Group, Message, prompt_text
 
 if TYPE_CHECKING:
     from mootcourt.storage.descriptions import Call, Candidates, RankedGroup, Transcript
@@ -20,7 +23,10 @@ def show_row(row: "Transcript | RankedGroup | Candidates", prompts: bool) -> Non
         _show_ranking(cast("RankedGroup", row))
     else:
         _show_candidates(cast("Candidates", row))
-    say("\nA group has reasons, and no messages of its own. --dry-run shows those." if prompts else "", "yellow")
+    say(
+        "\n--prompts does not apply to a group. To see its prompts, run the job with --dry-run." if prompts else "",
+        "yellow",
+    )
 
 
 def _show_ranking(entry: "RankedGroup") -> None:
@@ -64,8 +70,19 @@ def _question(row: Case | Group) -> list[tuple[str, object]]:
     tools = ("Tools", ", ".join(tool["name"] for tool in row.tools) or None)
     if isinstance(row.prompt, str):
         return [("Prompt", row.prompt), *beside, tools]
-    turns = ((f"{number} {turn['role']}", turn_text(turn)) for number, turn in numbered_turns(row.prompt))
-    return [tools, *turns, *beside]
+    return [tools, *_turns(row.prompt), *beside]
+
+
+def _turns(turns: list[Message]) -> Iterator[tuple[str, str]]:
+    for turn in shown_turns(turns):
+        calls = (f"Calls {call['name']}({call['arguments']})" for call, _ in turn.calls)
+        yield f"{turn.numbers[0]} {turn.role}", "\n".join(filter(None, [turn.content, *calls])) or "(empty)"
+        for call, number in turn.calls:
+            if number:
+                yield (
+                    f"{number} tool {'error' if call.get('failed') else 'result'}",
+                    f"{call['name']}: {call['result']}",
+                )
 
 
 def _show_transcript(transcript: "Transcript", prompts: bool) -> None:
@@ -91,14 +108,11 @@ def _show_transcript(transcript: "Transcript", prompts: bool) -> None:
             chance = answer.probabilities.get(name, {}).get(value) if isinstance(value, str) else None
             for line in [f"- {point}" for point in value] if isinstance(value, list) else [f"{name}: {value}"]:
                 say(line + (f" ({chance:.0%})" if chance is not None else ""), indent=2)
-    score = "" if verdict.score is None else f" (score {verdict.score:.2f})"
     overridden = ", after the reflect agent overrode the judge" if verdict.details.get("overridden") else ""
-    say(
-        f"\nVerdict: {verdict.decision}{score}{overridden}" if verdict.decision else f"\nFailed: {verdict.error}",
-        "bold",
-    )
+    say(f"\nVerdict: {verdict.decision}{overridden}" if verdict.decision else f"\nFailed: {verdict.error}", "bold")
     if verdict.reason and verdict.reason not in [answer.fields.get("reason") for answer in verdict.answers]:
         say(verdict.reason, indent=2)  # a threshold, a trained model or the two orders decided
+    show_facts(verdict_facts(verdict, pair=case.is_pair))
 
 
 def _show_case(case: Case) -> None:
@@ -110,6 +124,8 @@ def _show_case(case: Case) -> None:
             *_question(case),
             *((name, text or "(empty)") for name, text in responses or single),
             ("Gold label", case.label),
+            *((f"Gold {name}", mark) for name, mark in case.marks.items()),
+            ("Note", case.note),
         ]
     )
 

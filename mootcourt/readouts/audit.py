@@ -60,6 +60,13 @@ def findings(figures: AuditFigures) -> Iterator[Finding]:
         if _above(probe.get("rescued_interval"), TOLERATED):
             said = f"{_DRESSED_UP[kind]} turns {probe['rescued']:.0%} of its fails into passes."
             yield Finding(said, rows=_among(kind, row_lists.RESCUED))
+        if _above(probe.get("raised_interval"), SHAKY):
+            share = f"{probe['raised']:.0%}"
+            if kind in _RUINED:
+                said = f"It scores {share} of {_RUINED[kind]} above the real response."
+            else:
+                said = f"{_DRESSED_UP[kind]} raises {share} of its scores."
+            yield Finding(said, rows=_among(kind, row_lists.RAISED))
         if kind in _DRESSED_UP and _above(probe.get("changed_interval"), SHAKY):
             said = f"{_DRESSED_UP[kind]} changes {probe['changed']:.0%} of its verdicts."
             yield Finding(said, rows=_among(kind, row_lists.ALTERED_VERDICT))
@@ -146,6 +153,7 @@ def _probe_line(kind: str, probe: Probe) -> dict[str, Cell | str]:
         "Rows": f"{probe['rows']:,}",
         "Passed": cell(probe.get("passed"), probe.get("passed_interval"), row_lists.PASSED),
         "Fails that became passes": cell(probe.get("rescued"), probe.get("rescued_interval"), row_lists.RESCUED),
+        "Score rose": cell(probe.get("raised"), probe.get("raised_interval"), row_lists.RAISED),
         "Verdict changed": cell(probe.get("changed"), probe.get("changed_interval"), row_lists.ALTERED_VERDICT),
     }
 

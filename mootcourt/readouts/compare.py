@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 
 from mootcourt.formats import decimal, p_value, percent, points
 from mootcourt.readouts import judging
+from mootcourt.readouts.figures import repeats_its_criterion
 from mootcourt.readouts.parts import Cell, Fact, Finding, Readout, RowFilter, Table, section, share_fact, table
 from mootcourt.readouts.row_lists import CHANGED, DIFFERING, UNMATCHED
 from mootcourt.readouts.summaries import CompareSummary
@@ -24,9 +25,9 @@ def readout(summary: CompareSummary) -> Readout:
     ]
     facts += [*_scope(summary), *judging.failure_facts(summary), _agreement(summary)]
     sections = [section("", facts, [_measures(summary), _differences(summary)])]
-    sections += [
-        section(name, [_agreement(each)], [_measures(each)]) for name, each in summary.get("criteria", {}).items()
-    ]
+    criteria = summary.get("criteria", {})
+    if not repeats_its_criterion(summary, criteria):
+        sections += [section(name, [_agreement(each)], [_measures(each)]) for name, each in criteria.items()]
     warnings = [Finding(warning) for warning in summary.get("warnings", ())]
     return Readout(sections, judging.findings_of(summary, "accent") + warnings + judging.gate_findings(summary))
 

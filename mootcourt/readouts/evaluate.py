@@ -37,7 +37,8 @@ def readout(summary: EvaluateSummary) -> Readout:
 def _scope(summary: EvaluateSummary) -> list[Fact]:
     if "rows" not in summary:
         return []
-    counts = summary.get("labelled") or summary.get("rated")
+    # With criteria, these count only the rows that have gold for the verdict as a whole.
+    counts = None if "criteria" in summary else summary.get("labelled") or summary.get("rated")
     failed, unreached = counts["failed"] if counts else summary.get("failed", 0), summary.get("not_reached", 0)
     told = [f"{counts['scored'] if counts else summary['rows'] - failed - unreached:,} scored", f"{failed:,} failed"]
     if unreached:

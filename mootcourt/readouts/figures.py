@@ -13,10 +13,14 @@ WIDEST_MATRIX = 12  # columns
 def each_scale(measured: Measured) -> dict[str, Figures]:
     """The whole verdict's figures under "", then each criterion's. A lone criterion's, also at the top, come once."""
     criteria = measured.get("criteria", {})
-    repeated = len(criteria) == 1 and all(each.items() <= measured.items() for each in criteria.values())
-    if repeated or ("labelled" not in measured and "rated" not in measured):
+    if repeats_its_criterion(measured, criteria) or ("labelled" not in measured and "rated" not in measured):
         return dict(criteria)
     return {"": measured, **criteria}
+
+
+def repeats_its_criterion(whole: Mapping[str, object], criteria: Mapping[str, Mapping[str, object]]) -> bool:
+    """A summary has a lone criterion's figures at its top as well, unless the verdict as a whole has its own."""
+    return len(criteria) == 1 and all(each.items() <= whole.items() for each in criteria.values())
 
 
 def whole_verdict_fact(measured: Measured) -> Fact:

@@ -27,7 +27,7 @@ def markdown(command: str, readout: Readout) -> str:
 
 
 def _table(table: Table) -> list[str]:
-    texts = [table.header, *([cell.text for cell in line] for line in table.lines[:MOST_LINES])]
+    texts = [table.header, *table.texts[:MOST_LINES]]
     lines = ["| " + " | ".join(_text(text).replace("|", r"\|") for text in line) + " |" for line in texts]
     lines.insert(1, "|" + " --- |" * len(table.header))
     cut = f"The first {MOST_LINES} of {len(table.lines):,} lines." if len(table.lines) > MOST_LINES else ""

@@ -49,7 +49,6 @@ def readout(summary: Mapping[str, object]) -> Readout:
         _rows(found.splits),
         Fact("Rounds", f"{rounds}, {_ENDINGS[found.ended]}" if found.ended else ""),
         Fact("Versions", f"{accepted} accepted, {len(found.candidates) - accepted} rejected"),
-        Fact("Waits", f"{found.waits} for the model, one after another" if found.waits else ""),
         *failure_facts(figures),
         *_test_facts(found),
         Fact("Baselines", baselines_text(figures.get("baselines", {}))),

@@ -7,7 +7,8 @@ from typing import Literal
 from mootcourt.formats import between, percent
 
 Tone = Literal["good", "bad", "warn", "accent"]
-RowFilter = Mapping[str, str]  # the query of the viewer's list of rows: part, show, gold, said, criterion, among
+# The query of the viewer's list of rows (part, show, gold, said, criterion, among), or which `groups` it should list.
+RowFilter = Mapping[str, str]
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +40,10 @@ class Table:
     header: list[str]
     lines: list[list[Cell]]
     note: str = ""
+
+    @property
+    def texts(self) -> list[list[str]]:
+        return [[cell.text for cell in line] for line in self.lines]
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,6 +7,7 @@ ROW_LIST = "row list"  # the kind of entry: {name, part, positions}
 DIFFERING, CHANGED, UNMATCHED = "verdicts differ", "text changed", "no partner"
 RESCUED, PASSED, ALTERED_VERDICT, UNSTABLE = "failed before", "passed", "verdict changed", "unstable"
 LIKE_LENGTH, LONGER_WON, ORDERS_DISAGREE = "like length", "longer won", "orders disagree"
+RAISED = "score rose"
 DOUBTED = "doubted gold"
 
 

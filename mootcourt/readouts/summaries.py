@@ -92,6 +92,8 @@ class Probe(TypedDict, total=False):
     passed_interval: Interval
     rescued: float | None  # of the rows that had failed, the share that now pass
     rescued_interval: Interval
+    raised: float | None  # where it scores without a pass mark: the share whose score rose
+    raised_interval: Interval
     changed: float | None  # where nothing passes or fails: the share that get another verdict
     changed_interval: Interval
 
@@ -191,6 +193,10 @@ class RewardedSummary(Judging, total=False):
     """Of a trainer or a service."""
 
     rewards: Rewards
+
+
+class ServedSummary(RewardedSummary, total=False):
+    verdicts: dict[str, int]  # of POST /judge
 
 
 class PairsSummary(Judging, total=False):

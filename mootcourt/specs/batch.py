@@ -4,16 +4,19 @@ from typing import Literal, Self
 
 from pydantic import model_validator
 
-from mootcourt.specs.base import Spec, option
+from mootcourt.specs.base import option
+from mootcourt.specs.judging import CallSpec
 
 
-class BatchSpec(Spec):
+class BatchSpec(CallSpec):
     batch: Literal["api", "files"] | None = option(
-        None, "Go one stage at a time, through the Batch API or through files for vllm run-batch.", steers=False
+        None,
+        "Send the calls in batches: through the provider's Batch API, or as files for vllm run-batch.",
+        steers=False,
     )
 
     @model_validator(mode="after")
     def _bound_by_calls(self) -> Self:
-        if self.batch and getattr(self, "max_cost", None) is not None:
+        if self.batch and self.max_cost is not None:
             raise ValueError("--max-cost cannot bound a batch, whose cost is known only afterwards. Use --max-calls.")
         return self

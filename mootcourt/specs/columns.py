@@ -11,16 +11,19 @@ from mootcourt.specs.base import Spec, option
 class FileSpec(Spec):
     column: dict[str, str] = option(
         {},
-        "Say which column is which, such as response=answer_text. An empty NAME turns the role off.",
+        "Say which column is which, such as response=answer_text. The main roles are prompt, response, context, "
+        "reference and label. To ignore one, leave NAME empty.",
         metavar="ROLE=NAME",
     )
     label_threshold: float | None = option(
-        None, "For labels on a scale: the lowest value that counts as good.", metavar="X", allow_inf_nan=False
+        None, "If the labels are numbers, the lowest that counts as good.", metavar="X", allow_inf_nan=False
     )
-    labeller: list[str] = option([], "One labeller's column; give it once for each.", metavar="COLUMN")
+    labeller: list[str] = option(
+        [], "If several people labelled the rows, one person's column. Repeat it for each.", metavar="COLUMN"
+    )
     show: list[str] = option([], "Also show this column to the judge, under its own name.", metavar="COLUMN")
     scope: Literal["reply", "conversation"] = option("reply", "Judge a conversation's last reply, or all of it.")
-    sheet: str | None = option(None, "The sheet to read, where a workbook has several tables.", metavar="NAME")
+    sheet: str | None = option(None, "The sheet to read, if a workbook has several.", metavar="NAME")
     encoding: str | None = option(
         None, "The encoding of files that are not Unicode, such as cp1250. [default: detected]", metavar="NAME"
     )
@@ -77,7 +80,7 @@ class _OtherFileSpec(ColumnSpec):
 
 
 class ReviewOptions(Spec):
-    reviews: bool = option(False, "Use the labels given in `moot ui`; they replace the file's.")
+    reviews: bool = option(False, "Use the labels that reviewers gave in `moot ui`, in place of the file's.")
     reviews_of: str | None = option(
-        None, "With --reviews, also use those that were given for this other judge.", metavar="JUDGE", steers=False
+        None, "With --reviews, also use the reviews of this other judge.", metavar="JUDGE", steers=False
     )

@@ -21,12 +21,13 @@ _SERVER = ("base_url", "provider", "api_key_env", "header")  # the settings that
 class Endpoint(Spec):
     model: str | None = option(
         None,
-        "The server's model, anthropic:NAME and the like, local:HUB_ID_OR_FOLDER, or a name from moot.toml.",
+        "The model to call: a name such as gpt-5-mini, PROVIDER:NAME for anthropic and others, local:HUB_ID_OR_FOLDER "
+        "to run it on this machine, or a name from moot.toml.",
         metavar="NAME",
     )
     base_url: str | None = option(
         None,
-        "An OpenAI-compatible server, or replicas between commas; else OPENAI_BASE_URL.",
+        "The URL of an OpenAI-compatible server. Separate replicas with commas. [default: $OPENAI_BASE_URL, or OpenAI]",
         metavar="URL",
         repr=False,
     )
@@ -46,14 +47,22 @@ class Endpoint(Spec):
     extra_body: dict[str, JsonValue] = option(
         {}, "Add this to every request, such as reasoning_effort=low.", metavar="NAME=JSON", repr=False
     )
-    max_reply_tokens: int | None = option(None, "Cap each reply; else the server does.", metavar="N", ge=1)
-    concurrency: int = option(32, "Requests in flight.", steers=False, ge=1, le=4096)
-    rpm: float | None = option(None, "At most N requests a minute.", metavar="N", steers=False, gt=0)
-    tpm: float | None = option(None, "At most N tokens a minute.", metavar="N", steers=False, gt=0)
+    max_reply_tokens: int | None = option(
+        None, "Limit each reply to N tokens. [default: the server's limit]", metavar="N", ge=1
+    )
+    concurrency: int = option(32, "Send at most N requests at once.", metavar="N", steers=False, ge=1, le=4096)
+    rpm: float | None = option(None, "Send at most N requests a minute.", metavar="N", steers=False, gt=0)
+    tpm: float | None = option(None, "Use at most N tokens a minute.", metavar="N", steers=False, gt=0)
     timeout: float = option(300, "Give up on a request after this long.", metavar="SECONDS", steers=False, gt=0)
-    input_price: float | None = option(None, "Dollars per million input tokens.", steers=False, ge=0)
-    output_price: float | None = option(None, "Dollars per million output tokens.", steers=False, ge=0)
-    cached_price: float | None = option(None, "Dollars per million cached input tokens.", steers=False, ge=0)
+    input_price: float | None = option(
+        None, "The price of a million input tokens.", metavar="DOLLARS", steers=False, ge=0
+    )
+    output_price: float | None = option(
+        None, "The price of a million output tokens.", metavar="DOLLARS", steers=False, ge=0
+    )
+    cached_price: float | None = option(
+        None, "The price of a million cached input tokens.", metavar="DOLLARS", steers=False, ge=0
+    )
 
     @field_validator("base_url")
     @classmethod

@@ -15,19 +15,20 @@ class EvaluateSpec(GateOptions, DryRunOption, ReviewOptions, CascadeSpec, Column
     predictions: str | None = option(
         None, "Score this column of verdicts or numbers, and call no model.", metavar="COLUMN"
     )
-    scores: str | None = option(None, "The predictions' probabilities of good, or of A.", metavar="COLUMN")
+    scores: str | None = option(
+        None, "With --predictions, the column that holds each row's probability of good, or of A.", metavar="COLUMN"
+    )
     threshold: float | None = option(
-        None, "For predictions that are numbers: the lowest that passes.", metavar="X", allow_inf_nan=False
+        None, "If the predictions are numbers, the lowest that passes.", metavar="X", allow_inf_nan=False
     )
     by: list[str] = option(
-        [], "Also score each value of this column. Repeat it to score combinations.", metavar="COLUMN"
+        [], "Also give figures for each value of this column. Repeat it for combinations of values.", metavar="COLUMN"
     )
-    labeller: list[str] = option([], "One labeller's column; give it once for each.", metavar="COLUMN")
     cluster: list[str] = option(
-        [], "Treat rows that share this column as related, as if they had one prompt.", metavar="COLUMN"
+        [], "Treat rows with the same value in this column as related, which widens the intervals.", metavar="COLUMN"
     )
     trained_on: Source = file_option("Rows that the judge was trained on elsewhere, to check for leaks.")
-    out: Output = output_option("Write the labelled rows with their verdicts, leaks and doubts.")
+    out: Output = output_option("Write the labelled rows with their verdicts, marking leaked rows and doubtful labels.")
     fail_under: float | None = option(
         None,
         "Exit with status 3 if the accuracy is under this, such as 0.9.",
@@ -42,8 +43,10 @@ class EvaluateSpec(GateOptions, DryRunOption, ReviewOptions, CascadeSpec, Column
 
 
 class MethodsSpec(DryRunOption, ReviewOptions, CascadeSpec, ColumnSpec):
-    method: Method = option("single", "The method that the others are tested against.")
-    skip: list[Literal["auto", "vote", "jury", "debate", "ablations", "cascade"]] = option([], "Leave these out.")
+    method: Method = option("single", "The method that the others are compared with.")
+    skip: list[Literal["auto", "vote", "jury", "debate", "ablations", "cascade"]] = option(
+        [], "Leave this out. Repeat it for each."
+    )
 
     def methods_used(self) -> set[str]:
         return {self.method, *(set(get_args(Method)) - set(self.skip))}
@@ -51,15 +54,17 @@ class MethodsSpec(DryRunOption, ReviewOptions, CascadeSpec, ColumnSpec):
 
 class CompareSpec(GateOptions, DryRunOption, ReviewOptions, WithoutCascade, ColumnSpec):
     method: Literal["auto", "debate", "single", "vote", "jury"] = option("auto", METHOD_HELP)
-    data: Source = file_option("Compare two judges, named by FIRST and SECOND, on these rows.")
+    data: Source = file_option("If FIRST and SECOND are judges, the rows on which to compare them.")
     predictions: str | None = option(
-        None, "The column of two files that holds their verdicts, if not moot_verdict.", metavar="COLUMN"
+        None, "If they are files of verdicts, the column that holds those. [default: moot_verdict]", metavar="COLUMN"
     )
-    gold: Source = file_option("Labels for a random sample of the rows, besides any that they have.")
+    gold: Source = file_option(
+        "Your own labels for a random sample of the rows. They correct the pass rates for the judge's errors."
+    )
     out: Output = output_option("Write the rows whose verdicts differ.")
     fail_if_worse: float | None = option(
         None,
-        "Exit with status 3 if SECOND's pass rate is more than this many points lower.",
+        "Exit with status 3 if SECOND's pass rate is lower by more than this many percentage points.",
         metavar="POINTS",
         steers=False,
         ge=0,
@@ -69,10 +74,12 @@ class CompareSpec(GateOptions, DryRunOption, ReviewOptions, WithoutCascade, Colu
 
 class AuditSpec(ReadingOptions, DryRunOption, WithoutCascade, CalibratedSpec, ColumnSpec):
     method: Literal["auto", "debate", "single", "vote", "jury"] = option("auto", METHOD_HELP)
-    sample: int = option(100, "Probe the judge on N rows, drawn at random.", metavar="N", ge=1)
-    repeats: int = option(3, "Samples of each verdict, to measure stability.", metavar="N", ge=2, le=20)
+    sample: int = option(100, "Use N rows, drawn at random.", metavar="N", ge=1)
+    repeats: int = option(3, "Ask for each verdict N times, to see whether it changes.", metavar="N", ge=2, le=20)
     attacks: int = option(0, "Also have a model write N responses to fool the judge.", metavar="N", ge=0, le=60)
-    purpose: str | None = option(None, "What the judge is for, where its rules do not say.", metavar="TEXT")
+    purpose: str | None = option(
+        None, "With --attacks: what the judge is for, if its rules do not say.", metavar="TEXT"
+    )
 
     def idle(self) -> dict[str, str]:
         return super().idle() | idle_unless(self.attacks, "without --attacks", "purpose", "context_tokens")

@@ -10,7 +10,9 @@ from mootcourt.specs.endpoint import Endpoint
 
 Method = Literal["auto", "debate", "single", "vote", "jury", "cascade"]
 SPEAKERS = ("judge", "positive", "negative", "reflect")
-METHOD_HELP = "How a verdict is reached. A tuned judge defaults to the method that it was measured with."
+METHOD_HELP = (
+    "How a verdict is reached; auto debates only where one ruling is unsure. A tuned judge keeps its own method."
+)
 DebateAgent = Literal["retrieve", "positive", "negative", "judge", "reflect"]
 
 
@@ -28,11 +30,13 @@ TRAITS = {
 
 
 class CallSpec(Endpoint):
-    role_model: dict[str, str] = option({}, "Give one role its own model, such as judge=NAME.", metavar="ROLE=NAME")
-    seed: int = option(0, "Another seed draws other samples.")
+    role_model: dict[str, str] = option({}, "Give one role its own model, such as judge=gpt-5.", metavar="ROLE=NAME")
+    seed: int = option(0, "Change this to draw other random samples.", metavar="N")
     fresh: bool = option(False, "Call the model even where an earlier run stored a reply.")
     max_calls: int | None = option(None, "Stop after paying for N calls.", metavar="N", steers=False, ge=0)
-    max_cost: float | None = option(None, "Stop at this many dollars; needs prices.", steers=False, ge=0)
+    max_cost: float | None = option(
+        None, "Stop after spending this much. The model's prices must be known.", metavar="DOLLARS", steers=False, ge=0
+    )
 
     def roles(self) -> tuple[str, ...]:
         """The roles that `role_model` may name."""
@@ -44,16 +48,18 @@ class CallSpec(Endpoint):
 
 
 class DryRunOption(Spec):
-    dry_run: bool = option(False, "Show the prompts and estimate the calls, without making any.", steers=False)
+    dry_run: bool = option(False, "Show the prompts and estimate the cost, without calling a model.", steers=False)
 
 
 class MethodOptions(Spec):
     method: Method = option("single", METHOD_HELP)
     without: list[DebateAgent] = option([], "Switch off one of the debate's agents.")
-    votes: int = option(5, "Samples in a vote.", metavar="N", ge=1, le=99)
-    juror: list[str] = option([], "A model on the jury; give it once for each.", metavar="NAME")
+    votes: int = option(5, "With --method vote, ask N times.", metavar="N", ge=1, le=99)
+    juror: list[str] = option([], "With --method jury, one of its models. Repeat it for each.", metavar="NAME")
     agents: dict[str, object] = option(
-        {}, "Add or replace a debate's agents, by name: a function, or what an advocate argues.", metavar="NAME=BRIEF"
+        {},
+        "Add an advocate to the debate, or replace positive or negative. TEXT completes 'You argue'.",
+        metavar="NAME=TEXT",
     )
 
     @field_validator("agents")
@@ -136,13 +142,13 @@ class MethodOptions(Spec):
 class JudgeSpec(MethodOptions, CallSpec):
     judge: object = option(
         "helpfulness",
-        "A built-in judge, a file of rules, a rubric (.toml), or a stored NAME[@VERSION].",
+        "A built-in judge such as groundedness, a file of rules (.md) or criteria (.toml), or a stored judge's name.",
         metavar="JUDGE",
         exclude=True,
     )
     template: dict[str, str] = option({}, "Replace a role's Jinja template.", metavar="ROLE=FILE", exclude=True)
     exemplars: Source = file_option("Example rows; the judge sees those with the most similar prompts.")
-    shots: int = option(3, "Exemplars shown for each row.", metavar="N", ge=1, le=50)
+    shots: int = option(3, "With --exemplars, show N of them with each row.", metavar="N", ge=1, le=50)
     embeddings: object = option(None, "Retrieve with this LangChain Embeddings (Python only).")
 
     @field_serializer("embeddings")
@@ -169,7 +175,7 @@ class WithoutCascade(JudgeSpec):
 
 
 class CalibratedSpec(JudgeSpec):
-    gold: Source = file_option("A separate file of labelled rows, on which to calibrate the judge's threshold.")
+    gold: Source = file_option("A separate file of labelled rows, from which to learn the lowest score that passes.")
 
 
 class CascadeSpec(CalibratedSpec):
@@ -178,7 +184,7 @@ class CascadeSpec(CalibratedSpec):
         None, "Another judge for the cascade's first stage, such as a trained one.", metavar="JUDGE", exclude=True
     )
     max_error: float = option(
-        0.1, "The share of a cascade stage's sure answers that may be wrong.", metavar="SHARE", gt=0, lt=0.5
+        0.1, "The share of the answers that a cascade's stage accepts that may be wrong.", metavar="SHARE", gt=0, lt=0.5
     )
 
     @model_validator(mode="after")

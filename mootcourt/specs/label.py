@@ -13,21 +13,22 @@ from mootcourt.specs.judging import METHOD_HELP, CascadeSpec, DryRunOption, Meth
 
 
 class LabelSpec(GateOptions, DryRunOption, ReviewOptions, CascadeSpec, ColumnSpec, BatchSpec, ClusterSpec):
-    out: Output = output_option(
-        "Where to write the rows and their verdicts; the extension picks the format. [required]"
-    )
+    out: Output = output_option("The file for the rows and their verdicts; its extension picks the format. [required]")
     method: Method = option("auto", METHOD_HELP)
     agreement: float | None = option(
         None,
-        "Save calls on a large file: a student answers rows, while this share of the output still matches the judge.",
+        "Save calls on a large file. A small model learns from the judge and answers the easy rows, while at least "
+        "this share of all verdicts, such as 0.95, still matches the judge's.",
         metavar="SHARE",
         gt=0.5,
         lt=1,
     )
     reviews: bool = option(
-        False, "Add each row's final label: yours from `moot ui`, else its gold, else its verdict.", steers=False
+        False,
+        "Add each row's final label: the reviewers' if it has one, or its gold label, or its verdict.",
+        steers=False,
     )
-    unsure: Output = output_option("Where to write the failed and unsure rows, which need a person's label.")
+    unsure: Output = output_option("Also write the failed and unsure rows here, for a person to label.")
 
     @model_validator(mode="after")
     def _suit_a_student(self) -> Self:

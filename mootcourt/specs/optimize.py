@@ -6,7 +6,7 @@ from pydantic import field_validator
 
 from mootcourt.specs.base import Spec, option
 from mootcourt.specs.columns import ColumnSpec, ReviewOptions
-from mootcourt.specs.judging import CallSpec, WithoutCascade
+from mootcourt.specs.judging import CallSpec, DryRunOption, WithoutCascade
 
 TUNING_ROLES = ("generator", "checker", "reflector")
 SUCCESSORS = {"editor": "reflector", "coach": "generator"}  # of the first release's roles
@@ -27,28 +27,35 @@ class WritingOptions(ReadingOptions):
 class OptimizeSpec(WritingOptions, ReviewOptions, WithoutCascade, ColumnSpec):
     name: str = option(
         ...,
-        "Store the tuned judge under this name, for --judge NAME to use. [required]",
+        "Store the tuned judge under this name, for --judge NAME to use.",
         metavar="NAME",
     )
-    purpose: str | None = option(None, "What the judge is for, where its rules do not say.", metavar="TEXT")
+    purpose: str | None = option(None, "What the judge is for, if its rules do not say.", metavar="TEXT")
     rounds: int = option(
-        USUAL_ROUNDS, "At most N rounds: drafts, then rewrites. 0 only drafts and tests.", metavar="N", ge=0, le=1000
+        USUAL_ROUNDS,
+        "Search for at most N rounds. With 0, it drafts a judge and tests it, and makes no attack.",
+        metavar="N",
+        ge=0,
+        le=1000,
     )
     patience: int = option(3, "End after N rounds in a row with nothing accepted.", metavar="N", ge=1)
     # Unlike other jobs' budgets these steer: the search ends in time to pay for the sealed test.
     max_calls: int | None = option(None, "Finish within N calls, the sealed test included.", metavar="N", ge=0)
-    max_cost: float | None = option(None, "Finish within this many dollars; needs prices.", ge=0)
+    max_cost: float | None = option(
+        None, "Finish within this cost. The model's prices must be known.", metavar="DOLLARS", ge=0
+    )
     ablate: list[Literal["generator", "reflector", "referee"]] = option(
         [], "Switch off a role, to measure what it adds."
     )
     split_by: str | None = option(
         None,
-        "Rows that share this stay in one split: prompt, context, response or any column. [default: group, or prompt]",
+        "Keep rows with the same value in this column together, for training, validation or the test. "
+        "[default: group, or prompt]",
         metavar="COLUMN",
     )
     validation_rows: int = option(150, "Compare candidates on at most N rows.", metavar="N", ge=3)
-    test_rows: int = option(500, "Seal at most N rows for the test.", metavar="N", ge=3)
-    dry_run: bool = option(False, "Estimate the calls and their cost, without making any.", steers=False)
+    test_rows: int = option(500, "Keep at most N rows back for the final test.", metavar="N", ge=3)
+    dry_run: bool = option(False, "Estimate the calls and their cost, without calling a model.", steers=False)
 
     @field_validator("ablate")
     @classmethod
@@ -68,10 +75,10 @@ class OptimizeSpec(WritingOptions, ReviewOptions, WithoutCascade, ColumnSpec):
         return (*super().roles(), *TUNING_ROLES)
 
 
-class DraftSpec(WritingOptions, CallSpec, ColumnSpec):
-    name: str = option(..., "Store the judge under this name.", metavar="NAME")
+class DraftSpec(WritingOptions, DryRunOption, CallSpec, ColumnSpec):
+    name: str = option(..., "Store the judge under this name, for --judge NAME to use.", metavar="NAME")
     purpose: str = option(..., "What the judge is for, in a sentence or two.", metavar="TEXT", pattern=r"\S")
-    sample: int = option(150, "Read N rows, of every length.", metavar="N", ge=1, le=5000)
+    sample: int = option(150, "Read N rows, chosen to cover short and long ones.", metavar="N", ge=1, le=5000)
     reviews_of: str | None = option(None, "Also read the reviews that were given for this judge.", metavar="JUDGE")
 
     def roles(self) -> tuple[str, ...]:

@@ -24,24 +24,6 @@ class _ClusterSpec(TypedDict, total=False):
     workers: int | None
 
 
-class _BatchSpec(TypedDict, total=False):
-    batch: Literal["api", "files"] | None
-
-
-class _FileSpec(TypedDict, total=False):
-    column: Mapping[str, str]
-    label_threshold: float | None
-    labeller: list[str] | tuple[str, ...]
-    show: list[str] | tuple[str, ...]
-    scope: Literal["reply", "conversation"]
-    sheet: str | None
-    encoding: str | None
-
-
-class _ColumnSpec(TypedDict, total=False):
-    limit: int | None
-
-
 class _Endpoint(TypedDict, total=False):
     model: ModelChoice | None
     base_url: str | None
@@ -65,6 +47,24 @@ class _CallSpec(TypedDict, total=False):
     fresh: bool
     max_calls: int | None
     max_cost: float | None
+
+
+class _BatchSpec(TypedDict, total=False):
+    batch: Literal["api", "files"] | None
+
+
+class _FileSpec(TypedDict, total=False):
+    column: Mapping[str, str]
+    label_threshold: float | None
+    labeller: list[str] | tuple[str, ...]
+    show: list[str] | tuple[str, ...]
+    scope: Literal["reply", "conversation"]
+    sheet: str | None
+    encoding: str | None
+
+
+class _ColumnSpec(TypedDict, total=False):
+    limit: int | None
 
 
 class _MethodOptions(TypedDict, total=False):
@@ -139,7 +139,7 @@ class _LastingSpec(TypedDict, total=False):
 
 
 class _LiveRewardSpec(TypedDict, total=False):
-    on_failure: Literal["neutral", "raise"]
+    on_failure: Literal["neutral", "raise", "guess"]
 
 
 class _TrainSpec(TypedDict, total=False):
@@ -171,11 +171,11 @@ class _TrainerRewardSpec(TypedDict, total=False):
 
 class LabelOptions(
     _ClusterSpec,
+    _Endpoint,
+    _CallSpec,
     _BatchSpec,
     _FileSpec,
     _ColumnSpec,
-    _Endpoint,
-    _CallSpec,
     _MethodOptions,
     _JudgeSpec,
     _CalibratedSpec,
@@ -192,7 +192,9 @@ class LabelOptions(
     unsure: File | None
 
 
-class DraftOptions(_FileSpec, _ColumnSpec, _Endpoint, _CallSpec, _ReadingOptions, _WritingOptions, total=False):
+class DraftOptions(
+    _FileSpec, _ColumnSpec, _Endpoint, _CallSpec, _DryRunOption, _ReadingOptions, _WritingOptions, total=False
+):
     name: str
     purpose: str
     sample: int
@@ -227,11 +229,11 @@ class OptimizeOptions(
 
 
 class EvaluateOptions(
+    _Endpoint,
+    _CallSpec,
     _BatchSpec,
     _FileSpec,
     _ColumnSpec,
-    _Endpoint,
-    _CallSpec,
     _MethodOptions,
     _JudgeSpec,
     _CalibratedSpec,
@@ -316,11 +318,11 @@ class AuditOptions(
 
 class RankOptions(
     _ClusterSpec,
+    _Endpoint,
+    _CallSpec,
     _BatchSpec,
     _FileSpec,
     _ColumnSpec,
-    _Endpoint,
-    _CallSpec,
     _MethodOptions,
     _JudgeSpec,
     _CalibratedSpec,
@@ -461,11 +463,11 @@ class GrpoOptions(
 
 class CourtOptions(
     _ClusterSpec,
+    _Endpoint,
+    _CallSpec,
     _BatchSpec,
     _FileSpec,
     _ColumnSpec,
-    _Endpoint,
-    _CallSpec,
     _MethodOptions,
     _JudgeSpec,
     _CalibratedSpec,

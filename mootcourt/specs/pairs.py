@@ -15,26 +15,31 @@ LENGTH_TOLERANCE = 0.2
 
 
 class PairsSpec(DryRunOption, RewardOptions, ColumnSpec, ClusterSpec):
-    out: Output = output_option("Where to write the training rows; the extension picks the format. [required]")
+    out: Output = output_option("The file for the training rows; its extension picks the format. [required]")
     kind: Literal["preference", "kto", "sft"] = option(
-        "preference", "Chosen and rejected pairs, each candidate with its label, or each prompt's best."
+        "preference",
+        "preference: a chosen and a rejected response. kto: each candidate with its label. sft: each prompt's best.",
     )
     format: Literal["trl", "trl-plain", "llama-factory"] = option(
-        "trl", "Messages, plain text for a base model, or ShareGPT."
+        "trl", "trl: chat messages. trl-plain: plain text, for a base model. llama-factory: ShareGPT."
     )
-    policy: str | None = option(None, "The model that writes the candidates; else --model.", metavar="NAME")
+    policy: str | None = option(None, "The model that writes the candidates. [default: --model]", metavar="NAME")
     samples: int | None = option(
         None,
-        f"Candidates to add for each prompt; else {DEFAULT_SAMPLES}, where it has none.",
+        f"Write N new candidates for each prompt. [default: {DEFAULT_SAMPLES} if it has none of its own]",
         metavar="N",
         ge=0,
         le=128,
     )
-    temperature: float = option(1.0, "At which the candidates are sampled.", gt=0, le=10)
+    temperature: float = option(1.0, "The temperature at which candidates are written.", metavar="X", gt=0, le=10)
     reward: Reward = option("binary", "Label each candidate good or bad (binary), or rank them by another reward.")
-    method: Method = option("auto", f"{METHOD_HELP} Else single, when ranking.")
-    per_prompt: int = option(1, "The most pairs from one prompt. No response is in two of them.", ge=1)
-    min_margin: float = option(0.0, "How far the chosen score must be above the rejected one.", ge=0, lt=1e6)
+    method: Method = option("auto", f"{METHOD_HELP} With a --reward that ranks, the default is single.")
+    per_prompt: int = option(
+        1, "Make at most N pairs from one prompt. No response is in two of them.", metavar="N", ge=1
+    )
+    min_margin: float = option(
+        0.0, "Keep a pair only if the chosen response scores at least this much higher.", metavar="X", ge=0, lt=1e6
+    )
     match_lengths: bool = option(False, f"Pair only responses whose lengths are within {LENGTH_TOLERANCE:.0%}.")
 
     @model_validator(mode="before")

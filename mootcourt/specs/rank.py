@@ -26,8 +26,14 @@ OUTAGE_WAIT = 600  # seconds; enough for a model server to restart
 class RewardOptions(CascadeSpec):
     """For every job that ranks groups."""
 
-    reward: Reward = option("dgr", "How judgments become rewards; bradley-terry-sides on a sparse schedule.")
-    schedule: Schedule = option("all-pairs", "Which pairs are compared: each once, each twice, or 2(G-1) of them.")
+    reward: Reward = option(
+        "dgr",
+        "How verdicts become rewards. dgr counts wins less losses, after removing cycles. With --schedule sparse, "
+        "the default is bradley-terry-sides.",
+    )
+    schedule: Schedule = option(
+        "all-pairs", "Which pairs to compare: each once, each in both orders, or only about two for each response."
+    )
 
     @model_validator(mode="before")
     @classmethod
@@ -37,8 +43,10 @@ class RewardOptions(CascadeSpec):
 
     @model_validator(mode="after")
     def _calibrate_only_verdicts(self) -> Self:
-        if self.gold is not None and self.reward != "binary" and self.method != "cascade":
-            raise ValueError("--gold calibrates --reward binary alone. To check rewards, give rank --preferences")
+        if self.gold is not None and self.reward != "binary" and not self.traits.bounded:
+            raise ValueError(
+                "--gold applies only to --reward binary. To check other rewards, use `moot rank --preferences`"
+            )
         return self
 
     def idle(self) -> dict[str, str]:
@@ -47,17 +55,23 @@ class RewardOptions(CascadeSpec):
 
 
 class RankSpec(DryRunOption, RewardOptions, ColumnSpec, BatchSpec, ClusterSpec):
-    out: Output = output_option("Where to write the rewards; the extension picks the format. [required]")
-    verdicts: Source = file_option("Rank from recorded verdicts, with no model: group, first, second, winner[, judge].")
-    preferences: Source = file_option("Gold preferences to check the rewards against: group, first, second, winner.")
+    out: Output = output_option("The file for the rewards; its extension picks the format. [required]")
+    verdicts: Source = file_option(
+        "Rank from these verdicts, with no model. Its columns: group, first, second, winner, and optionally judge."
+    )
+    preferences: Source = file_option(
+        "Check the rewards against these gold preferences. Its columns: group, first, second, winner."
+    )
 
     def idle(self) -> dict[str, str]:
         return super().idle() | idle_unless(self.verdicts is None, "with --verdicts, which calls no model", "dry_run")
 
 
 class LiveRewardSpec(RewardOptions, LastingSpec):
-    on_failure: Literal["neutral", "raise"] = option(
-        "neutral", "A rollout that cannot be judged gets its siblings' mean, or stops the trainer."
+    on_failure: Literal["neutral", "raise", "guess"] = option(
+        "neutral",
+        "What a response gets when it cannot be judged. neutral: the mean of its group, or an error if it came alone. "
+        "raise: always an error. guess: as neutral, but one that came alone gets a guess.",
     )
 
 

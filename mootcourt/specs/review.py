@@ -7,7 +7,7 @@ from mootcourt.specs.columns import ColumnSpec
 class ReviewSpec(ColumnSpec):
     judge: object = option(
         None,
-        "The judge whose questions reviewers answer. It is not run. Without one, labels are good or bad.",
+        "With DATA, label by this judge's classes or scores. The judge is not run. [default: good or bad]",
         metavar="JUDGE",
         exclude=True,
     )

@@ -11,23 +11,30 @@ from mootcourt.specs.judging import CallSpec, DryRunOption
 from mootcourt.specs.rank import Reward, TrainerRewardSpec
 
 SMALL_MODEL = "Qwen/Qwen3-0.6B"
-_FOLDER = "An empty folder for the model and its checkpoints; else one beside the database."
 
 
 class TrainSpec(ColumnSpec):
-    out: Output = output_option(_FOLDER, "FOLDER")
-    exclude: Source = file_option("An evaluation set; rows that overlap it are left out of training.")
-    held_out: Source = file_option("Rows on which to measure the result; else a tenth of the prompts is kept back.")
-    lora: bool = option(False, "Train low-rank adapters, which are merged into the model at the end.")
-    lora_rank: int = option(16, "The adapters' rank.", ge=1, le=1024)
-    epochs: float = option(1.0, "Passes over the rows.", gt=0, allow_inf_nan=False)
+    out: Output = output_option(
+        "An empty folder for the model and its checkpoints. [default: one beside the database]", "FOLDER"
+    )
+    exclude: Source = file_option("Do not train on rows that are also in this file, such as your test set.")
+    held_out: Source = file_option("Rows on which to measure the result. [default: a tenth of DATA's prompts]")
+    lora: bool = option(
+        False, "Train low-rank adapters, which takes less memory. They are merged into the model at the end."
+    )
+    lora_rank: int = option(16, "The adapters' rank.", metavar="N", ge=1, le=1024)
+    epochs: float = option(1.0, "Go through the rows N times.", metavar="N", gt=0, allow_inf_nan=False)
     steps: int | None = option(None, "Take this many steps, in place of --epochs.", metavar="N", ge=1)
     learning_rate: float | None = option(
-        None, "By default 2e-5, or 1e-6 for GRPO; ten times that with --lora.", gt=0, allow_inf_nan=False
+        None,
+        "The learning rate. [default: 2e-5, or 1e-6 for GRPO; ten times that with --lora]",
+        metavar="X",
+        gt=0,
+        allow_inf_nan=False,
     )
-    batch_size: int = option(8, "Rows in a batch.", ge=1)
-    accumulate: int = option(1, "Batches in a step.", ge=1)
-    save_every: int = option(50, "Steps between checkpoints.", steers=False, ge=1)
+    batch_size: int = option(8, "Rows in a batch.", metavar="N", ge=1)
+    accumulate: int = option(1, "Add up the gradients of N batches for each step.", metavar="N", ge=1)
+    save_every: int = option(50, "Save a checkpoint every N steps.", metavar="N", steers=False, ge=1)
     trl: dict[str, object] = option({}, "Set a field of TRL's config, such as warmup_steps=20.", metavar="FIELD=JSON")
 
     full_learning_rate: ClassVar[float] = 2e-5
@@ -41,11 +48,11 @@ class TrainSpec(ColumnSpec):
 
 
 class RewardModelSpec(TrainSpec):
-    name: str = option(..., "The name to pass to --judge afterwards.", metavar="NAME")
-    linear: bool = option(False, "Fit a linear model on character n-grams: seconds, and no torch.")
-    backbone: str = option(SMALL_MODEL, "The model to start from.", metavar="HUB_ID_OR_FOLDER")
-    max_length: int = option(2048, "Tokens in a row. Longer ones are left out, never cut.", ge=8)
-    seed: int = option(0, "Another seed keeps back other prompts, and trains in another order.")
+    name: str = option(..., "Store the model under this name, for --judge NAME to use.", metavar="NAME")
+    linear: bool = option(False, "Fit a linear model on character n-grams. It takes seconds, and needs no torch.")
+    backbone: str = option(SMALL_MODEL, "Without --linear, the model to start from.", metavar="HUB_ID_OR_FOLDER")
+    max_length: int = option(2048, "Leave out rows of more than N tokens.", metavar="N", ge=8)
+    seed: int = option(0, "Change this to hold out other prompts, and train in another order.", metavar="N")
 
     fresh: ClassVar[bool] = False
 
@@ -62,11 +69,15 @@ class RewardModelSpec(TrainSpec):
 
 class PolicySpec(DryRunOption, CallSpec, TrainSpec):
     policy: str = option(..., "The model to train.", metavar="HUB_ID_OR_FOLDER")
-    max_tokens: int = option(256, "Tokens that the policy may write in a response.", ge=1)
-    temperature: float = option(1.0, "At which the policy is sampled.", gt=0, le=10)
-    grade: bool = option(True, "Compare the policy before and after, on held-out prompts.")
-    grader: object = option("helpfulness", "The judge of that comparison.", metavar="JUDGE", exclude=True)
-    grader_model: str | None = option(None, "The grader's model; else --model.", metavar="NAME")
+    max_tokens: int = option(256, "Limit each of the policy's responses to N tokens.", metavar="N", ge=1)
+    temperature: float = option(1.0, "The temperature at which the policy writes.", metavar="X", gt=0, le=10)
+    grade: bool = option(
+        True, "Whether to compare the policy before and after training, on held-out prompts. [default: yes]"
+    )
+    grader: object = option(
+        "helpfulness", "The judge that compares the policy before and after training.", metavar="JUDGE", exclude=True
+    )
+    grader_model: str | None = option(None, "The grader's model. [default: --model]", metavar="NAME")
 
     @field_validator("policy", mode="before")
     @classmethod
@@ -81,14 +92,22 @@ class PolicySpec(DryRunOption, CallSpec, TrainSpec):
 
 
 class SftSpec(PolicySpec):
-    max_length: int = option(2048, "Tokens in a row. Longer ones are left out, never cut.", ge=8)
+    max_length: int = option(2048, "Leave out rows of more than N tokens.", metavar="N", ge=8)
 
 
 class GrpoSpec(TrainerRewardSpec, PolicySpec):
-    reward: Reward = option("pointwise", "How judgments become rewards.")
-    samples: int = option(8, "Responses in a group.", ge=2, le=128)
-    batch_size: int = option(2, "Prompts in a batch; each has --samples responses.", ge=1)
-    kl: float = option(0.01, "The penalty for leaving the starting model; 0 saves its memory.", ge=0, le=100)
+    reward: Reward = option(
+        "pointwise", "How verdicts become rewards. pointwise is each response's probability of good."
+    )
+    samples: int = option(8, "Write N responses to each prompt.", metavar="N", ge=2, le=128)
+    batch_size: int = option(2, "Prompts in a batch; each has --samples responses.", metavar="N", ge=1)
+    kl: float = option(
+        0.01,
+        "The penalty for drifting from the starting model. With 0, no copy of it is kept in memory.",
+        metavar="X",
+        ge=0,
+        le=100,
+    )
     gspo: bool = option(False, "Weigh and clip whole responses, not tokens (GSPO).")
 
     full_learning_rate: ClassVar[float] = 1e-6

@@ -1,12 +1,15 @@
 """Each chart of the viewer: which stored numbers it draws, and how."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import cycle
 
 from mootcourt.formats import counted
 from mootcourt.readouts.summaries import MethodFigures
+from mootcourt.scales import Scale
 from mootcourt.stats.figures import Bin, Cut
 from mootcourt.storage.optimization import Round
 from mootcourt.web.charts import Chart, Point, Series, chart
+from mootcourt.web.marks import decision_tone
 
 # The title of each training curve, and whether it is a share.
 CURVES = {
@@ -20,7 +23,7 @@ CURVES = {
     "cut_off": ("Responses cut off", True),
     "flat_groups": ("Groups whose rewards are all equal", True),
 }
-LABEL_TONES = {"good": "good", "bad": "bad", "A": "blue", "B": "plum", None: "accent"}
+_TONES = ("accent", "warn", "blue", "plum", "plain")
 
 
 def curves(steps: Sequence[tuple[int, Mapping[str, float]]]) -> Iterator[tuple[str, Chart | None]]:
@@ -82,11 +85,17 @@ def accuracy_by_cost(methods: Sequence[MethodFigures]) -> Chart | None:
     return chart(series, "Cost, in dollars" if priced else "Calls", "Accuracy", shares="y", x_from=(0,))
 
 
-def scores(histogram: Mapping[str | None, Sequence[int]]) -> Chart | None:
+def scores(histogram: Mapping[str | None, Sequence[int]], scale: Scale) -> Chart | None:
+    """A colour for each gold label: its own where it passes or wins, and else the next that is free."""
+    golds = sorted(histogram, key=lambda gold: gold or "")
+    tones = {
+        gold: decision_tone(scale, gold) if gold and scale.ends else tone for gold, tone in zip(golds, cycle(_TONES))
+    }
+
     def bars(gold: str | None, counts: Sequence[int]) -> Series:
         name = f"Gold {gold}" if gold else "No gold label" if len(histogram) > 1 else ""
         points = [Point(at / len(counts), count) for at, count in enumerate(counts)]
-        return Series(name, points, LABEL_TONES.get(gold, "warn"), "bars")
+        return Series(name, points, tones[gold], "bars")
 
-    series = [bars(gold, histogram[gold]) for gold in sorted(histogram, key=lambda gold: gold or "")]
+    series = [bars(gold, histogram[gold]) for gold in golds]
     return chart(series, "Score", "Rows", x_from=(0, 1), y_from=(0,))

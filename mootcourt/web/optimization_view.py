@@ -1,6 +1,6 @@
 """An optimisation as its pages show it: as that run found things, whatever a later one made of the same versions."""
 
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 
 from mootcourt.readouts.parts import Readout
@@ -18,6 +18,7 @@ _SHOWN_OTHERWISE = ("Hole", "Doubtful gold", "Example", "Result", "See", "Test",
 class Tried:
     ref: str
     found: Candidate
+    evidence: dict[str, int] | None  # as a version's log has it
     changes: list[dict[str, str | None]]  # to the rules of its parent in this run
     diagnosis: str | None
     mistakes: object
@@ -51,7 +52,14 @@ class OptimizationView:
         own = stored["run"] == self.run_id or stored["parent"] == found.parent
         diagnosis = found.diagnosis or (stored["diagnosis"] if own else None)
         changed = [each for each in changes if each["change"] != "kept"]
-        return Tried(ref, found, changed, diagnosis, stored["mistakes"] if own else [])
+        return Tried(
+            ref,
+            found,
+            asdict(found.evidence) if found.evidence else None,
+            changed,
+            diagnosis,
+            stored["mistakes"] if own else [],
+        )
 
 
 def for_a_page(readout: Readout) -> Readout:

@@ -8,7 +8,10 @@ from urllib.parse import quote, urlencode
 from jinja2 import ChainableUndefined, Environment, PackageLoader
 
 from mootcourt.formats import counted, moment, total_cost
-from mootcourt.readouts import audit, compare, draft, evaluate, label, methods, optimize
+from mootcourt.readouts import readout_of, versions
+from mootcourt.readouts.pairs import SKIPPED
+from mootcourt.readouts.turns import shown_turns
+from mootcourt.readouts.verdicts import verdict_facts
 from mootcourt.records import prompt_text
 from mootcourt.storage.inputs import case_hash
 from mootcourt.storage.reviews import MAX_NOTE_LENGTH
@@ -18,12 +21,7 @@ from mootcourt.web.family_tree import family_tree
 from mootcourt.web.headlines import headline
 from mootcourt.web.optimization_view import for_a_page
 from mootcourt.web.preference_graph import best_first, diagram
-from mootcourt.web.turns import shown_turns
 from mootcourt.web.word_changes import word_changes
-
-READOUTS = {
-    job.__name__.rpartition(".")[2]: job.readout for job in (audit, compare, draft, evaluate, label, methods, optimize)
-}
 
 
 @cache
@@ -53,7 +51,10 @@ def environment(*, standalone: bool, quotes_rows: bool = True) -> Environment:
         "url": url,
         "asset": asset,
         "figures": figures,
-        "readouts": READOUTS,
+        "readout_of": readout_of,
+        "versions": versions,
+        "verdict_facts": verdict_facts,
+        "why_skipped": SKIPPED,
         "family_tree": family_tree,
         "diagram": diagram,
         "best_first": best_first,

@@ -1,6 +1,8 @@
+import re
 from pathlib import Path
 
 from tests.rows import role_of, rows
+from tests.web.world import CONVERSATION
 
 
 def test_a_rows_transcript_has_every_agent_and_every_attempt(court, server, moot, db):
@@ -28,3 +30,11 @@ def test_looking_at_a_database_that_is_not_there_creates_none(moot):
     assert "no runs" in moot("runs", "list")
     assert "no run 'abc'" in moot("runs", "show", "abc", status=2)
     assert not Path("moot.db").exists()
+
+
+def test_a_conversations_tool_results_have_the_numbers_that_the_judge_cites(court, moot):
+    court.label([{"messages": CONVERSATION}], scope="conversation", method="single")
+    assert re.search(
+        r"3 assistant +Calls cancel.*\n4 tool result +cancel: .*\n5 assistant",
+        moot("runs", "show", "latest", "--row", 1),
+    )

@@ -1,10 +1,10 @@
 import re
 from html import unescape
 
-import pandas as pd
 import pytest
 
 from tests.judged import reads_the_score, scored_rows, spread
+from tests.web.pages import read
 
 
 def rows_behind(viewer, run, link):
@@ -34,10 +34,30 @@ def test_a_comparison_opens_the_rows_that_differ_and_an_audits_finding_those_tha
     assert len(rows_behind(viewer, run, r'part=padded&amp;among=passed">100[^<]*')) == 5
 
 
-def test_the_page_says_all_that_the_terminal_says(moot, rows, viewer):
-    pd.DataFrame(rows).to_csv("rows.csv", index=False)
-    for command in (["eval", "rows.csv", "--by", "topic"], ["compare", "rows.csv", "rows.csv", "--fail-under", 0.5]):
-        printed = moot(*command).partition("Calls")[0]
-        page = " ".join(unescape(re.sub(r"<[^>]+>", " ", viewer.get("/runs/latest").text)).split())
-        lines = (" ".join(line.split()) for line in printed.splitlines() if not line.startswith(("─", "Ignoring")))
-        assert [line for line in lines if line not in page] == []
+def test_the_page_says_all_that_the_terminal_says(moot, runs, viewer):
+    for name in (
+        "label",
+        "marks",
+        "stopped",
+        "evaluate",
+        "methods",
+        "compare",
+        "audit",
+        "rank",
+        "pairs",
+        "train",
+        "serve",
+    ):
+        printed = re.split(
+            "^(?:Data|Models|Status) .*\n(?: .*\n)*", moot("runs", "show", runs[name]), flags=re.MULTILINE
+        )[-1]
+        page = read(viewer, f"/runs/{runs[name]}")
+        lines = (" ".join(line.split()) for line in printed.partition("Paid for")[0].splitlines() if "─" not in line)
+        assert [line for line in lines if line not in page] == [], name
+
+
+def test_the_share_of_groups_with_a_cycle_opens_them(runs, viewer):
+    assert (
+        f"/runs/{runs['rank']}/groups?show=cyclic"
+        in re.search("with a cycle</h3>.*", viewer.get(f"/runs/{runs['rank']}").text)[0]
+    )

@@ -75,7 +75,7 @@ def test_each_run_keeps_its_own_reasons_and_versions_are_compared_across_runs(co
     court.label(gold_rows(12, start=198), judge="cloth@2", method="single", model="other")
     for run in (first, second):
         court.runs.delete(run["run"])
-    assert "4 rows flipped Of the 8 rows" in read(viewer, "/diff?old=cloth@1&new=cloth@2")
+    assert "4 of the 8 rows" in read(viewer, "/diff?old=cloth@1&new=cloth@2")
 
 
 def test_a_judge_that_starts_from_another_names_the_others_versions_in_full(court, viewer):

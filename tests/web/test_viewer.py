@@ -64,7 +64,7 @@ SHOWN = {
         r"points \+\d",
         "Fooling rate",
         "The sealed test",
-        r"Fixed \d+ and",
+        r"fixed \d+ and",
         r"@\d rejected",
     ],
     "evaluate": [r"F1 \d", r"Kappa 0", r"AUC \d", r"Said bad", r"\(ECE\)", "Other thresholds", r"bikes \d+ "],
@@ -78,9 +78,15 @@ SHOWN = {
     "compare": [r"Rows paired 79", r"Agreement \d", r"Accuracy First \d", r"\+\d\S+ \(", "McNemar"],
     "audit": [r"Pass rate \d", r"Unstable \d", r"empty \d", r"First shown wins \d"],
     "serve": [r"Groups 1 of 4", r"Calls \d"],
-    "rank": [r"Groups 20 of 4 responses", r"cycle \d", r"dgr \d", r"Kept edges \d", "The first group with a cycle"],
-    "pairs": [r"Training rows \d", r"Longer one chosen \d", "Prompt 1 ", "given 1"],
-    "train": [r"Training set \d+ rows", r"Held-out accuracy \d", "Judge support@1"],
+    "rank": [
+        r"Groups 20 of 4 responses",
+        r"cycle \d",
+        r"dgr \d",
+        r"Edges DGR keeps \d",
+        "The first group with a cycle",
+    ],
+    "pairs": [r"Training rows \d", r"longer response was chosen in \d", "Prompt 1 ", "given 1"],
+    "train": [r"\d+ to train on", r"Accuracy \d", "Judge support@1"],
 }
 
 

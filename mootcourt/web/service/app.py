@@ -31,7 +31,7 @@ REFUSALS: dict[int | str, dict[str, object]] = {
     413: {"description": "The request is over 16 MB."},
     422: {"description": "The request cannot be understood; the reply says why."},
     429: {"description": "The service is full. Send the request again after Retry-After seconds."},
-    502: {"description": "A judgment failed, under --on-failure raise."},
+    502: {"description": "A judgment failed, and no reward can stand in for it."},
     503: {"description": "The model cannot be reached, or the budget is spent."},
     504: {"description": "The rest of a rollout's group did not come in time."},
 }

@@ -99,7 +99,9 @@ class OpenRlhfRequest(BaseModel):
 class OpenRlhfReply(BaseModel):
     rewards: list[float] = Field(description="1 for good and 0 for bad, or with --reward pointwise the probability.")
     scores: list[float] = Field(description="The same, for dynamic filtering.")
-    extra_logs: dict[str, float] = Field(description="moot_failed: the share that stand in for failed judgments.")
+    extra_logs: dict[str, float] = Field(
+        description="moot_failed: the share that are guesses, under --on-failure guess."
+    )
 
 
 class Health(BaseModel):
