@@ -16,6 +16,7 @@ from mootcourt.models.completion import read_completion
 from mootcourt.models.dialect import Dialect
 from mootcourt.models.failures import RateLimited, Refused, Transient, failure, redact, spellings
 from mootcourt.models.http import HttpModel
+from mootcourt.models.truncation import looks_cut
 from mootcourt.models.wire import dig, load_json
 from mootcourt.records import Reply, Request
 
@@ -172,7 +173,8 @@ def _reply(result: object, request: Request) -> Reply:
     body, error = dig(result, "response", "body"), dig(result, "error")
     status = int(code) if (code := str(dig(result, "response", "status_code"))).isdecimal() else 500
     if status == 200 and not error:
-        return read_completion(body, "The batch").reply_to(request)
+        completion = read_completion(body, "The batch")
+        return completion.reply_to(request, was_cut=looks_cut(request, completion))
     if dig(error, "code") in ("batch_expired", "batch_cancelled"):
         raise RateLimited("The batch ended before this request's turn")
     raise failure(status, error or body, {}, "The batch")

@@ -1,23 +1,18 @@
 """What a chat model sent back, and whether it can be used. Every back end's reply is judged here, in one way."""
 
 import re
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-from mootcourt.errors import MootError
 from mootcourt.models.failures import Transient, failure, one_line
 from mootcourt.models.logprobs import choice_probabilities
-from mootcourt.models.reply_format import final_messages
 from mootcourt.models.wire import dig, first_of, items_of
 from mootcourt.records import Reply, Request
 
-SMALLEST_CONTEXT = 512  # a lower count of prompt tokens is a server's poor bookkeeping, not a full context
 OLLAMA = "fp_ollama"  # the fingerprint in its replies
 
 # Each provider's spelling, in lower case without separators. Any other reason means that something went wrong.
 _FINISHED = {"stop", "eos", "eostoken", "endturn", "stopsequence", "complete", "completed", ""}
 _CUT_OFF = re.compile(r"length|max.*tokens|tokenlimit")
-_HAN = re.compile(r"[\u3040-\u9fff\uac00-\ud7af]")
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,12 +54,10 @@ class Completion:
     fingerprint: object = None
     context: int | None = None  # the most tokens that the server reads, where we have set that
 
-    def reply_to(self, request: Request, *, was_cut: bool | None = None) -> Reply:
-        """`was_cut` says whether the server cut the prompt, where that has been tested."""
+    def reply_to(self, request: Request, *, was_cut: bool = False) -> Reply:
+        """`was_cut` says that the server read only part of the prompt."""
         tokens = self.tokens
         problem, cut_off = self._problem()
-        if was_cut is None:
-            was_cut = self.too_few_read(request) or (self.fingerprint == OLLAMA and self.may_fill_context(request))
         if was_cut:
             problem = f"The row is too long for the model's context: the server read only {tokens.read:,} tokens of it."
         return Reply(
@@ -80,25 +73,6 @@ class Completion:
             served_model=one_line(self.model) if isinstance(self.model, str) and self.model else None,
             counted=bool(tokens.written or (tokens.read and not self.text)),
         )
-
-    def too_few_read(self, request: Request) -> bool:
-        """Some servers cut a long prompt without a word. Their count of its tokens gives them away."""
-        read = self.tokens.read
-        if read < SMALLEST_CONTEXT or sum(len(turn["content"]) for turn in request.messages) < 2 * read:
-            return False
-        text = " ".join(turn["content"] for turn in request.messages)
-        # Fewer than any tokenizer makes: one for each word, or for three Chinese, Japanese or Korean characters.
-        fewest = max(0.95 * sum(map(str.isalnum, text.split())), 0 if text.isascii() else len(_HAN.findall(text)) / 3)
-        return fewest > read
-
-    def may_fill_context(self, request: Request) -> bool:
-        """A cut prompt has the size of the context, usually a power of two; or in later Ollamas, half that and two."""
-        read = self.tokens.read
-        if self.context:
-            fits = read >= self.context - 1 or read == self.context // 2 + 2
-        else:
-            fits = read > 2000 and any((read + off).bit_count() == 1 for off in (0, 1, -2))
-        return fits and sum(len(turn["content"].encode()) for turn in final_messages(request)) > read
 
     def _problem(self) -> tuple[str | None, bool]:
         """Why the reply must not be used, and whether a larger token cap can help."""
@@ -117,24 +91,6 @@ class Completion:
 def ends_in_padding(text: str) -> bool:
     """A schema allows any amount of space between values, and a model held to one can get stuck there."""
     return len(text) > 2 and text[-40:].isspace()
-
-
-async def checked_reply(request: Request, call: Callable[[Request], Awaitable[Completion]]) -> Reply:
-    """Make the call. Where the prompt's size leaves a doubt that it was cut, make a second, of one token, to know."""
-    completion = await call(request)
-    if not completion.may_fill_context(request) or completion.too_few_read(request):
-        return completion.reply_to(request)
-    # Every prompt that is cut comes to the same size. So if a longer one has another, this one was whole.
-    *earlier, last = request.messages
-    longer = [*earlier, last.copy()]
-    longer[-1]["content"] += "\n" + "1 2 3 4 5 6 7 8 " * 2
-    try:
-        second = (await call(replace(request, messages=longer, max_tokens=1))).tokens
-    except MootError:  # the first reply is paid for, and stands or falls by what is known
-        return completion.reply_to(request)
-    reply = completion.reply_to(request, was_cut=second.read == completion.tokens.read if second.read else None)
-    read, written = reply.input_tokens + second.read, reply.output_tokens + second.written
-    return replace(reply, input_tokens=read, output_tokens=written)
 
 
 def read_completion(body: object, where: str) -> Completion:

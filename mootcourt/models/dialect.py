@@ -14,6 +14,11 @@ Value = str | int | bool | None
 Setting = tuple[str, Value]  # a field of a Dialect, with its value
 
 
+def is_openais(url: str) -> bool:
+    """OpenAI's own API, or the same at Azure."""
+    return (urlsplit(url).hostname or "").endswith(("api.openai.com", ".azure.com"))
+
+
 @dataclass(frozen=True, slots=True)
 class Dialect:
     format: str | None = "json_schema"
@@ -26,9 +31,8 @@ class Dialect:
     @classmethod
     def first_guess(cls, url: str) -> "Dialect":
         # Ollama ignores the newer name without a word, so it goes first only where the older is known to fail.
-        host = urlsplit(url).hostname or ""
-        newer = host.endswith(("api.openai.com", ".azure.com"))
-        return cls(cap="max_completion_tokens" if newer else "max_tokens", openrouter=host.endswith("openrouter.ai"))
+        cap = "max_completion_tokens" if is_openais(url) else "max_tokens"
+        return cls(cap=cap, openrouter=(urlsplit(url).hostname or "").endswith("openrouter.ai"))
 
     def settings_for(self, request: Request, endpoint: Endpoint) -> dict[str, Value]:
         """The settings that this request carries, and so that a server might refuse."""

@@ -10,10 +10,11 @@ from time import monotonic
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, wait_random_exponential
 
 from mootcourt.errors import CallFailed, Outage, Stopped
+from mootcourt.models.completion import Completion
 from mootcourt.models.failures import GaveUp, RateLimited, Refused, TimedOut, Transient, Unreachable, settings_named_in
 from mootcourt.models.pace import Pace
 from mootcourt.models.reply_format import estimate_input_tokens
-from mootcourt.records import Notify, Reply, Request
+from mootcourt.records import Notify, Request
 from mootcourt.specs.endpoint import Endpoint
 
 TRIES: dict[type, int] = {RateLimited: 60, Transient: 7, TimedOut: 3, Unreachable: 8}  # for one request
@@ -24,7 +25,7 @@ HOPELESS = 8  # requests given up on, with no answer to any request meanwhile, t
 USUAL_REPLY_TOKENS = 200
 BACKOFF = wait_random_exponential(multiplier=0.25, max=10)
 
-Call = Callable[[], Awaitable[Reply]]
+Call = Callable[[], Awaitable[Completion]]
 
 # Tasks that wait for a turn or a retry. They have nothing under way, so to cancel them loses nothing that is paid for.
 waiting: set[asyncio.Task[object] | None] = set()
@@ -41,7 +42,7 @@ class Dispatcher:
         self._answers = self._given_up = 0
         self._stop, self._stopped_at = Stopped(), -math.inf
 
-    async def send(self, request: Request, call: Call) -> Reply:
+    async def send(self, request: Request, call: Call) -> Completion:
         tokens = (
             estimate_input_tokens(request) + (request.max_tokens or USUAL_REPLY_TOKENS) if self._counts_tokens else 0
         )
@@ -58,13 +59,13 @@ class Dispatcher:
         finally:
             waiting.discard(task)
 
-    async def _attempt(self, call: Call, tokens: int, asked_at: float) -> Reply:
+    async def _attempt(self, call: Call, tokens: int, asked_at: float) -> Completion:
         async with self._slots:
             sent_at = await self._turn(tokens, asked_at)
             waiting.discard(task := asyncio.current_task())
             try:
                 async with asyncio.timeout(self._timeout):
-                    reply = await call()
+                    completion = await call()
             except TimeoutError:
                 raise TimedOut(f"No answer came in {self._timeout:g} s; --timeout allows longer") from None
             except Transient as error:
@@ -74,9 +75,9 @@ class Dispatcher:
                 waiting.add(task)
         self._answers += 1
         self._given_up = 0
-        if tokens and reply.input_tokens:
-            self.pace.correct(reply.input_tokens + reply.output_tokens - tokens)
-        return reply
+        if tokens and completion.tokens.read:
+            self.pace.correct(completion.tokens.read + completion.tokens.written - tokens)
+        return completion
 
     async def _turn(self, tokens: int, asked_at: float) -> float:
         async with self._queue:
@@ -87,10 +88,10 @@ class Dispatcher:
                 await asyncio.sleep(min(max(wait, 0.001), 1))
         raise type(self._stop)(*self._stop.args)
 
-    async def _retry(self, attempt: Call, first: Transient, answers_before: int) -> Reply:
+    async def _retry(self, attempt: Call, first: Transient, answers_before: int) -> Completion:
         tries: Counter[type] = Counter()
 
-        async def next_attempt() -> Reply:
+        async def next_attempt() -> Completion:
             if not tries:
                 raise first
             return await attempt()

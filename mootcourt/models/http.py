@@ -6,11 +6,13 @@ from pathlib import Path
 from time import monotonic
 from typing import TYPE_CHECKING
 
-from mootcourt.models.completion import Completion, checked_reply, read_completion
-from mootcourt.models.dialect import Dialect
+from mootcourt.models.completion import Completion, read_completion
+from mootcourt.models.dialect import Dialect, is_openais
+from mootcourt.models.dialect_memory import DialectMemory
 from mootcourt.models.dispatch import Dispatcher
 from mootcourt.models.failures import RateLimited, Transient, Unreachable
-from mootcourt.models.negotiation import Negotiator, memory_file
+from mootcourt.models.negotiation import Negotiator
+from mootcourt.models.truncation import TruncationCheck
 from mootcourt.models.wire import dig, items_of
 from mootcourt.records import Notify, Reply, Request
 from mootcourt.specs.endpoint import OPENAI_URL, Endpoint
@@ -32,7 +34,8 @@ class HttpModel:
         self.identity = f"{self.name} at {self.where}{endpoint.distinction()}"
         self.dispatcher = Dispatcher(endpoint, notify)
         first_guess = Dialect.first_guess(self._urls[0])
-        self.negotiator = Negotiator(endpoint, first_guess, self._send, notify, memory_file(memory, self.identity))
+        self.negotiator = Negotiator(endpoint, first_guess, self._send, notify, DialectMemory(memory, self.identity))
+        self._truncation = TruncationCheck(endpoint.timeout, may_cut=not is_openais(self._urls[0]))
         self._notify = notify
 
     @cached_property
@@ -57,7 +60,8 @@ class HttpModel:
 
     async def _send(self, request: Request, dialect: Dialect) -> Reply:
         post = partial(self._post, self.servers, dialect)
-        return await self.dispatcher.send(request, partial(checked_reply, request, post))
+        completion = await self.dispatcher.send(request, partial(post, request))
+        return await self._truncation.reply(request, completion, post)
 
     async def _post(self, servers: list["Server"], dialect: Dialect, request: Request) -> Completion:
         body = dialect.body(request, self.endpoint)

@@ -10,12 +10,14 @@ from langchain_core.messages import AIMessage
 from langsmith import tracing_context
 
 from mootcourt.errors import CallFailed, InputError, MootError
-from mootcourt.models.completion import OLLAMA, Completion, Tokens, checked_reply
+from mootcourt.models.completion import OLLAMA, Completion, Tokens
 from mootcourt.models.dialect import Dialect
+from mootcourt.models.dialect_memory import DialectMemory
 from mootcourt.models.dispatch import Dispatcher
 from mootcourt.models.failures import Transient, Unreachable, failure, one_line, redact
 from mootcourt.models.langchain_settings import deciding_settings, secrets_of
-from mootcourt.models.negotiation import Negotiator, memory_file
+from mootcourt.models.negotiation import Negotiator
+from mootcourt.models.truncation import TruncationCheck
 from mootcourt.models.wire import dig, first_of
 from mootcourt.records import Notify, Reply, Request, content_hash
 from mootcourt.specs.endpoint import Endpoint
@@ -37,11 +39,13 @@ class LangChainModel:
         notify: Notify,
         memory: Path | None,
         dialect: Dialect = PLAIN_CHAT,
+        may_cut: bool = True,
     ) -> None:
         self.name, self.identity, self.endpoint = name, identity, endpoint
         self.dispatcher = Dispatcher(endpoint, notify)
         named = endpoint.model_copy(update={"model": name})
-        self.negotiator = Negotiator(named, dialect, self._send, notify, memory_file(memory, identity))
+        self.negotiator = Negotiator(named, dialect, self._send, notify, DialectMemory(memory, identity))
+        self._truncation = TruncationCheck(endpoint.timeout, may_cut=may_cut)
         self._secrets: list[str] = []
         self._credentials = "the chat model's key"
 
@@ -61,7 +65,8 @@ class LangChainModel:
 
     async def _send(self, request: Request, dialect: Dialect) -> Reply:
         invoke = partial(self._invoke, await self._chat_model(), dialect)
-        return await self.dispatcher.send(request, partial(checked_reply, request, invoke))
+        completion = await self.dispatcher.send(request, partial(invoke, request))
+        return await self._truncation.reply(request, completion, invoke)
 
     async def _invoke(self, chat_model: BaseChatModel, dialect: Dialect, request: Request) -> Completion:
         turns = [(turn["role"], turn["content"]) for turn in dialect.messages(request)]

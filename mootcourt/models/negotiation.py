@@ -7,19 +7,15 @@ jobs. Servers do not charge for what they refuse.
 
 import asyncio
 import re
-import time
 from collections import defaultdict
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 
-import orjson
-
-from mootcourt.data.write import replacing
-from mootcourt.errors import CallFailed, MootError, Stopped
+from mootcourt.errors import CallFailed, Stopped
 from mootcourt.models.completion import ends_in_padding
 from mootcourt.models.dialect import Dialect, Setting, Value
+from mootcourt.models.dialect_memory import DialectMemory
 from mootcourt.models.failures import GaveUp, Refused, TooLong
 from mootcourt.records import Notify, Reply, Request, content_hash
 from mootcourt.specs.endpoint import Endpoint
@@ -27,23 +23,21 @@ from mootcourt.specs.endpoint import Endpoint
 CONVINCING = 5  # requests that need a change before it is the job's: more than one row's debate makes
 CONVINCING_AGAINST_PAST = 50  # the same, in a row, for a setting that has worked
 STREAK = 8  # requests refused in a row, after which a trivial one shows whether any can succeed
-REMEMBERED_SECONDS = 7 * 24 * 3600  # servers get upgraded
 
 Send = Callable[[Request, Dialect], Awaitable[Reply]]
 
 
 class Negotiator:
-    def __init__(self, endpoint: Endpoint, first_guess: Dialect, send: Send, notify: Notify, memory: Path | None):
-        """`memory` is the file that keeps, between jobs, what has been learnt of this model."""
+    def __init__(self, endpoint: Endpoint, first_guess: Dialect, send: Send, notify: Notify, memory: DialectMemory):
         self._endpoint, self._first_guess, self._send_once, self._notify = endpoint, first_guess, send, notify
-        self._memory = memory
-        self._remembered = self._recall()
+        self._memory, self._remembered = memory, memory.recall()
         self.dialect = self._remembered or first_guess
         self._worked: set[Setting] = set()
         self._needed = defaultdict[Setting, dict[str, Value]](dict)  # by refused setting: what each request had instead
         self._retry_in: dict[str, Dialect] = {}  # by question, for its next attempt
         self._cures: dict[tuple[Dialect, str], Dialect | None] = {}  # for refusals that name no setting
-        self._explorers, self._blind_search = asyncio.Semaphore(CONVINCING), asyncio.Lock()
+        self._explorers = asyncio.Semaphore(CONVINCING)  # just enough of them to have a change adopted
+        self._blind_search = asyncio.Lock()
         self._streak, self._longest_streak = 0, STREAK
         self._told: set[str] = set()
 
@@ -59,12 +53,14 @@ class Negotiator:
             return await self._test_server(request, refusal)
 
     def dialect_for(self, request: Request) -> Dialect:
+        """The way to send its next attempt."""
         if self._remembered == self.dialect:
             changes = "; ".join(self.dialect.changes_from(self._first_guess))
             self._tell(f"As learnt earlier of {self._endpoint.model}: {changes}. `moot check` asks the server again.")
         return self._retry_in.pop(_question(request), self.dialect) if self._retry_in else self.dialect
 
     def learn(self, request: Request, sent: Dialect, reply: Reply) -> None:
+        """Note that a request was answered, and adopt a change that enough requests have needed."""
         self._streak = 0
         settings = sent.settings_for(request, self._endpoint)
         if reply.problem:
@@ -140,6 +136,7 @@ class Negotiator:
         return reply
 
     async def _explore(self, request: Request, refused: Dialect) -> Reply:
+        """Get an answer to a request that has been refused once."""
         try:
             return await self._send(request, refused)  # some refusals come by chance
         except Refused as again:
@@ -166,6 +163,7 @@ class Negotiator:
         raise CallFailed(refusal)
 
     async def _search(self, request: Request, refused: Dialect, refusal: str) -> tuple[Dialect, Reply]:
+        """Try each other dialect in turn, except those with a setting that a refusal has named."""
         blames = [refused.blamed(refusal)]
         for dialect in refused.fallbacks(request, self._endpoint):
             if any(blame and dialect.has(blame) for blame in blames):
@@ -208,25 +206,10 @@ class Negotiator:
 
     def _adopt(self, dialect: Dialect) -> None:
         self.dialect = dialect
-        if self._memory is None:
-            return
-        with suppress(OSError, MootError):  # the next job can learn it again
-            if dialect == self._first_guess:
-                self._memory.unlink(missing_ok=True)
-                return
-            self._memory.parent.mkdir(exist_ok=True)
-            with replacing(self._memory) as file:
-                file.write(orjson.dumps(dialect))
-
-    def _recall(self) -> Dialect | None:
-        with suppress(OSError, ValueError, TypeError):
-            if self._memory and time.time() - self._memory.stat().st_mtime < REMEMBERED_SECONDS:
-                return Dialect(**orjson.loads(self._memory.read_bytes()))
-        return None
-
-
-def memory_file(folder: Path | None, identity: str) -> Path | None:
-    return folder and folder / f"{content_hash(identity)[:16]}.json"
+        if dialect == self._first_guess:
+            self._memory.forget()
+        else:
+            self._memory.keep(dialect)
 
 
 def _wording(refusal: str) -> str:

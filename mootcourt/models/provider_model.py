@@ -28,7 +28,7 @@ class ProviderModel(LangChainModel):
         where = f" at {public_url(url if '://' in url else f'http://{url}')}" if url else ""
         identity = f"{model} through {provider.name}{where}{endpoint.distinction()}"
         dialect = replace(PLAIN_CHAT, format="json_schema", top_logprobs=10) if provider is OLLAMA else PLAIN_CHAT
-        super().__init__(model, identity, endpoint, notify, memory, dialect)
+        super().__init__(model, identity, endpoint, notify, memory, dialect, provider.may_cut)
         self._provider, self._credentials = provider, provider.credentials
         self._made: BaseChatModel | None = None
         self._making = asyncio.Lock()

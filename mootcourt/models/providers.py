@@ -14,6 +14,7 @@ class Provider:
     url_variables: tuple[str, ...] = ()  # its client reads these, and they decide which server answers
     headers_setting: str = "default_headers"
     settings: dict[str, object] = field(default_factory=dict)  # these turn off the client's own retries
+    may_cut: bool = True  # otherwise it refuses a prompt that is too long
 
 
 _ANTHROPIC = Provider(
@@ -23,6 +24,7 @@ _ANTHROPIC = Provider(
     "ANTHROPIC_API_KEY",
     ("ANTHROPIC_API_URL", "ANTHROPIC_BASE_URL"),
     settings={"max_retries": 0},
+    may_cut=False,
 )
 _GEMINI = Provider(
     "google_genai",
@@ -32,6 +34,7 @@ _GEMINI = Provider(
     ("GOOGLE_GEMINI_BASE_URL",),
     "additional_headers",
     {"max_retries": 1},  # it counts the first try
+    may_cut=False,
 )
 _BEDROCK = Provider(
     "bedrock_converse",
@@ -40,6 +43,7 @@ _BEDROCK = Provider(
     "your AWS credentials and AWS_REGION",
     ("AWS_ENDPOINT_URL_BEDROCK_RUNTIME", "AWS_ENDPOINT_URL"),
     settings={"max_retries": 0},
+    may_cut=False,
 )
 OLLAMA = Provider("ollama", "ollama", "langchain_ollama", "OLLAMA_HOST", ("OLLAMA_HOST",))
 

@@ -5,6 +5,7 @@ import pytest
 from benchmarks.fuzz_replies import SHAPE
 from mootcourt.models.completion import read_completion
 from mootcourt.models.failures import Transient
+from mootcourt.models.truncation import looks_cut
 from mootcourt.models.wire import load_json
 from mootcourt.records import Field, Request, Shape
 
@@ -13,7 +14,8 @@ ANSWER = '{"reason": "x", "verdict": "bad"}'
 
 def read(content=ANSWER, prompt="Judge.", shape=SHAPE, choice=None, **rest):
     completion = {"choices": [{"message": {"content": content}, "finish_reason": "stop", **(choice or {})}], **rest}
-    return read_completion(completion, "server").reply_to(Request([{"role": "user", "content": prompt}], shape))
+    request, completion = Request([{"role": "user", "content": prompt}], shape), read_completion(completion, "server")
+    return completion.reply_to(request, was_cut=looks_cut(request, completion))
 
 
 def odds(*tokens, shape=SHAPE, thought=()):

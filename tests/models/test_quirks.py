@@ -8,7 +8,7 @@ import pytest
 
 from mootcourt import Court
 from mootcourt.errors import InputError, Stopped
-from tests.scripted_server import REASONING_MODEL, Fail, Quirks, Say, in_turn, prompt_of
+from tests.scripted_server import REASONING_MODEL, Fail, Hang, Quirks, Say, in_turn, prompt_of
 from tests.test_docs import BLOCK, ROOT, run_shell
 
 pytestmark = pytest.mark.usefixtures("no_backoff")
@@ -142,6 +142,33 @@ def test_a_prompt_of_a_contexts_size_fails_only_if_it_was_cut(server, context, l
     result = label(row(4 + 4 * ((2047 if labelled else 2100) - short)))
     assert result.moot_verdict.notna().all() == labelled
     assert len(server.requests) == 3
+
+
+def long_rows(sizes):
+    return [{"prompt": "Question", "response": "x" * 4 * tokens} for tokens in sizes]
+
+
+def test_a_slight_cut_at_any_size_of_context_fails_its_rows_and_no_other(server):
+    server.quirks = Quirks(context=3500, truncates=True)
+    labelled = label(long_rows([3400, 2500, 3000, 3600, 100, 2800]))
+    assert list(labelled.moot_verdict.isna()) == [True, False, False, True, False, False]
+    assert "read only 3,500 tokens" in labelled.moot_error[0]
+
+
+@pytest.mark.parametrize(("context", "most_tests"), [(None, 4), (3000, 1)])
+def test_a_server_that_cuts_nothing_gets_few_padded_prompts_and_they_are_billed(server, context, most_tests):
+    server.quirks = Quirks(context=context)
+    labelled = label(long_rows(range(2300, 2700 if context else 4300, 50)), concurrency=1)
+    assert labelled.moot_verdict.notna().all()
+    assert 0 < len(server.requests) - len(labelled) <= most_tests
+    answered = [body for body in server.requests if not context or len(prompt_of(body)) < 4 * context]
+    assert labelled.attrs["usage"]["input_tokens"] == pytest.approx(sum(len(prompt_of(b)) / 4 for b in answered), 0.01)
+
+
+def test_a_reply_is_kept_when_its_padded_prompt_gets_no_answer(server):
+    server.reply = in_turn(None, Hang())
+    assert label(long_rows([3000]), timeout=0.3).moot_verdict.notna().all()
+    assert len(server.requests) == 2
 
 
 def test_extra_headers_reach_their_own_server_only(server, monkeypatch):
