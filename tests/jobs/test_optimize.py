@@ -13,7 +13,7 @@ from mootcourt.data.splits import seal
 from mootcourt.errors import InputError, Stopped
 from mootcourt.records import Case
 from mootcourt.storage.inputs import run_parts
-from tests.scripted_server import Fail, prompt_of
+from tests.scripted_server import Fail, Quirks, prompt_of
 from tests.tuning_world import ANSWERS, START, gold_pairs, gold_rows, judge_of, role_of, sections, told, world
 
 LEARNT = [*START, "It has no smudge.", "It has no stain."]
@@ -83,6 +83,21 @@ def test_two_hundred_rows_take_at_most_400_calls_and_20_waits_however_much_is_le
     report = tune(court, gold_rows(200), ablate=["referee"])
     assert report["rounds"] == 3 and report["waits"] <= 20
     assert estimate["fewest"]["calls"] < 350 < len(server.requests) <= estimate["calls"] <= 400
+
+
+def test_an_estimate_counts_the_reasoning_of_stored_calls_and_names_what_it_cannot_price(court, server):
+    prices = {"input_price": 1, "output_price": 4}
+    before = tune(court, dry_run=True, **prices)["estimate"]
+    assert before["reasoning_unknown"] and not before["reasoning_tokens"]
+    server.quirks = Quirks(hidden_tokens=1000)
+    court.label(gold_rows(4), judge=START, method="single")
+    after = tune(court, dry_run=True, **prices)["estimate"]
+    assert not after["reasoning_unknown"] and after["reasoning_tokens"] == pytest.approx(
+        1000 * after["calls"], rel=0.05
+    )
+    assert after["cost"] == pytest.approx(before["cost"] + after["reasoning_tokens"] * 4e-6, rel=0.01)
+    mixed = tune(court, dry_run=True, role_model={"reflector": "gpt-5"})["estimate"]
+    assert mixed["cost"] is None and mixed["cost_at_least"] and mixed["unpriced"] and mixed["list_prices"]
 
 
 def test_no_rounds_drafts_from_every_unsealed_row_and_tests(court, server):

@@ -31,6 +31,7 @@ class Price:
     input_tokens: float = 0
     output_tokens: float = 0
     dollars: float = 0  # 0 without prices
+    reasoning_tokens: float = 0  # of the output tokens
 
     def __add__(self, other: "Price") -> "Price":
         return Price(*(mine + theirs for mine, theirs in zip(vars(self).values(), vars(other).values(), strict=True)))
@@ -49,16 +50,23 @@ class Sizes:
 
     @classmethod
     def of(
-        cls, spec: OptimizeSpec, models: Mapping[str, PinnedModel], rows: Sequence[Case]
+        cls,
+        spec: OptimizeSpec,
+        models: Mapping[str, PinnedModel],
+        rows: Sequence[Case],
+        reasoning: Mapping[str, float] | None = None,
     ) -> Callable[[int], "Sizes"]:
         """The sizes for any number of validation rows, given all the rows that are not sealed.
 
-        The prices are estimates, for a judge as long as it may become.
+        The prices are estimates, for a judge as long as it may become. `reasoning` is the tokens that each model
+        thinks for in a call, by its identity. A run leaves it out, since its path must not depend on other runs.
         """
 
         def call(role: str, read: float, written: float) -> Price:
-            tokens = Reply("", input_tokens=ceil(read), output_tokens=ceil(written))
-            return Price(1, read, written, models[spec.role_model.get(role, MAIN_MODEL)].cost(tokens) or 0)
+            model = models[spec.role_model.get(role, MAIN_MODEL)]
+            thought = (reasoning or {}).get(model.identity, 0)
+            tokens = Reply("", input_tokens=ceil(read), output_tokens=ceil(written + thought))
+            return Price(1, read, written + thought, model.cost(tokens) or 0, thought)
 
         room, whole_row = spec.context_tokens, fmean(map(size_of, rows)) / BYTES_PER_TOKEN
         judge, row = VERDICT_TOKENS[0] + TOKENS_PER_WORD * spec.max_words, min(whole_row, room / LEAST_ROWS)

@@ -85,12 +85,13 @@ class Waves:
             can_shrink = min(room, size) > SMALLEST_JOB
             beyond_it = not (needed or can_shrink) and _TOO_HARD.search(errors)
             if beyond_it or (results and not (can_shrink and _TOO_LONG.search(errors))):
+                if results and room < self.room[role]:
+                    self.run.notify(f"The {role} could not manage so many rows at once, so it is given fewer.")
                 self.room[role] = room
                 self.count(answers, waits)
                 return results
             if can_shrink and _TOO_HARD.search(errors):
                 room = min(room, size) // SHRINK
-                self.run.notify(f"The {role} could not manage so many rows at once, so it is given fewer.")
             else:
                 again = await self.stop(f"No reply of the {role} could be used (see --role-model). {asked[0].error}")
                 room, answers, waits = self.room[role], [], 0

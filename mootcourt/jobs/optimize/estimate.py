@@ -1,17 +1,42 @@
 """`moot optimize --dry-run`: the range of calls and cost, from the sizes that the search would have."""
 
 from collections.abc import Mapping
+from typing import TypedDict
 
 from mootcourt.agents.adversarial.sizes import Price, Sizes
-from mootcourt.readouts.optimize import Amounts, SearchEstimate
-from mootcourt.runtime.plan import PinnedModel, Plan
-from mootcourt.specs.optimize import OptimizeSpec
+from mootcourt.jobs.estimate import Estimate, Totals
+from mootcourt.records import Reply
+from mootcourt.runtime.plan import MAIN_MODEL, PinnedModel, Plan
+from mootcourt.specs.optimize import TUNING_ROLES, OptimizeSpec
+from mootcourt.storage.paid import cost_of, habits_of
+from mootcourt.storage.store import Store
 
 
-def estimate(plan: Plan[OptimizeSpec], models: Mapping[str, PinnedModel]) -> SearchEstimate:
+class SearchEstimate(TypedDict):
+    rows: int
+    splits: dict[str, int]
+    rounds: int
+    estimate: Estimate
+
+
+def estimate(store: Store, plan: Plan[OptimizeSpec], models: Mapping[str, PinnedModel]) -> SearchEstimate:
     """The fewest calls are those of a run that keeps its start, and finds nothing to learn in its first round."""
     spec, splits = plan.spec, {name: list(plan.inputs.get(name, ())) for name in ("train", "validation", "test")}
-    sizes = Sizes.of(spec, models, [*splits["train"], *splits["validation"]])(len(splits["validation"]))
+    used = {models[spec.role_model.get(role, MAIN_MODEL)] for role in ("judge", *TUNING_ROLES)}
+    habits = {model.identity: habits_of(store, model.name, model.identity) for model in used}
+    reasoning = {identity: each.reasoning_tokens for identity, each in habits.items() if each}
+    unpriced = [model.name for model in used if model.cost(Reply("")) is None]
+
+    def totals(price: Price) -> Totals:
+        return {
+            "calls": price.calls,
+            "input_tokens": round(price.input_tokens),
+            "output_tokens": round(price.output_tokens),
+            "reasoning_tokens": round(price.reasoning_tokens),
+            **cost_of(len(used), price.dollars, len(unpriced)),
+        }
+
+    sizes = Sizes.of(spec, models, [*splits["train"], *splits["validation"]], reasoning)(len(splits["validation"]))
     one_pass, rival = sizes.verdict * len(splits["test"]), "incumbent" in plan.prompts
     rounds = spec.rounds
     while rounds > 1 and sizes.spare_verdicts(sizes.search(rounds) + one_pass * 2, spec.max_calls, spec.max_cost) < 0:
@@ -22,10 +47,11 @@ def estimate(plan: Plan[OptimizeSpec], models: Mapping[str, PinnedModel]) -> Sea
         "rows": sum(map(len, splits.values())),
         "splits": {name: len(rows) for name, rows in splits.items()},
         "rounds": rounds,
-        "estimate": {**_amounts(most), "fewest": _amounts(fewest)},
+        "estimate": {
+            **totals(most),
+            "fewest": totals(fewest),
+            "list_prices": any(model.list_priced for model in used),
+            "reasoning_unknown": sorted({model.name for model in used if model.identity not in reasoning}),
+            "unpriced": sorted(set(unpriced)),
+        },
     }
-
-
-def _amounts(price: Price) -> Amounts:
-    tokens = round(price.input_tokens), round(price.output_tokens)
-    return {"calls": price.calls, "input_tokens": tokens[0], "output_tokens": tokens[1], "cost": price.dollars or None}

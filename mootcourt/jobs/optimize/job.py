@@ -35,7 +35,7 @@ async def perform(workspace: Workspace, data: Source, spec: OptimizeSpec) -> Rep
     pinned, _ = workspace.connect_all(Plan("optimize", spec))  # the plan needs their prices
     plan = await asyncio.to_thread(plan_optimizing, workspace, data, spec, pinned)
     if spec.dry_run:
-        return Report(estimate(plan, pinned))
+        return Report(await asyncio.to_thread(estimate, workspace.store, plan, pinned))
     plan = await asyncio.to_thread(with_history, workspace.store, plan)
     async with workspace.start(plan) as run:
         found = await execute(run)
