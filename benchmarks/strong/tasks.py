@@ -1,6 +1,6 @@
 """Draw each task's rows from the public data: gold to learn from, and others that share no context or prompt with them.
 
-python -m benchmarks.strong.tasks DATA WORK
+python -m benchmarks.strong.tasks DATA WORK [SEED]
 
 `trial` rows are for trying designs. `heldout` rows are judged once for each final prompt.
 """
@@ -71,13 +71,13 @@ def every_task(data):
     }
 
 
-def main(data, work):
+def main(data, work, seed=0):
     work.mkdir(parents=True, exist_ok=True)
     for task, (rows, sizes) in every_task(data).items():
         by_source = {}
         for row in rows:
             by_source.setdefault(row.get("context") or row["prompt"], []).append(row)
-        groups = random.Random(0).sample(list(by_source.values()), len(by_source))
+        groups = random.Random(seed).sample(list(by_source.values()), len(by_source))
         for part, size in sizes.items():
             drawn = []
             while groups and len(drawn) < size:
@@ -87,4 +87,4 @@ def main(data, work):
 
 
 if __name__ == "__main__":
-    main(*map(Path, sys.argv[1:]))
+    main(Path(sys.argv[1]), Path(sys.argv[2]), *map(int, sys.argv[3:]))
