@@ -103,7 +103,8 @@ def _labelled(
         raise InputError(f"{file.name} has no gold for {names}. Without labels, `moot draft` can write a judge.")
     if not gold:
         _refuse_unread_labels(file, spec)
-        workspace.notify(f"{file.name} has no labels, so every response is taken for a good one.")
+        hint = " If a column holds labels, add --column label=NAME." if file.layout.unused() else ""
+        workspace.notify(f"{file.name} has no labels, so every response is taken for a good one.{hint}")
         gold = [replace(case, label=GOOD) for case in cases]
     elif len(gold) < len(cases):
         workspace.notify(f"Leaving out {len(cases) - len(gold):,} rows that have no label.")

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from mootcourt.agents.adversarial.comparison import Comparison
-from mootcourt.formats import p_value, points
+from mootcourt.formats import counted, p_value, points
 from mootcourt.records import Case
 from mootcourt.stats.intervals import cluster_codes, cluster_of
 from mootcourt.stats.paired import SIGNIFICANT, mcnemar, share_difference
@@ -46,7 +46,7 @@ def sealed_test(both: Comparison, is_fair_sample: bool) -> SealedTest:
 def conclusion(test: SealedTest, changed: bool) -> str:
     if not changed:
         return "No significant gain: no draft or rewrite was accepted."
-    rows = f"{test.fixed:,} rows fixed and {test.broken:,} broken"
+    rows = f"{counted(test.fixed, 'row')} fixed and {test.broken:,} broken"
     if test.best.accuracy is None:
         return f"No significant gain can be shown on these rows: {rows}."
     figures = f"{points(test.gain, test.gain_interval, ' points')[:-1]}; {rows}; {p_value(test.p_value)})"
@@ -76,14 +76,14 @@ def limits(test: SealedTest, both: Comparison, asked: int, is_fair_sample: bool)
     if absent := both.grading.absent_classes(cases):
         found.append(f"No test row is {' or '.join(absent)}, so the test says nothing of finding such rows.")
     if test.rows < asked:
-        found.append(f"{asked - test.rows:,} test rows failed, and are left out of the test.")
+        found.append(f"The test leaves out {counted(asked - test.rows, 'row')} that failed.")
     return found
 
 
 def objection(test: SealedTest, old: str) -> str | None:
     """Why the name must go on meaning the old version. Any lead of its own is enough, significant or not."""
     if test.gain < 0:
-        return f"the sealed test favours {old}, by {test.broken:,} rows to {test.fixed:,}"
+        return f"the sealed test favours {old}, by {counted(test.broken, 'row')} to {test.fixed:,}"
     return f"the sealed test shows a loss on {' and '.join(test.worse_on)}" if test.worse_on else None
 
 
