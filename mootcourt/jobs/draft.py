@@ -10,13 +10,15 @@ from mootcourt.agents.adversarial.grading import Grading
 from mootcourt.agents.adversarial.log import cited_rows, keep_version, with_learnt
 from mootcourt.agents.adversarial.reading import Row
 from mootcourt.agents.adversarial.reflector import Reflector
-from mootcourt.agents.adversarial.survey import survey
+from mootcourt.agents.adversarial.survey import Survey, survey
 from mootcourt.agents.adversarial.waves import Waves
 from mootcourt.data.cases import load_cases
 from mootcourt.data.needs import TEXTS, needs_to_read
 from mootcourt.data.splits import is_sealed
 from mootcourt.errors import InputError
+from mootcourt.jobs.estimate import estimate_calls
 from mootcourt.jobs.judging.plan import NamedCases
+from mootcourt.jobs.judging.run_rows import rows_of_run
 from mootcourt.jobs.report import Report
 from mootcourt.records import Case, PromptVersion, content_hash
 from mootcourt.runtime.plan import Plan
@@ -33,6 +35,8 @@ POOL = 20  # times the sample: the rows from which a varied one is picked
 
 async def perform(workspace: Workspace, data: Source, spec: DraftSpec) -> Report:
     plan = await asyncio.to_thread(_prepare, workspace, data, spec)
+    if spec.dry_run:
+        return Report(await estimate_calls(workspace, plan, _read_sample))
     async with workspace.start(plan) as run:
         current = await asyncio.to_thread(find_current, run.store, spec.name)
         found = await execute(run)
@@ -46,13 +50,7 @@ async def perform(workspace: Workspace, data: Source, spec: DraftSpec) -> Report
 
 async def execute(run: Run[DraftSpec]) -> FirstDraft:
     spec, sample, reviewed = run.spec, list(run.plan.inputs["data"]), list(run.plan.inputs.get("train", ()))
-    shared = [text for text in TEXTS if all(getattr(case, text) is not None for case in sample)]
-    blank = PromptVersion(spec.name, spec.purpose, "Does the response pass?", needs=(*shared, *needs_to_read(sample)))
-    grading, reflector = (
-        Grading.of(blank, sample),
-        Reflector(Waves(run, spec.context_tokens), spec.max_words, spec.max_rules),
-    )
-    found = await survey(reflector, blank, *([Row.of(grading, case) for case in cases] for cases in (sample, reviewed)))
+    found = await _read_sample(run)
     reason = f"drafted from {found.rows:,} rows, and not yet measured"
     origin = {"reason": reason, "purpose": spec.purpose, "cited": cited_rows(found.draft)}
     learnt = [case for case in (*sample, *reviewed) if case.label or case.note]
@@ -69,11 +67,20 @@ async def execute(run: Run[DraftSpec]) -> FirstDraft:
     )
 
 
+async def _read_sample(run: Run[DraftSpec]) -> Survey:
+    spec, sample, reviewed = run.spec, list(run.plan.inputs["data"]), run.plan.inputs.get("train", ())
+    shared = [text for text in TEXTS if all(getattr(case, text) is not None for case in sample)]
+    blank = PromptVersion(spec.name, spec.purpose, "Does the response pass?", needs=(*shared, *needs_to_read(sample)))
+    reflector = Reflector(Waves(run, spec.context_tokens), spec.max_words, spec.max_rules)
+    grading = Grading.of(blank, sample)
+    return await survey(reflector, blank, *([Row.of(grading, case) for case in cases] for cases in (sample, reviewed)))
+
+
 def _prepare(workspace: Workspace, data: Source, spec: DraftSpec) -> Plan[DraftSpec]:
     current = find_current(workspace.store, check_name(spec.name))
     if current and current.kind != "judge":
         raise InputError(f"{current.ref} is a {current.kind}. Pass another --name.")
-    file = load_cases(data, spec)
+    file = load_cases(rows_of_run(workspace.store, data) or data, spec)
     if columns := file.layout.describe():
         workspace.notify(columns)
     reviews = apply_reviews(workspace.store, file, spec.name, spec.reviews_of)

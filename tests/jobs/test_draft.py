@@ -59,3 +59,9 @@ def test_a_reply_that_cannot_be_read_stores_nothing(moot, server):
     server.reply = "Hmm."
     moot(*COMMAND, status=1)
     assert moot("prompts", "list", "--json") == []
+
+
+def test_a_dry_run_shows_the_prompt_and_neither_calls_nor_stores(moot, server):
+    shown = moot(*COMMAND, "--dry-run", "--json")
+    assert shown["estimate"]["calls"] == 1 and ROWS[0]["response"] in shown["prompts"][0]["messages"][1]["content"]
+    assert not server.requests and moot("prompts", "list", "--json") == moot("runs", "list", "--json") == []

@@ -100,6 +100,13 @@ def test_an_estimate_counts_the_reasoning_of_stored_calls_and_names_what_it_cann
     assert mixed["cost"] is None and mixed["cost_at_least"] and mixed["unpriced"] and mixed["list_prices"]
 
 
+def test_a_runs_rows_are_tuned_on_with_their_reviews(court):
+    rows = gold_rows()
+    served = court.label([row | {"label": None} for row in rows], judge=START, method="single").attrs["run"]
+    court.reviews.import_([row | {"review": row["label"]} for row in rows], reviewer="tester", random=True)
+    assert tune(court, served, reviews=True, rounds=0)["accuracy"] == 1
+
+
 def test_no_rounds_drafts_from_every_unsealed_row_and_tests(court, server):
     report = tune(court, rounds=0)
     assert court.prompts.show("cloth")["rules"] == LEARNT

@@ -14,6 +14,7 @@ from mootcourt.data.splits import TEXTS, apart_from, hold_out, split_key
 from mootcourt.errors import InputError
 from mootcourt.formats import counted
 from mootcourt.jobs.judging.plan import NamedCases, plan_judging
+from mootcourt.jobs.judging.run_rows import rows_of_run
 from mootcourt.jobs.optimize.gold import GoldRows, gold_rows
 from mootcourt.jobs.optimize.sealed_test import LEAST_WINS
 from mootcourt.jobs.optimize.start import choose_start
@@ -36,7 +37,7 @@ def plan_optimizing(
     workspace: Workspace, data: Source, spec: OptimizeSpec, models: Mapping[str, PinnedModel]
 ) -> Plan[OptimizeSpec]:
     current = find_current(workspace.store, check_name(spec.name))
-    table = open_table(data, spec, scope_known=False)
+    table = open_table(rows_of_run(workspace.store, data) or data, spec, scope_known=False)
     start, templates = choose_start(workspace, table.first(spec.limit), spec, current)
     group_by = None if spec.split_by in TEXTS else spec.split_by
     file = load_cases(table, spec, needs=start.needs, group_by=group_by, scale=scale_of(start))

@@ -47,7 +47,8 @@ def with_history(store: Store, plan: Plan[OptimizeSpec]) -> Plan[OptimizeSpec]:
     spec, start = plan.spec, plan.prompts["judge"]
     current = find_current(store, spec.name)
     chosen = bool("judge" in spec.model_fields_set or current or spec.name in BUILTIN_JUDGES)
-    origin = {"reason": f"started from '{start.ref}'", **({} if chosen else {"by_default": True})}
+    source = f"'{start.ref}'" if chosen or start.rules else "no rules"
+    origin = {"reason": f"started from {source}", **({} if chosen else {"by_default": True})}
     first = add_version(store, replace(start, name=spec.name), origin, parent=start.ref if start.number else None)
     # The name keeps its meaning until the run ends, so that the same command finds the same start and resumes.
     set_alias(store, current or first, BEST)
