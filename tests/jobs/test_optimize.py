@@ -300,8 +300,17 @@ def test_a_short_context_gets_a_smaller_job(court, server):
     answer = world()
     too_long = Fail(400, "This model's maximum context length is 2048 tokens", "context_length_exceeded")
     server.reply = lambda body: too_long if len(prompt_of(body)) > 8000 else answer(body)
-    rows = [row | {"context": "Cloth is woven. " * 100} for row in gold_rows()]
+    rows = [row | {"context": f"{row['prompt']} Cloth is woven. " * 50} for row in gold_rows()]
     assert tune(court, rows, rounds=2)["accuracy"] == 1
+
+
+def test_a_long_text_that_rows_share_is_shown_to_each_writer_once_and_to_the_judge_whole(court, server):
+    policy = " ".join(f"Clause {number} applies." for number in range(100))
+    assert (
+        tune(court, [row | {"context": policy} for row in gold_rows()], rounds=1, context_tokens=8000)["accuracy"] == 1
+    )
+    assert [asked.count(policy) for asked in told(server, "reflector")] == [1]
+    assert all(policy in asked for role in ("generator", "checker", "judge") for asked in told(server, role))
 
 
 def test_a_generator_that_writes_nothing_readable_leaves_the_holes_unmeasured(court, server):

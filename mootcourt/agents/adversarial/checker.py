@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from mootcourt.agents.adversarial.grading import CLEARLY_WRONG, Grading, with_gold
-from mootcourt.agents.adversarial.reading import Row, each_label_in_turn, shards, shown, size_of
+from mootcourt.agents.adversarial.reading import Row, each_label_in_turn, shards, shown, size_shown
 from mootcourt.agents.adversarial.waves import Task, Waves
 from mootcourt.agents.role import Asker
 from mootcourt.records import Answer, Field, PromptVersion, Shape, content_hash
@@ -35,7 +35,7 @@ async def check(
                 "cases": list(cases),
                 "several": len(grading.questions) > 1,
             }
-            size = sum(size_of(row.case) for row in (*examples, *rows))
+            size = size_shown([*examples, *rows], room // 2)
             shape, read = _shape(grading, len(batch), len(examples)), partial(_read, grading, batch, examples)
             found.append(Task(Asker(waves.run, judge), shape, values, size, read))
         return found

@@ -6,7 +6,7 @@ from functools import partial
 from typing import NamedTuple
 
 from mootcourt.agents.adversarial.grading import Grading
-from mootcourt.agents.adversarial.reading import Row, each_label_in_turn, shards, shown, size_of
+from mootcourt.agents.adversarial.reading import Row, each_label_in_turn, shards, shown, size_shown
 from mootcourt.agents.adversarial.waves import Task, Waves
 from mootcourt.agents.role import Asker
 from mootcourt.data.leaks import fingerprint
@@ -67,7 +67,7 @@ async def generate(
             Asker(waves.run, judge, f"round {round_}", TEMPERATURE),
             _shape(grading, len(fitting), wanted, revises=kind == OVERRATED and bool(tried)),
             values,
-            sum(size_of(row.case) for row in fitting),
+            size_shown(fitting, room),
             partial(_read, grading, fitting, blank, wanted),
         )
 

@@ -15,6 +15,8 @@ from mootcourt.storage.optimization import Excerpt
 BYTES_PER_TOKEN = 3.5  # a little under the usual four, so that a reading which should fit does
 LEAST_ROWS = 4  # a longer row than this many would allow is shortened
 SHORTEST_CUT = 200  # characters; names and labels are shorter, and so stay whole
+LONG_TEXT = 1000  # characters; a longer one that several rows share, such as a system prompt, is shown once
+AS_BEFORE = "[... as in an earlier row ...]"
 LONGEST_EXCERPT, NAME_LENGTH = 2000, 40
 
 T = TypeVar("T")
@@ -65,7 +67,7 @@ def size_of(case: Case) -> int:
     return len(orjson.dumps(case))
 
 
-def shortened(case: Case, room: int) -> Case:
+def _shortened(case: Case, room: int) -> Case:
     """The case, with the middle of its longest texts left out if it would crowd out other rows."""
     longest = most = room // LEAST_ROWS
     short = case
@@ -76,21 +78,53 @@ def shortened(case: Case, room: int) -> Case:
 
 
 def shards(rows: Iterable[Row], room: int) -> list[list[Row]]:
-    """The rows in their order, in lists that each fit in `room` bytes when shortened."""
+    """The rows in their order, in lists that each fit in `room` bytes as they are `shown`."""
+
+    def size_after(seen: set[str], row: Row) -> int:
+        return size_of(_shortened(_without_repeats(row.case, seen), room)) + len(row.reason.encode())
+
     filled: list[list[Row]] = [[]]
-    used = 0
+    used, seen = 0, set[str]()
     for row in rows:
-        size = size_of(shortened(row.case, room)) + len(row.reason.encode())
+        size = size_after(seen, row)
         if filled[-1] and used + size > room:
             filled.append([])
-            used = 0
+            used, seen = 0, set()
+            size = size_after(seen, row)
         filled[-1].append(row)
         used += size
     return filled
 
 
 def shown(rows: Iterable[Row], room: int) -> list[Row]:
-    return [replace(row, case=shortened(row.case, room)) for row in rows]
+    seen = set[str]()
+    return [replace(row, case=_shortened(_without_repeats(row.case, seen), room)) for row in rows]
+
+
+def size_shown(rows: Iterable[Row], room: int) -> int:
+    return sum(size_of(row.case) for row in shown(rows, room))
+
+
+def _without_repeats(case: Case, seen: set[str]) -> Case:
+    """The case, without the long texts and the tools that are in `seen`. Its others are added to that."""
+
+    def is_repeat(text: str) -> bool:
+        known = text in seen
+        seen.add(text)
+        return known
+
+    def once(text: str) -> str:
+        return f"{text[:SHORTEST_CUT]} {AS_BEFORE}" if len(text) > LONG_TEXT and is_repeat(text) else text
+
+    turns = case.prompt
+    return replace(
+        case,
+        prompt=once(turns) if isinstance(turns, str) else [turn | {"content": once(turn["content"])} for turn in turns],
+        context=case.context and once(case.context),
+        tools=[
+            tool | {"description": AS_BEFORE, "parameters": ""} if is_repeat(str(tool)) else tool for tool in case.tools
+        ],
+    )
 
 
 def each_label_in_turn(rows: Iterable[Row]) -> list[Row]:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from mootcourt.agents.adversarial.reading import Row, each_label_in_turn, shards, shown, size_of
+from mootcourt.agents.adversarial.reading import Row, each_label_in_turn, shards, shown, size_shown
 from mootcourt.agents.adversarial.waves import Task, Waves
 from mootcourt.agents.role import Asker
 from mootcourt.prompts.wording import described, descriptions, word_count
@@ -99,7 +99,7 @@ class Reflector:
             "angle": angle,
             "words": int(AIM * self.max_words),
         }
-        size = sum(size_of(row.case) for row in (*numbered, *broken))
+        size = size_shown([*numbered, *broken], room)
         shape = Shape("judge", (_ANALYSIS, *self.judge_fields(brief.judge), _EXAMPLES, _DOUBTFUL))
         return Task(
             Asker(self.waves.run, brief.judge, draw), shape, values, size, partial(read_draft, brief.judge, numbered)
@@ -175,7 +175,8 @@ _ANALYSIS = Field(
 _EXAMPLES = Field(
     "examples",
     "list",
-    'Usually empty. Rows, as in "Row 5", for the judge to see whole, where no rule could say as much in as few words.',
+    'Usually empty. Rows, as in "Row 5", for the judge to see whole, where no rule could say as much in as few words. '
+    "Their words count.",
     most=MOST_EXAMPLES,
 )
 _DOUBTFUL = Field(
@@ -239,11 +240,11 @@ def _first_named(answer: Answer, name: str, rows: Sequence[Row]) -> dict[str, Ro
 
 def _fitted(brief: Brief, room: int) -> Brief:
     """Where not everything fits, mistakes and holes come first, and then rows of every label."""
-    if sum(size_of(row.case) for row in (*brief.rows, *brief.attacks)) <= room:
+    if size_shown(brief.rows, room) + size_shown(brief.attacks, room) <= room:
         return brief
     mistakes = shards([row for row in brief.rows if row.mistake], room // 2)[0]
     attacks = shards(brief.attacks, room // 4)[0]
-    used = sum(size_of(row.case) for row in shown([*mistakes, *attacks], room))
+    used = size_shown(mistakes, room) + size_shown(attacks, room)
     others = shards(each_label_in_turn(row for row in brief.rows if not row.mistake), max(room // 4, room - used))[0]
     rejections = [replace(each, broke=each.broke[:1]) for each in brief.rejections[-1:]]
     notes = brief.notes[: max(1, room // 6000)]

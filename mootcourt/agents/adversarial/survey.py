@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
-from mootcourt.agents.adversarial.reading import Row, shards, shown, size_of
+from mootcourt.agents.adversarial.reading import Row, shards, shown, size_shown
 from mootcourt.agents.adversarial.reflector import AIM, Draft, Reflector, read_draft, rows_named
 from mootcourt.agents.adversarial.waves import Task
 from mootcourt.agents.role import Asker
@@ -39,11 +39,12 @@ async def survey(reflector: Reflector, blank: PromptVersion, sample: Sequence[Ro
 
     def tasks(room: int) -> list[Task[Survey]]:
         noted = shards(reviewed, room // 2)[0]
-        drawn = shards(sample, room - sum(size_of(row.case) for row in shown(noted, room // 2)))[0]
-        rows = [*shown(drawn, room), *shown((row for row in noted if row not in drawn), room // 2)]
+        drawn = shards(sample, room - size_shown(noted, room // 2))[0]
+        others = [row for row in noted if row not in drawn]
+        rows = [*drawn, *others]
         shape = Shape("first_judge", (_KINDS, *reflector.judge_fields(blank)))
-        values = {"rows": rows, "words": int(AIM * reflector.max_words)}
-        size, read = sum(size_of(row.case) for row in rows), partial(_read, blank, rows, len(drawn))
+        values = {"rows": [*shown(drawn, room), *shown(others, room // 2)], "words": int(AIM * reflector.max_words)}
+        size, read = size_shown(rows, room), partial(_read, blank, rows, len(drawn))
         return [Task(Asker(reflector.waves.run, blank), shape, values, size, read, template="survey")]
 
     (found,) = await reflector.waves.write("reflector", tasks, needed=True)
