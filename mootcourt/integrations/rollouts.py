@@ -10,14 +10,14 @@ from typing import TypeVar, cast
 from mootcourt.court import Court
 from mootcourt.data.cells import is_blank, text_of
 from mootcourt.data.limits import RowProblem
-from mootcourt.data.messages import turns_of
+from mootcourt.data.messages import tools_of, turns_of
 from mootcourt.data.names import RANKS, name_key
 from mootcourt.data.needs import needed_columns
 from mootcourt.data.turns import passages_of, reply_text, simplest
 from mootcourt.errors import InputError
 from mootcourt.jobs.rank.group import check_group
 from mootcourt.jobs.rank.live import LiveRewards, live_rewards
-from mootcourt.records import Group, Tool
+from mootcourt.records import Group
 from mootcourt.runtime.connections import Named
 from mootcourt.specs.columns import FileSpec
 from mootcourt.specs.rank import TrainerRewardSpec
@@ -32,19 +32,19 @@ def group_of(
     context: object = None,
     reference: object = None,
     extra: Mapping[str, object] | None = None,
-    tools: Sequence[Tool] = (),
+    tools: object = None,
 ) -> Group:
-    """The prompt and each completion may be text or a list of messages."""
+    """The prompt and each completion may be text or a list of messages. `tools` are definitions, in any API's form."""
     try:
-        turns = turns_of(prompt.tolist() if hasattr(prompt, "tolist") else prompt)
+        turns = turns_of(_unpacked(prompt))
         return Group(
             name,
             simplest(turns) if turns else text_of(prompt),
             list(map(_reply_text, completions)),
-            context=passages_of(context),
-            reference=passages_of(reference),
+            context=passages_of(_unpacked(context)),
+            reference=passages_of(_unpacked(reference)),
             extra={column: text_of(value) for column, value in (extra or {}).items() if not is_blank(value)},
-            tools=list(tools),
+            tools=tools_of(_unpacked(tools)),
         )
     except RowProblem as problem:
         raise InputError(f"Group {name}: {problem}.") from None
@@ -67,6 +67,11 @@ def shown_columns(columns: Mapping[str, T], rewards: LiveRewards) -> dict[str, T
     if absent := [name for name in wanted if name not in columns]:
         raise InputError(f"{rewards.judge.ref} is to be shown the column '{absent[0]}', and the dataset has none.")
     return {name: columns[name] for name in wanted}
+
+
+def _unpacked(value: object) -> object:
+    """verl holds a list as a NumPy array."""
+    return value.tolist() if hasattr(value, "tolist") else value
 
 
 def _reply_text(completion: object) -> str:
