@@ -94,7 +94,7 @@ class JudgedRows:
     @cached_property
     def reviewed(self) -> dict[int, RowReviews]:
         """By position."""
-        return reviews_by_position(self.store, self.stored.dataset, self.related_judges)
+        return reviews_by_position(self.stored, self.related_judges)
 
     @cached_property
     def lists(self) -> dict[str, list[int]]:

@@ -9,15 +9,15 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import reduce
+from functools import lru_cache, reduce
 from typing import Literal
 
 from sqlalchemy import ColumnElement, delete, select, true, update
 
 from mootcourt.errors import InputError
 from mootcourt.records import Case, Rows
-from mootcourt.storage.inputs import PAGE, case_hash
-from mootcourt.storage.released_turns import as_read_today
+from mootcourt.storage.inputs import PAGE, StoredRows, case_hash, run_parts
+from mootcourt.storage.released_turns import rows_reviewed
 from mootcourt.storage.store import Store
 from mootcourt.storage.tables import inputs, parts, reviews, versions
 
@@ -111,14 +111,12 @@ def read_reviews(
 
 
 def reviews_of_run(store: Store, run_id: str) -> list[Review]:
-    """Those of its rows that serve its judges, in whichever run they were given."""
-    held = store.read(select(parts.c.dataset, parts.c.judge).where(parts.c.run_id == run_id))
-    judges = related_judges(store, *(part.judge.partition("@")[0] for part in held if part.judge)) or {ANY_JUDGE}
-    in_run = select(inputs.c.position).where(
-        inputs.c.case_hash == reviews.c.case_hash, inputs.c.dataset.in_({part.dataset for part in held})
-    )
-    hashes = store.read(select(reviews.c.case_hash).where(in_run.exists()).distinct())
-    return read_reviews(store, judges, [hashed for (hashed,) in hashes])
+    """Those of its rows that serve its judges, in whichever run they were given. Oldest first."""
+    named = store.read(select(parts.c.judge).where(parts.c.run_id == run_id, parts.c.judge.is_not(None)))
+    judges = related_judges(store, *(part.judge.partition("@")[0] for part in named)) or {ANY_JUDGE}
+    datasets = {rows.dataset: rows for rows in run_parts(store, run_id).values() if rows.record == "Case"}
+    found = {_key(review): review for rows in datasets.values() for review in _reviews_of_rows(rows, judges)[1]}
+    return sorted(found.values(), key=lambda review: (review.updated, case_hash(review.case)))
 
 
 def for_judges(judges: Collection[str] | None) -> ColumnElement[bool]:
@@ -198,13 +196,21 @@ def by_row(found: Iterable[Review]) -> dict[str, RowReviews]:
     }
 
 
-def reviews_by_position(store: Store, dataset: str, judges: Collection[str]) -> dict[int, RowReviews]:
+def reviews_by_position(rows: StoredRows, judges: Collection[str]) -> dict[int, RowReviews]:
+    hashes, found = _reviews_of_rows(rows, judges)
+    of_text = by_row(found)
+    return {position: of_text[hashed] for position, hashed in hashes.items() if hashed in of_text}
+
+
+def _reviews_of_rows(rows: StoredRows, judges: Collection[str]) -> tuple[dict[int, str], list[Review]]:
+    """The hash of each reviewed row by its position, and their reviews."""
     # Asked this way round, the database goes through the few reviews and not through the many rows.
     reviewed = inputs.c.case_hash.in_(select(reviews.c.case_hash).where(for_judges(judges)))
-    held = store.read(select(inputs.c.dataset, inputs.c.position, inputs.c.case_hash).where(reviewed))
-    places = {position: hashed for name, position, hashed in held if name == dataset}
-    rows = by_row(read_reviews(store, judges, list(set(places.values()))))
-    return {position: rows[hashed] for position, hashed in places.items() if hashed in rows}
+    held = rows.store.read(select(inputs.c.dataset, inputs.c.position, inputs.c.case_hash).where(reviewed))
+    hashes = {position: hashed for dataset, position, hashed in held if dataset == rows.dataset}
+    found = read_reviews(rows.store, judges, list(set(hashes.values())))
+    reread = _reread_rows(rows)
+    return hashes | {at: case_hash(case) for at, case, _ in reread}, [*_carried_over(rows.store, reread), *found]
 
 
 class ReviewedCases:
@@ -244,18 +250,30 @@ class ReviewedCases:
 
 def apply_reviews(store: Store, cases: Rows, *judges: str | None) -> ReviewedCases:
     """`judges` are the names of those that the job is about."""
-    found = read_reviews(store, related_judges(store, *judges))
-    return ReviewedCases(cases, by_row([*_carried_over(found, cases), *found]))
+    carried = _carried_over(store, list(rows_reviewed(_of_first_release(store), cases)))
+    return ReviewedCases(cases, by_row([*carried, *read_reviews(store, related_judges(store, *judges))]))
 
 
-def _carried_over(found: Iterable[Review], cases: Rows) -> Iterator[Review]:
-    """A row with tools now reads differently than in format 0002, whose reviews still belong to it."""
-    unnamed = (review for review in found if (review.reviewer, review.judge) == (UNNAMED, ANY_JUDGE))
-    earlier = {case_hash(as_read_today(review.case)): review for review in unnamed}
-    for case in cases if earlier else ():
-        review = earlier.get(case_hash(replace(case, tools=[])))
-        if review and case_hash(review.case) != case_hash(case):
-            yield replace(review, case=with_answers(case, review.answers, review.case.note))
+def _of_first_release(store: Store) -> list[Case]:
+    unnamed = select(reviews.c.body).where(reviews.c.judge == ANY_JUDGE, reviews.c.reviewer == UNNAMED)
+    return [Case(**body) for (body,) in store.read(unnamed)]
+
+
+@lru_cache(16)
+def _reread_rows(rows: StoredRows) -> list[tuple[int, Case, str]]:
+    """Kept, since it goes through every row, and neither they nor the first release's reviews can grow."""
+    return list(rows_reviewed(_of_first_release(rows.store), rows))
+
+
+def _carried_over(store: Store, reread: Sequence[tuple[int, Case, str]]) -> list[Review]:
+    """The first release's reviews of rows that now read differently, as reviews of those rows."""
+    found = read_reviews(store, [ANY_JUDGE], [hashed for _, _, hashed in reread])
+    earlier = {case_hash(review.case): review for review in found if review.reviewer == UNNAMED}
+    return [
+        replace(review, case=with_answers(case, review.answers, review.case.note))
+        for _, case, hashed in reread
+        if (review := earlier.get(hashed))
+    ]
 
 
 def require_reviews(store: Store, cases: Rows, source: str, *judges: str | None) -> ReviewedCases:

@@ -11,7 +11,15 @@ from mootcourt.data.cases import load_cases
 from mootcourt.records import Case, PromptVersion
 from mootcourt.specs.columns import ColumnSpec
 from mootcourt.storage.history import add_version
-from mootcourt.storage.reviews import Review, apply_reviews, delete_review, read_reviews, save_reviews
+from mootcourt.storage.inputs import run_parts
+from mootcourt.storage.reviews import (
+    Review,
+    apply_reviews,
+    delete_review,
+    read_reviews,
+    reviews_by_position,
+    save_reviews,
+)
 from mootcourt.storage.store import Store
 from tests.reviews import save_review
 
@@ -127,18 +135,59 @@ def test_the_first_releases_reviews_migrate_whole(store, court):
     assert apply_reviews(store, [Case(**json.loads(body))], "any judge").reviewed == 1
 
 
-def test_a_review_of_format_0002_follows_its_row_with_tool_calls(court):
-    calls = [{"id": "c0", "type": "function", "function": {"name": "get_order", "arguments": '{"id": 41}'}}]
-    asked, result = {"role": "user", "content": "Refund 41."}, {"role": "tool", "content": "delivered"}
-    called = {"role": "assistant", "content": "Looking.", "tool_calls": calls}
-    tools = [{"type": "function", "function": {"name": "get_order", "parameters": {}}}]
-    rows = [
-        {"messages": [asked, called, result | {"tool_call_id": "c0"}, {"role": "assistant", "content": "Done."}]},
-        {"messages": [asked, called], "tools": tools},
-    ]
-    as_text = "Looking.\n" + json.dumps(calls, separators=(",", ":"))
-    store = court.aio.workspace.store
-    save_review(store, "", Case([asked, {"role": "assistant", "content": as_text}, result], "Done."), "good")
-    save_review(store, "", Case("Refund 41.", as_text), "bad", "Too slow.")
-    reviewed = apply_reviews(store, load_cases(rows, ColumnSpec()), "helpfulness")
-    assert [(case.label, case.note) for case in reviewed] == [("good", None), ("bad", "Too slow.")]
+def said(role, content, **more):
+    return {"role": role, "content": content, **more}
+
+
+def flat(*parts):
+    """As the first release wrote a turn's parts."""
+    return "\n".join(part if isinstance(part, str) else json.dumps(part, separators=(",", ":")) for part in parts)
+
+
+ASKED, DONE = said("user", "Weather?"), said("assistant", "Done.")
+CALLS = [{"id": city, "type": "function", "function": {"name": "weather", "arguments": city}} for city in "ab"]
+CALLED, CALLED_FLAT = said("assistant", "Looking.", tool_calls=CALLS), said("assistant", flat("Looking.", CALLS))
+USE, RESULT = {"type": "tool_use", "id": "a", "name": "f", "input": {}}, {"type": "tool_result", "tool_use_id": "a"}
+
+
+def answered(*results):
+    return [ASKED, CALLED, *(said("tool", text, tool_call_id=call) for call, text in results), DONE]
+
+
+OUT_OF_ORDER = {"messages": answered(("b", "30"), ("a", "5"))}
+AS_RELEASED = Case([ASKED, CALLED_FLAT, said("tool", "30"), said("tool", "5")], "Done.")
+
+
+@pytest.mark.parametrize(
+    ("row", "released"),
+    [
+        (OUT_OF_ORDER, AS_RELEASED),
+        ({"messages": [ASKED, CALLED], "tools": [{"name": "weather"}]}, Case("Weather?", CALLED_FLAT["content"])),
+        (
+            {"messages": [ASKED, said("assistant", [USE]), said("user", [RESULT | {"is_error": True}]), DONE]},
+            Case([ASKED, said("assistant", flat(USE)), said("user", flat(RESULT | {"is_error": True}))], "Done."),
+        ),
+        (
+            {"chosen": answered(("b", "30")), "rejected": [ASKED, DONE]},
+            Case("Weather?", f"{CALLED_FLAT['content']}\n\nTool: 30\n\nAssistant: Done.", "Done."),
+        ),
+        ({"input": "Weather?", "output": json.dumps(DONE)}, Case("Weather?", json.dumps(DONE))),
+    ],
+)
+def test_a_review_of_the_first_release_follows_a_row_that_now_reads_differently(court, row, released):
+    store, label = court.aio.workspace.store, "B" if released.is_pair else "bad"
+    save_review(store, "", released, label, "Too slow.")
+    labelled = court.label([row], method="single", reviews=True)
+    assert (labelled.moot_label[0], labelled.moot_label_from[0], labelled.moot_note[0]) == (
+        label,
+        "review",
+        "Too slow.",
+    )
+    assert [review.case.label for review in court.reviews.of("latest")] == [label]
+    assert list(reviews_by_position(run_parts(store, labelled.attrs["run"])["data"], [""])) == [0]
+
+
+def test_such_a_review_is_not_given_to_a_twin_whose_results_are_exchanged(store):
+    save_review(store, "", AS_RELEASED, "bad")
+    twins = [{"messages": answered(("a", one), ("b", other))} for one, other in (("30", "5"), ("5", "30"))]
+    assert [case.label for case in apply_reviews(store, load_cases(twins, ColumnSpec()))] == ["bad", None]
