@@ -10,7 +10,6 @@ from sqlalchemy import (
     ColumnElement,
     Select,
     Text,
-    and_,
     case,
     exists,
     false,
@@ -29,7 +28,7 @@ from mootcourt.scales.pair import PAIR
 from mootcourt.storage.history import resolve_version
 from mootcourt.storage.inputs import StoredRows, case_hash
 from mootcourt.storage.reviews import ANY_JUDGE, RowReviews, related_judges, reviews_by_position
-from mootcourt.storage.search import CASE_SCAFFOLD, GROUP_SCAFFOLD, holds
+from mootcourt.storage.search import first_confirmed, may_mention, mentions
 from mootcourt.storage.store import Store
 from mootcourt.storage.tables import entries, inputs, parts, results, runs
 
@@ -105,7 +104,7 @@ class JudgedRows:
         return {body["name"]: body["positions"] for (body,) in found if body["part"] == self.part}
 
     def counts(self, query: RowQuery | None = None) -> dict[Show, int]:
-        """Of the rows that meet the rest of the query, how many each choice of `show` would leave."""
+        """Of the rows that meet the rest of the query, but for its search, how many each `show` would leave."""
         query, counted = query or RowQuery(), dict[Show, int]()
         # The last two are counted apart, among the few reviewed rows, and not looked for in every row.
         for shows, among in ((get_args(Show)[:-2], true()), (get_args(Show)[-2:], _among(self.reviewed))):
@@ -140,7 +139,15 @@ class JudgedRows:
     def positions(self, query: RowQuery, offset: int, limit: int) -> list[int]:
         found = self._select(query, results.c.position).where(self._shown(query.show, query.criterion))
         ordered = found.order_by(*self._order(query.sort), results.c.position)
-        return [position for (position,) in self.store.read(ordered.offset(offset).limit(limit))]
+        if not query.search:
+            return [position for (position,) in self.store.read(ordered.offset(offset).limit(limit))]
+
+        def confirmed(positions: Sequence[int]) -> set[int]:
+            return {at for at, body in self.stored.bodies(positions).items() if mentions(body, query.search)}
+
+        its_text = (inputs.c.dataset == self.stored.dataset, inputs.c.position == results.c.position)
+        likely = may_mention(self.store, inputs.c.body, query.search, self.stored.first_body())
+        return first_confirmed(self.store, ordered.where(*its_text, likely), confirmed, offset + limit)[offset:]
 
     def verdicts(self, positions: Iterable[int]) -> dict[int, Verdict]:
         found = self._select(RowQuery(), results.c.position, results.c.verdict).where(_among(positions))
@@ -164,14 +171,13 @@ class JudgedRows:
         ]
 
     def cases(self, positions: Sequence[int]) -> list[Case]:
-        wanted = (inputs.c.dataset == self.stored.dataset, inputs.c.position.in_(positions))
-        bodies = {row.position: row.body for row in self.store.read(select(inputs).where(*wanted))}
+        bodies = self.stored.bodies(positions)
         if missing := set(positions) - bodies.keys():
             raise InputError(f"Run {self.run_id} has rows 1 to {self.stored.size}, and no row {min(missing) + 1}.")
         return [Case(**bodies[position]) for position in positions]
 
     def _select(self, query: RowQuery, *columns: ColumnElement[T]) -> Select[*tuple[T, ...]]:
-        """From the rows that meet the query, but for its `show`."""
+        """From the rows that meet the query, but for its `show` and its search."""
         conditions = [results.c.run_id == self.run_id, results.c.part == self.part]
         # Where nothing passes or fails, a judge's only criterion is its verdict.
         only = (query.said or query.gold) and self.scale.ends is None and len(self.scale.parts) == 1
@@ -183,9 +189,6 @@ class JudgedRows:
             if name not in self.lists:
                 raise InputError(f"Run {self.run_id} has no list of rows called '{name}'.")
             conditions.append(_among(self.lists[name]))
-        if query.search:
-            its_text = (inputs.c.dataset == self.stored.dataset, inputs.c.position == results.c.position)
-            conditions.append(and_(*its_text, holds(self.store, inputs.c.body, query.search, CASE_SCAFFOLD)))
         return select(*columns).select_from(results).where(*conditions)
 
     def _margin(self) -> ColumnElement[float]:
@@ -293,14 +296,23 @@ def page_of_entries(
         query = query.where(body.contains(_GROUP_MARKS[wanted.show]))
     if wanted.step is not None:
         query = query.where(body.startswith(f'{{"step":{wanted.step},'))
-    if wanted.search:
-        its_texts = (inputs.c.dataset == (given.dataset if given else ""), inputs.c.position == position)
-        in_texts = exists().where(*its_texts, holds(store, inputs.c.body, wanted.search, GROUP_SCAFFOLD))
-        query = query.where(holds(store, entries.c.body, wanted.search, GROUP_SCAFFOLD) | in_texts)
     if wanted.at is not None:
         query = query.where(position == wanted.at)
     if wanted.after is not None:
         query = query.where(position > wanted.after)
     if wanted.before is not None:
         query = query.where(position < wanted.before).order_by(position.desc())
-    return store.read(query.order_by(position).offset(offset).limit(limit))
+    query = query.order_by(position)
+    if not wanted.search:
+        return store.read(query.offset(offset).limit(limit))
+
+    def confirmed(positions: Sequence[int]) -> set[int]:
+        texts = given.bodies(positions) if given else {}
+        found = store.read(query.where(position.in_(positions)))
+        return {at for at, entry in found if mentions([entry, texts.get(at)], wanted.search)}
+
+    its_texts = (inputs.c.dataset == (given.dataset if given else ""), inputs.c.position == position)
+    in_texts = exists().where(*its_texts, may_mention(store, inputs.c.body, wanted.search))
+    likely = query.with_only_columns(position).where(may_mention(store, entries.c.body, wanted.search) | in_texts)
+    found = first_confirmed(store, likely, confirmed, limit and offset + limit)[offset:]
+    return store.read(query.where(position.in_(found)))

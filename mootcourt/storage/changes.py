@@ -10,9 +10,9 @@ from sqlalchemy import func, select
 
 from mootcourt.records import Case, PromptVersion, prompt_text
 from mootcourt.storage.history import resolve_version
-from mootcourt.storage.search import marks_in
 from mootcourt.storage.store import Store
 from mootcourt.storage.tables import inputs, parts, results, runs
+from mootcourt.storage.tags import marks_in
 
 MOST_FLIPS = 1000
 _RULES_AHEAD, _LEAST_LIKENESS = 10, 0.4  # in looking for the rule that another became

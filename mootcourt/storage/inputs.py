@@ -1,6 +1,6 @@
 """A run's input rows, kept so that it can be shown and replayed without the file."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from hashlib import sha256
 from itertools import islice
@@ -41,6 +41,11 @@ class StoredRows:
     def between(self, start: int, stop: int) -> list[Any]:
         page = select(inputs.c.body).where(inputs.c.dataset == self.dataset, inputs.c.position.between(start, stop - 1))
         return [_RECORDS[self.record](**body) for (body,) in self.store.read(page.order_by(inputs.c.position))]
+
+    def bodies(self, positions: Collection[int]) -> dict[int, Any]:
+        """These rows as they are stored, by position."""
+        wanted = (inputs.c.dataset == self.dataset, inputs.c.position.in_(positions))
+        return {row.position: row.body for row in self.store.read(select(inputs).where(*wanted))}
 
     def first_body(self) -> dict[str, JsonValue]:
         """The first row as it is stored."""

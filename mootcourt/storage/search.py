@@ -1,63 +1,78 @@
-"""Finding rows by a user's text inside stored JSON, or by a criterion's marks."""
+"""Finding what users and models wrote inside stored JSON. The database narrows the rows, and `mentions` decides."""
 
-from collections.abc import Sequence
-from typing import Literal
+import re
+from collections.abc import Callable, Collection, Iterator, Sequence
+from itertools import islice
 
 import orjson
-from sqlalchemy import ColumnElement, Text, func, type_coerce
+from pydantic import JsonValue
+from sqlalchemy import ColumnElement, Select, Text, func, type_coerce
 
-from mootcourt.records import Case, Group, Verdict
+from mootcourt.scales.binary import BINARY
 from mootcourt.storage.store import Store
+from mootcourt.storage.tags import is_wrong as is_wrong
+from mootcourt.storage.tags import mark_tags as mark_tags
 
-_EMPTY = (":null", ":false", ":true")
-CASE_SCAFFOLD = (
-    *(f'"label":"{label}"' for label in ("good", "bad", "A", "B", "tie")),
+_NOT_PROSE = {"label", "marks", "labellers", "comparisons", "reward"}  # the keys of gold, winners and settings
+_NAMES = {"group", "names"}  # these may be numbers
+_IN_MANY_ROWS = (
+    *(f'"label":"{label}"' for label in BINARY.parts[0].choices),
     *(f'"role":"{role}"' for role in ("system", "user", "assistant")),
-    *(f'"{key}":' for key in (*Case.__slots__, "content", "calls", "name", "arguments", "result", "failed")),
-    *_EMPTY,
+    '"content":',
 )
-_ENTRY_KEYS = "ranking texts group judge source score good response reason reasons error failed exact cyclic rewards"
-GROUP_SCAFFOLD = (*(f'"{key}":' for key in (*Group.__slots__, *_ENTRY_KEYS.split())), '"first"', '"second"', *_EMPTY)
+_SHORT = 2  # characters; nearly every text holds so short a search, so passing over our own words saves nothing
+_CHECKED_AT_ONCE = 100
 
 
-def holds(store: Store, column: ColumnElement[object], search: str, scaffolds: Sequence[str]) -> ColumnElement[bool]:
-    """Whether the text is there, other than in the `scaffolds`: the keys and values that we put round it."""
+def mentions(value: JsonValue, search: str) -> bool:
+    """Whether one of its texts holds `search`, in any letter case."""
+    wanted = search.lower()
+    return any(wanted in text.lower() for text in _texts_in(value))
+
+
+def may_mention(
+    store: Store, column: ColumnElement[object], search: str, keys: Collection[str] = ()
+) -> ColumnElement[bool]:
+    """True wherever `mentions` is, and seldom elsewhere. `keys` are those that every row has."""
     needle = orjson.dumps(search).decode()[1:-1]  # as it is stored
-    stored = type_coerce(column, Text)
-    clashes = [scaffold for scaffold in scaffolds if needle.lower() in scaffold.lower()]
-    text: ColumnElement[str] = stored
-    for scaffold in clashes:
-        text = func.replace(text, scaffold, ":", type_=Text)
+    text: ColumnElement[str] = type_coerce(column, Text)
+    if any(not letter.isascii() and letter.swapcase() != letter for letter in needle):  # LIKE knows no É or Ж
+        spellings = (map(re.escape, {letter, letter.lower(), letter.upper()[0]}) for letter in needle)
+        return text.regexp_match("".join(f"[{''.join(each)}]" for each in spellings))
+    times = 1
+    if len(needle) > _SHORT:
+        times += sum(key.count(needle.lower()) for key in keys)  # "text" is in every row once, in the key "context"
+        for ours in [each for each in _IN_MANY_ROWS if needle.lower() in each]:
+            text = func.replace(text, ours, '"label":' if ours.startswith('"label"') else ":", type_=Text)
+    escaped = re.sub(r"[/%_]", r"/\g<0>", needle)
     # SQLite's LIKE ignores case already, and lowering every text first would add a third to the time.
-    contains = text.contains if store.engine.dialect.name == "sqlite" else text.icontains
-    found = contains(needle, autoescape=True)
-    if len(clashes) > 1:  # a letter or two: most responses hold it, and a look there spares the replacing
-        return stored.contains(f'"response":"%{needle}%","rival":') | found
+    like = text.like if store.path else text.ilike
+    return like(f"%{f'{escaped}%' * times}", escape="/")
+
+
+def first_confirmed(
+    store: Store, candidates: Select[int], confirmed: Callable[[Sequence[int]], Collection[int]], wanted: int | None
+) -> list[int]:
+    """The first `wanted` of the query's positions that `confirmed` keeps, which is nearly always all of them."""
+    for most in (wanted + _CHECKED_AT_ONCE, None) if wanted else (None,):
+        positions = [position for (position,) in store.read(candidates.limit(most))]
+        found = list(islice(_kept(positions, confirmed), wanted))
+        if len(found) == wanted or len(positions) != most:
+            break
     return found
 
 
-def mark_tags(case: Case, verdict: Verdict) -> str | None:
-    """A line for each mark given, each gold mark and each criterion on which they differ.
-
-    They are small enough for the index, so that a list by criterion need not read every verdict.
-    """
-    given = {} if case.is_pair else verdict.marks
-    lines = [f"said {name}={mark}" for name, mark in given.items()]
-    for name, gold in case.marks.items():
-        # The mean of several ratings may lie between two marks.
-        mark = round(float(gold)) if isinstance(given.get(name), int) else gold
-        lines += [f"gold {name}={mark}", *([f"wrong {name}"] if given.get(name, mark) != mark else [])]
-    return "\n".join(["", *lines, ""]) if lines else None
+def _kept(positions: Sequence[int], confirmed: Callable[[Sequence[int]], Collection[int]]) -> Iterator[int]:
+    for start in range(0, len(positions), _CHECKED_AT_ONCE):
+        kept = confirmed(some := positions[start : start + _CHECKED_AT_ONCE])
+        yield from (position for position in some if position in kept)
 
 
-def marks_in(tags: str | None, kind: Literal["said", "gold"]) -> dict[str, str]:
-    """By criterion, read back from `mark_tags`."""
-    lines = (line.removeprefix(f"{kind} ") for line in (tags or "").split("\n") if line.startswith(f"{kind} "))
-    return {name: mark for name, _, mark in (line.partition("=") for line in lines)}
-
-
-def is_wrong(case: Case, verdict: Verdict) -> bool:
-    """Whether it differs from the file's gold, in its decision or in any mark. A failure is not wrong."""
-    if verdict.decision is None:
-        return False
-    return case.label not in (None, verdict.decision) or "\nwrong " in (mark_tags(case, verdict) or "")
+def _texts_in(value: JsonValue, key: str = "") -> Iterator[str]:
+    if isinstance(value, dict):
+        passed_over = () if key == "extra" else {"role"} if "content" in value else _NOT_PROSE
+        yield from (text for name in value if name not in passed_over for text in _texts_in(value[name], name))
+    elif isinstance(value, list):
+        yield from (text for item in value for text in _texts_in(item, key))
+    elif isinstance(value, str) or (key in _NAMES and value is not None):
+        yield str(value)

@@ -106,7 +106,7 @@ class ResultRow(Row, table=True):
     gold: str | None = None
     overridden: bool
     contested: bool
-    tags: str | None = None  # the same for each criterion, as `search.mark_tags` writes them
+    tags: str | None = None  # the same for each criterion, as `tags.mark_tags` writes them
     verdict: object = Field(sa_type=Json)
     seal: str | None = None
 

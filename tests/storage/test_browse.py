@@ -53,6 +53,19 @@ def test_filters_sorting_and_search_agree_on_every_database(db, judged):
     assert {search: shown(judged, search=search) for search in searches} == searches
 
 
+def test_search_matches_only_what_was_written(db, court):
+    turns = [{"role": "user", "content": "Ёлка, café"}, {"role": "assistant", "content": "Hot\nice"}] * 2
+    rows = [{"messages": turns, "tools": [{"name": "weather"}]}, {"messages": turns[:2], "role": "nurse"}] * 60
+    rows.append({"messages": [turns[0], {"role": "assistant", "content": 'A nice description: {"a":null}'}]})
+    run = court.perform("label", rows, method="single", show=["role"])["run"]
+    judged = RunView(court.aio.workspace.store, run).rows(None)
+    searches = dict.fromkeys(("nice", "description", "null", ":", '"a"'), (120,)) | {"user": (), "parameters": ()}
+    searches |= {"weather": range(0, 20, 2), "nurse": range(1, 20, 2), "ёЛКА, CAFÉ": range(10), "hot": range(10)}
+    assert {search: shown(judged, search=search) for search in searches} == {
+        search: list(found) for search, found in searches.items()
+    }
+
+
 def test_the_queue_passes_over_rows_that_are_reviewed_skipped_or_open_elsewhere(db, judged):
     save_review(judged.store, judged.run_id, judged.cases([1])[0], "bad")
     assert [next_row(judged, "unsure", name, ()) for name in ("ann", "bo", "ann")] == [3, 4, 3]
