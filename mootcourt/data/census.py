@@ -12,13 +12,17 @@ from mootcourt.specs.columns import FileSpec
 class Census:
     def __init__(self, name: str, cases: Iterable[Case]) -> None:
         self.name = name
-        self.labelled = self.empty = self.with_earlier_replies = 0
+        self.labelled = self.empty = self.empty_contexts = self.with_earlier_replies = 0
         self.texts = Counter[str]()  # the rows that have a context, and those that have a reference
         for case in cases:
             self.labelled += bool(case.label or case.marks)
-            self.texts.update(role for role in TEXTS if getattr(case, role) is not None)
+            if case.context is not None:
+                self.texts["context"] += 1
+                self.empty_contexts += not case.context
+            if case.reference is not None:
+                self.texts["reference"] += 1
             if not case.whole:
-                self.empty += sum(text is not None and not text.strip() for text in (case.response, case.rival))
+                self.empty += (not case.response.strip()) + (case.rival is not None and not case.rival.strip())
                 if isinstance(case.prompt, list):
                     self.with_earlier_replies += any(turn["role"] == "assistant" for turn in case.prompt)
 
@@ -26,6 +30,9 @@ class Census:
         said = []
         if self.empty:
             said.append(f"{counted(self.empty, 'response')} in {self.name} {'is' if self.empty == 1 else 'are'} empty.")
+        if self.empty_contexts and to_be_judged:
+            rows = counted(self.empty_contexts, "row")
+            said.append(f"In {rows} of {self.name} the context is empty, so it supports nothing that is said.")
         if self.with_earlier_replies and to_be_judged and "scope" not in spec.model_fields_set:
             said.append(
                 f"In {counted(self.with_earlier_replies, 'conversation')} of {self.name}, only the last reply is "

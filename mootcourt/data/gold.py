@@ -142,7 +142,8 @@ class GoldReader:
         return (
             f".\nFor a judge that gives these {kind}, save this as judge.toml:\n\n"
             f'  [[criteria]]\n  name = "{"rating" if kind == "scores" else "category"}"\n'
-            f'  description = "What to decide"\n  {setting}\n\nThen add --judge judge.toml'
+            f'  description = "What to decide"\n  {setting}\n\n'
+            "Then give it to `moot label` or `moot eval` as --judge judge.toml"
         )
 
 

@@ -1,7 +1,7 @@
 """A table as groups of responses to one prompt."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 from statistics import fmean
@@ -63,8 +63,23 @@ class GroupFile:
         return (group for group, _ in self._groups)
 
 
-def load_groups(source: Source, spec: ColumnSpec, *, needs: Sequence[str] = (), allow_empty: bool = False) -> GroupFile:
-    """`spec.limit` counts groups, so that none is cut short. With `allow_empty`, a prompt may have no responses."""
+def plain_worth(gold: object) -> float | None:
+    """Of a number, or of good or bad."""
+    return None if is_missing(gold) else worth_of(gold)
+
+
+def load_groups(
+    source: Source,
+    spec: ColumnSpec,
+    *,
+    needs: Sequence[str] = (),
+    allow_empty: bool = False,
+    worth: Callable[[object], float | None] = plain_worth,
+) -> GroupFile:
+    """`spec.limit` counts groups, so that none is cut short. With `allow_empty`, a prompt may have no responses.
+
+    `worth` reads a gold cell that is not blank as a response's standing in its group.
+    """
     spec = spec.scoped_for(needs)
     table = open_table(source, spec.model_copy(update={"limit": None}))
     layout = Layout(table, spec, needs, grouped=True)
@@ -85,7 +100,7 @@ def load_groups(source: Source, spec: ColumnSpec, *, needs: Sequence[str] = (), 
             chosen = len(reader.alternatives(row, "chosen")) if layout.kind is Kind.PREFERENCE else 1
             scores = [first] * chosen + [second] * (len(entry.responses) - chosen)
         else:
-            scores = [_worth(value) for value in entry.gold]
+            scores = [_mean_worth(value, worth) for value in entry.gold]
         given = cell(row, id_column)
         if one_response_a_row and id_column and is_blank(given):
             raise RowProblem(f"the group (column {quoted(id_column[0])}) is empty")
@@ -110,9 +125,10 @@ def load_groups(source: Source, spec: ColumnSpec, *, needs: Sequence[str] = (), 
     return file
 
 
-def _worth(value: object) -> float | None:
-    """Several labellers' mean, where the cell has several."""
-    given = [worth_of(each) for each in (labellers_in(value) or {"": value}).values() if not is_missing(each)]
+def _mean_worth(value: object, worth: Callable[[object], float | None]) -> float | None:
+    """Over the labellers, where the cell has several."""
+    worths = (worth(each) for each in (labellers_in(value) or {"": value}).values() if not is_blank(each))
+    given = [each for each in worths if each is not None]
     return fmean(given) if given else None
 
 

@@ -7,13 +7,13 @@ from enum import Enum, auto
 from itertools import islice
 from shlex import quote
 
-from mootcourt.data.cells import from_text, is_blank
+from mootcourt.data.cells import from_text, is_blank, to_text
 from mootcourt.data.labels import is_missing, number_of
 from mootcourt.data.limits import RowProblem
 from mootcourt.data.messages import spelled_turns_of
 from mootcourt.data.names import RANKS, TURN_RANKS, likeliest, listing, name_key, quoted
 from mootcourt.data.needs import CONVERSATION, TEXTS, needed_columns
-from mootcourt.data.table import Column, Table, cell
+from mootcourt.data.table import Column, Row, Table, cell, each_row
 from mootcourt.errors import InputError
 from mootcourt.scales import NotOnScale, Scale
 from mootcourt.scales.binary import BINARY
@@ -26,6 +26,9 @@ _SIDES = {"responsea": "response", "responseb": "rival"}
 _ROWS_SEEN = 20
 _LABELS_SEEN = 1000
 _ANY = "NAME"
+_SHARING = ("id", "group")
+_MOST_CLASSES, _ROWS_A_CLASS = 30, 3
+_LIKE_CLASSES = re.compile("type|categor|class|kind|fail|error|issue|verdict|result|outcome|grade", re.IGNORECASE)
 _NUMBERED = re.compile(r"(response|output|answer|completion)(\d+|[a-h])")
 
 
@@ -82,6 +85,8 @@ class Layout:
         for role in needs:
             if role in TEXTS and role not in self.columns:
                 raise self.lacks(role)
+        if "context" in needs and len(table) > 1 and not any(each_row(table, self._has_context)):
+            raise InputError(f"{table.name}: the context is empty in every row, and this judge needs one.")
 
     @property
     def is_pair(self) -> bool:
@@ -128,11 +133,13 @@ class Layout:
         if not (unused := [column for column in self.unused() if column not in besides]):
             return None
         notice = f"Ignoring the column{'s' * (len(unused) > 1)} {listing(unused, 12)}."
+        hints = []
         if not self.gold_columns() and (gold := self._likely_gold(unused) or likeliest("score", unused)):
-            return (
-                f"{notice} If {quoted(gold)} holds gold labels, add --column {quote(f'label={gold}')}. "
-                "To show the judge a column that is not gold, add --show COLUMN."
-            )
+            hints.append(f"If {quoted(gold)} holds gold labels, add --column {quote(f'label={gold}')}.")
+        if "note" not in self.columns and (note := likeliest("note", unused)):
+            hints.append(f"If {quoted(note)} says why a label was given, add --column {quote(f'note={note}')}.")
+        if hints:
+            return " ".join([notice, *hints, "To show the judge a column that is not gold, add --show COLUMN."])
         if len(unused) == 1:
             return f"{notice} To show it to the judge, add --show {quote(unused[0])}."
         return f"{notice} To show one to the judge, add --show COLUMN."
@@ -152,7 +159,19 @@ class Layout:
                 if number_of(row[column]) is None:
                     in_words.add(column)
         found = [column for column, seen in marks.items() if len(seen) > 1]
-        return max(found, key=in_words.__contains__, default=None)
+        return max(found, key=in_words.__contains__, default=None) or self._likely_classes(columns)
+
+    def _likely_classes(self, columns: list[str]) -> str | None:
+        """A column that repeats a few words, and is named as if they were findings."""
+        head = list(islice(self.table.rows(), _LABELS_SEEN))
+        for column in filter(_LIKE_CLASSES.search, columns):
+            given = [to_text(row[column]) for row in head if not is_blank(row.get(column))]
+            if 1 < len(set(given)) <= min(_MOST_CLASSES, len(given) / _ROWS_A_CLASS):
+                return column
+        return None
+
+    def _has_context(self, row: Row) -> bool:
+        return not is_blank(context := cell(row, self.columns["context"])) and context != []
 
     def _resolve(self, spec: ColumnSpec) -> dict[str, Column | None]:
         mapped: dict[str, Column | None] = {}
@@ -174,8 +193,8 @@ class Layout:
     def _candidates(self, role: str) -> list[str]:
         if role in self.mapped:
             return []
-        # Rows may be grouped by a column that also has another role.
-        taken = {column[0] for other, column in self.columns.items() if len(column) == 1 and other != "group"}
+        # Rows may be named or grouped by a column that also has another role.
+        taken = {column[0] for other, column in self.columns.items() if len(column) == 1 and other not in _SHARING}
         taken |= {column[0] for column in self.criteria.values() if len(column) == 1}
         for rank in RANKS[role]:
             if found := [column for column, name in self._keys.items() if name in rank and column not in taken]:

@@ -53,7 +53,12 @@ _RANKS = {
     "score": ["score scores", "overall_score human_score gold_score rating ratings 评分 分数", "reward rewards"],
     "labeller": ["labeller labeler annotator rater", "labeller_id labeler_id annotator_id rater_id worker_id reviewer"],
     "note": ["note", "notes 备注", "comment", "comments"],
-    "id": ["id", "row_id example_id sample_id case_id item_id ticket_id uid uuid", "ticket"],
+    "id": [
+        "id",
+        "row_id example_id sample_id case_id item_id ticket_id uid uuid",
+        "ticket trace_id request_id",
+        "conversation_id thread_id",
+    ],
     "group": ["group", "group_id", "prompt_id question_id query_id"],
     "task": ["task_id", "conversation_id thread_id session_id"],  # related rows, which may have different prompts
     "name": ["name names", "response_id", "model models model_name"],

@@ -9,10 +9,10 @@ from mootcourt.data.layout import Kind, Layout
 from mootcourt.data.limits import RowProblem, check_group_size
 from mootcourt.data.messages import content_text, is_reply, is_turn, spelled_turns_of, tools_of, turns_of
 from mootcourt.data.names import RANKS, listing, name_key, quoted
-from mootcourt.data.needs import TEXTS
 from mootcourt.data.table import Row, cell
 from mootcourt.data.turns import (
     as_turns,
+    is_document,
     last_speaker,
     passages_of,
     simplest,
@@ -57,7 +57,7 @@ class Entry:
 class RowReader:
     def __init__(self, layout: Layout, needs: Sequence[str] = (), *, allow_empty: bool = False) -> None:
         self._layout, self._columns, self._allow_empty = layout, layout.columns, allow_empty
-        self._needs = [role for role in needs if role in TEXTS]
+        self._needs = needs
         self._gold = self._columns.get("label") or self._columns.get("score")
         self._read = {
             Kind.SINGLE: self._single,
@@ -90,9 +90,11 @@ class RowReader:
             entry.prompt = simplest(self._earlier_turns(row, as_turns(entry.prompt)))
         if entry.whole:
             entry.prompt = as_turns(entry.prompt)
-        for role in self._needs:
-            if getattr(entry, role) is None:
-                raise RowProblem(f"the {role} ({self._name(role)}) is empty, and this judge needs one")
+        if entry.context is None and "context" in self._needs:  # a search that found nothing
+            self._present(row, "context")
+            entry.context = ""
+        if entry.reference is None and "reference" in self._needs:
+            raise RowProblem(f"the reference ({self._name('reference')}) is empty, and this judge needs one")
         return entry
 
     def _tools(self, row: Row) -> list[Tool]:
@@ -106,7 +108,8 @@ class RowReader:
         """Retrieved passages, which a CSV cell spells as a list."""
         value = self._cell(row, "context")
         listed = from_text(value)
-        return listed if isinstance(listed, list) and all(isinstance(item, str) for item in listed) else value
+        are_passages = isinstance(listed, list) and all(isinstance(item, str) or is_document(item) for item in listed)
+        return listed if are_passages else value
 
     def _no_prompt(self) -> Exception:
         if "prompt" in self._columns or "messages" in self._columns:

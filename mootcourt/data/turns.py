@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 from itertools import takewhile
 from os.path import commonprefix
+from typing import TypeGuard
 
 from mootcourt.data.cells import is_blank, text_of
 from mootcourt.data.limits import RowProblem
@@ -17,8 +18,17 @@ _MARKER = re.compile(r"(?:\A\s{0,4}|\r?\n\r?\n)(Human|Assistant):(?: |\Z|(?=[\r\
 def passages_of(value: object) -> str | None:
     """A context or reference, which may be a list of passages."""
     if isinstance(value, list):
-        value = "\n\n".join(text_of(passage) for passage in value if not is_blank(passage))
-    return None if is_blank(value) else text_of(value)
+        value = "\n\n".join(_passage(passage) for passage in value if not is_blank(passage))
+    return None if is_blank(value) or is_blank(text := _passage(value)) else text
+
+
+def is_document(value: object) -> TypeGuard[dict[str, object]]:
+    """LangChain's."""
+    return isinstance(value, dict) and value.get("type") == "Document" and "page_content" in value
+
+
+def _passage(value: object) -> str:
+    return text_of(value["page_content"] if is_document(value) else value)
 
 
 def transcript_turns(value: object) -> list[Message] | None:

@@ -2,21 +2,22 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import asdict
 from difflib import SequenceMatcher
+from itertools import product
 from typing import Literal, NamedTuple, TypedDict
 
 from sqlalchemy import func, select
 
+from mootcourt.prompts.wording import descriptions
 from mootcourt.records import Case, PromptVersion, prompt_text
 from mootcourt.storage.history import resolve_version
 from mootcourt.storage.store import Store
-from mootcourt.storage.tables import inputs, parts, results, runs
+from mootcourt.storage.tables import inputs, parts, results, runs, versions
 from mootcourt.storage.tags import marks_in
 
 MOST_FLIPS = 1000
 _RULES_AHEAD, _LEAST_LIKENESS = 10, 0.4  # in looking for the rule that another became
-_SETTINGS = ("task", "question", "needs", "templates", "rubric", "artifact", "examples")
+_WORTH_OF_LIKE_ROWS = 2  # a row that both judged by one method and model counts as this many that they did not
 
 Effect = Literal["fixed", "broken", "changed"]
 
@@ -41,6 +42,7 @@ class Flips(TypedDict):
     fixed: int
     broken: int
     source: str | None
+    caveat: str | None  # where the two were run by different methods or models
     flipped: list[Flip]
 
 
@@ -48,14 +50,16 @@ class Diff(Flips):
     old: str
     new: str
     rules: list[dict[str, str | None]]
-    settings: list[dict[str, object]]
+    settings: list[dict[str, str | None]]  # a name, with its old and new text
 
 
 def diff(store: Store, old_ref: str, new_ref: str) -> Diff:
     old, new = resolve_version(store, old_ref), resolve_version(store, new_ref)
-    before, after = asdict(old), asdict(new)
-    settings: list[dict[str, object]] = [
-        {"name": name, "old": before[name], "new": after[name]} for name in _SETTINGS if before[name] != after[name]
+    before, after = _settings(old), _settings(new)
+    settings = [
+        {"name": name, "old": before.get(name), "new": after.get(name)}
+        for name in before | after
+        if before.get(name) != after.get(name)
     ]
     return {
         "old": old.ref,
@@ -64,6 +68,25 @@ def diff(store: Store, old_ref: str, new_ref: str) -> Diff:
         "settings": settings,
         **_flips(store, old, new),
     }
+
+
+def _settings(version: PromptVersion) -> dict[str, str]:
+    """All but its rules, in pieces that can be read side by side."""
+    found = {"task": version.task, "question": version.question, "needs": ", ".join(version.needs)}
+    for name, meaning in descriptions(version).items():
+        criterion, _, of_class = name.partition("=")
+        found[f"class {of_class} of {criterion}" if of_class else f"criterion {name}"] = meaning or "(no description)"
+    if rubric := version.rubric:
+        found["scale"] = f"{rubric.lowest} to {rubric.highest}"
+        found["pass mark"] = "" if rubric.pass_mark is None else f"{rubric.pass_mark:g}"
+        for each in rubric.criteria:
+            found[f"weight of {each.name}"] = "" if each.weight == 1 else f"{each.weight:g}"
+            found |= {f"{key} of {each.name}": str(value) for key, value in each.settings.items() if key != "classes"}
+    found |= {f"template {role}": source for role, source in version.templates.items()}
+    for number, case in enumerate(version.examples, 1):
+        texts = (prompt_text(case.prompt), case.response, case.rival, _gold_in_words(case), case.note)
+        found[f"example {number}"] = "\n".join(filter(None, texts))
+    return {name: text for name, text in (found | {"weights": version.artifact or ""}).items() if text}
 
 
 def rule_changes(old: PromptVersion, new: PromptVersion) -> list[dict[str, str | None]]:
@@ -101,13 +124,19 @@ def _likeness(one: str, other: str) -> float:
     return 2 * len(first & second) / (len(first) + len(second))
 
 
+class _Setup(NamedTuple):
+    """How a run judged."""
+
+    method: str | None
+    models: frozenset[tuple[str, str]]  # names and identities
+
+
 class _Part(NamedTuple):
     run_id: str
     name: str
     dataset: str
     size: int
     kind: str
-    circumstances: tuple[str | None, frozenset[str]]  # the method and the models
 
 
 class _Result(NamedTuple):
@@ -134,13 +163,9 @@ class _Match(NamedTuple):
 
 
 def _flips(store: Store, old: PromptVersion, new: PromptVersion) -> Flips:
-    """Only verdicts by the same method and models are compared. Broken rows come first."""
-    olds, news = _parts_of(store, old), _parts_of(store, new)
-    matches = (
-        _match(store, *([part for part in side if part.circumstances == alike] for side in (olds, news)))
-        for alike in dict.fromkeys(part.circumstances for part in news)
-    )
-    match = max(matches, key=lambda each: each.compared, default=_Match(0, [], []))
+    """Broken rows come first."""
+    by_content = old.hash != new.hash  # or else each side would hold the other's verdicts
+    match, setups = _best_match(store, _parts_of(store, old, by_content), _parts_of(store, new, by_content))
     effects = sorted(((_effect(*flip), *flip) for flip in match.flips), key=lambda each: each[0] != "broken")
     counts, listed = Counter(effect for effect, _, _ in effects), effects[:MOST_FLIPS]
     cases = _cases(store, [after for _, _, after in listed])
@@ -150,24 +175,59 @@ def _flips(store: Store, old: PromptVersion, new: PromptVersion) -> Flips:
         "fixed": counts["fixed"],
         "broken": counts["broken"],
         "source": _described(match.parts) if match.compared else None,
+        "caveat": _caveat(old, new, *setups) if setups else None,
         "flipped": [_flip(*each, judged) for each, judged in zip(listed, cases, strict=True)],
     }
 
 
-def _parts_of(store: Store, version: PromptVersion) -> list[_Part]:
-    """Those that hold its verdicts, the newest first. A sealed test is never one of them."""
+def _best_match(
+    store: Store, olds: dict[_Setup, list[_Part]], news: dict[_Setup, list[_Part]]
+) -> tuple[_Match, tuple[_Setup, _Setup] | None]:
+    """Each version's verdicts come from one setup. Of all such pairs, this one has the most rows in common."""
+
+    def worth(old: _Setup, new: _Setup, rows: int) -> int:
+        return rows * (_WORTH_OF_LIKE_ROWS if old == new else 1)
+
+    def most_worth(setups: tuple[_Setup, _Setup]) -> int:
+        return worth(*setups, min(sum(part.size for part in side) for side in (olds[setups[0]], news[setups[1]])))
+
+    best, its_setups, its_worth = _Match(0, [], []), None, 0
+    for old, new in sorted(product(olds, news), key=most_worth, reverse=True):
+        if most_worth((old, new)) > its_worth:
+            match = _match(store, olds[old], news[new])
+            if worth(old, new, match.compared) > its_worth:
+                best, its_setups, its_worth = match, (old, new), worth(old, new, match.compared)
+    return best, its_setups
+
+
+def _caveat(old: PromptVersion, new: PromptVersion, before: _Setup, after: _Setup) -> str | None:
+    if before == after:
+        return None
+    ways = [
+        f"by the method {setup.method} on {', '.join(sorted({name for name, _ in setup.models})) or 'no model'}"
+        for setup in (before, after)
+    ]
+    other = ways[1] if ways[0] != ways[1] else "on another server or with other settings"
+    return f"{old.ref} judged them {ways[0]}, and {new.ref} {other}. That alone can flip a verdict."
+
+
+def _parts_of(store: Store, version: PromptVersion, by_content: bool) -> dict[_Setup, list[_Part]]:
+    """Those that hold its verdicts, the newest first; `by_content`, under any name. A sealed test is never one."""
+    twins = store.read(select(versions.c.name, versions.c.number).where(versions.c.hash == version.hash))
+    refs = [f"{name}@{number}" for name, number in twins] if by_content else [version.ref]
     judged = select(results.c.position).where(results.c.run_id == parts.c.run_id, results.c.part == parts.c.name)
     of_runs = parts.join(runs, runs.c.id == parts.c.run_id)
     sealed = select(parts.c.dataset).select_from(of_runs).where(runs.c.kind == "optimize", parts.c.name == "test")
     listed = select(parts, runs.c.kind, runs.c.models, runs.c.settings).select_from(of_runs)
     listed = listed.where(parts.c.record == "Case", judged.exists(), parts.c.dataset.not_in(sealed.correlate(None)))
     # These jobs keep other methods' verdicts, or altered rows, under the one judge's name.
-    listed = listed.where(parts.c.judge == version.ref, runs.c.kind.not_in(("methods", "audit")))
-    return [
-        _Part(row.run_id, row.name, row.dataset, row.size, row.kind, (row.settings.get("method"), identities))
-        for row in store.read(listed.order_by(runs.c.started.desc(), parts.c.name))
-        for identities in [frozenset(model["identity"] for model in row.models.values())]
-    ]
+    listed = listed.where(parts.c.judge.in_(refs), runs.c.kind.not_in(("methods", "audit")))
+    found: dict[_Setup, list[_Part]] = {}
+    for row in store.read(listed.order_by(runs.c.started.desc(), parts.c.name)):
+        models = frozenset((model["name"], model["identity"]) for model in row.models.values())
+        part = _Part(row.run_id, row.name, row.dataset, row.size, row.kind)
+        found.setdefault(_Setup(row.settings.get("method"), models), []).append(part)
+    return found
 
 
 def _match(store: Store, olds: list[_Part], news: list[_Part]) -> _Match:
@@ -233,7 +293,6 @@ def _described(held: list[_Part]) -> str:
 
 
 def _flip(effect: Effect, before: _Result, after: _Result, judged: Case) -> Flip:
-    marks = ", ".join(f"{name}: {mark}" for name, mark in judged.marks.items())
     return {
         "run": after.part.run_id,
         "part": after.part.name,
@@ -242,8 +301,12 @@ def _flip(effect: Effect, before: _Result, after: _Result, judged: Case) -> Flip
         "prompt": prompt_text(judged.prompt),
         "response": judged.response,
         "rival": judged.rival,
-        "label": judged.label or marks or None,
+        "label": _gold_in_words(judged),
         "old": before.in_words(),
         "new": after.in_words(),
         "effect": effect,
     }
+
+
+def _gold_in_words(case: Case) -> str | None:
+    return case.label or ", ".join(f"{name}: {mark}" for name, mark in case.marks.items()) or None

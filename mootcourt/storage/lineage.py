@@ -100,6 +100,7 @@ class LogLine(Logged):
     rules: int
     added: list[str]
     dropped: list[str]
+    redescribed: list[str]  # criteria, and classes as CRITERION=CLASS
 
 
 class Cause(TypedDict):
@@ -118,6 +119,7 @@ class Described(Logged, Cause):
     descriptions: dict[str, str]  # of its criteria and classes
     examples: int
     method: str | None
+    threshold: float | None
     measured_with: str | None
 
 
@@ -171,12 +173,14 @@ def version_log(store: Store, name: str, run_id: str | None = None) -> list[LogL
     found = {row.ref: row for row in _stored(store, versions.c.name == name)}
 
     def line(row: StoredVersion) -> LogLine:
-        own, parents = row.version.rules, found.get(row.parent or "", row).version.rules
+        parent = found.get(row.parent or "", row).version
+        own, parents, meant = row.version.rules, parent.rules, descriptions(parent)
         return {
             **_logged(row, named, measured, run_id),
             "rules": len(own),
             "added": [rule for rule in own if rule not in parents],
             "dropped": [rule for rule in parents if rule not in own],
+            "redescribed": [name for name, text in descriptions(row.version).items() if meant.get(name) != text],
         }
 
     return list(map(line, found.values()))
@@ -198,6 +202,7 @@ def describe_version(store: Store, ref: str) -> Described:
         "descriptions": descriptions(version),
         "examples": len(version.examples),
         "method": version.method.method if version.method else None,
+        "threshold": version.threshold,
         "measured_with": version.measured_with,
     }
 

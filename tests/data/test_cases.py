@@ -199,7 +199,9 @@ GOOD_ROW = {"prompt": "q", "response": "a"}
         ([{**GOOD_ROW, "label": 4}], {}, "scale.*--label-threshold"),
         ([{**GOOD_ROW, "label": "sports"}], {}, "'sports' is not understood.*--column label="),
         ([GOOD_ROW], {"needs": ["context"]}, "no context column"),
-        ([{**GOOD_ROW, "context": "x"}, GOOD_ROW], {"needs": ["context"]}, "position 1: the context .* is empty"),
+        ([{**GOOD_ROW, "context": "x"}, GOOD_ROW], {"needs": ["context"]}, "position 1: column 'context' is missing"),
+        ([{**GOOD_ROW, "context": ""}] * 2, {"needs": ["context"]}, "context is empty in every row"),
+        ([{**GOOD_ROW, "reference": ""}], {"needs": ["reference"]}, "position 0: the reference .* is empty"),
         ([GOOD_ROW], {"needs": ["label"]}, "no label column"),
         ([{**GOOD_ROW, "label": ""}], {"needs": ["label"]}, "no labelled row"),
         ([{"messages": chat("q")}], {}, "ends with a 'user' turn"),
@@ -228,6 +230,23 @@ def test_the_gold_is_never_shown_to_the_judge():
 def test_the_notice_of_an_ignored_column_names_the_option_that_shows_it():
     notice = load_cases([{**GOOD_ROW, "topic": "x"}], ColumnSpec()).layout.describe()
     assert notice == "Ignoring the column 'topic'. To show it to the judge, add --show topic."
+
+
+def test_columns_that_look_like_classes_and_notes_are_offered_as_such():
+    rows = [{**GOOD_ROW, "topic": "ab"[n % 2], "Failure type": "xy"[n % 2], "QA notes": n} for n in range(6)]
+    notice = load_cases(rows, ColumnSpec()).layout.describe()
+    assert "--column 'label=Failure type'" in notice and "--column 'note=QA notes'" in notice
+
+
+def test_a_search_that_found_nothing_is_judged_and_mentioned():
+    cases = load_cases([{**GOOD_ROW, "context": found} for found in (["c"], [], None)], ColumnSpec(), needs=["context"])
+    assert [case.context for case in cases] == ["c", "", ""]
+    assert "In 2 rows of the list the context is empty" in cases.census.notices(ColumnSpec())[0]
+
+
+def test_a_trace_or_a_conversation_names_its_row():
+    cases = [load([{**GOOD_ROW, name: "t"}])[0] for name in ("trace_id", "conversation_id")]
+    assert [(case.id, case.group) for case in cases] == [("t", None), ("t", "t")]
 
 
 def test_a_case_knows_its_group():

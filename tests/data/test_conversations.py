@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from langchain_core.documents import Document
 from langchain_core.messages import AIMessage, HumanMessage
 
 from mootcourt.data.cases import case_row, load_cases
@@ -111,6 +112,8 @@ def test_a_response_that_is_other_json_stays_as_it_is(text):
 
 def test_an_sdks_own_objects_are_read():
     assert load([{"messages": [HumanMessage("q"), AIMessage("a")]}]) == [Case("q", "a")]
+    row = {"prompt": HumanMessage("q"), "response": AIMessage("a"), "context": [Document("c"), Document("d")]}
+    assert load([row]) == load(pd.DataFrame([row])) == [Case("q", "a", context="c\n\nd")]
 
 
 TURN_ROWS = """conversation_id,turn,speaker,text,label,team

@@ -40,7 +40,7 @@ def test_the_label_is_the_gold_of_an_only_criterion_and_is_neither_good_nor_bad(
 def test_each_criterion_has_its_column_and_the_label_follows_where_the_marks_settle_it():
     data = rows(Quality=[5, 2, None, None, 3.5], rude=["no", "no", "yes", "no", False])
     found = gold(data, scale(quality=SCORE | {"pass_mark": 3}, offends=FAULT), column={"offends": "rude"})
-    assert [label for label, _ in found] == ["good", "bad", "bad", None, "good"]
+    assert [label for label, _ in found] == ["good", "bad", None, None, "good"]
     assert found[0][1] == {"quality": "5", "offends": "no"} and found[2][1] == {"offends": "yes"}
 
 

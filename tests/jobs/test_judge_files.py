@@ -11,6 +11,7 @@ from openai import OpenAI
 
 from mootcourt import Case, Court
 from mootcourt.prompts.judges import judge_from_rules
+from mootcourt.records import MeasuredMethod
 from mootcourt.storage.history import add_version
 from tests.rows import rows
 from tests.scripted_server import Say, prompt_of
@@ -146,3 +147,62 @@ def test_a_slip_in_an_edited_file_is_named(server, moot, added, named):
     )
     Path("data.jsonl").write_text(json.dumps(rows(1)[0]))
     assert named in moot("label", "data.jsonl", "--judge", "judge.json", "--out", "-", status=2)
+
+
+def test_a_diff_finds_verdicts_under_any_name_and_says_if_their_methods_differ(court, moot):
+    for name, rule in (("first", "It is polite."), ("twin", "It is polite."), ("second", "It is kind.")):
+        court.prompts.import_([rule], name=name)
+    court.label(rows(6), judge="first", method="debate")
+    court.label(rows(6), judge="second", method="single")
+    diff = moot("prompts", "diff", "twin", "second", "--json")
+    assert diff["compared"] == 6 and "debate on scripted, and second@1 by the method single" in diff["caveat"]
+    court.label(rows(4), judge="first", method="single")
+    diff = moot("prompts", "diff", "twin", "second", "--json")
+    assert (diff["compared"], diff["caveat"]) == (4, None)
+
+
+def test_a_diff_names_each_class_that_changed(moot):
+    for meaning in ("Too slow.", "Took over a day."):
+        classes = f'classes = {{late = "{meaning}", rude = "Not polite."}}'
+        Path("desk.toml").write_text(f'[[criteria]]\nname = "fault"\ndescription = "What is wrong?"\n{classes}\n')
+        moot("prompts", "import", "desk.toml")
+    changed = moot("prompts", "diff", "desk@1", "desk@2", "--json")["settings"]
+    assert changed == [{"name": "class late of fault", "old": "Too slow.", "new": "Took over a day."}]
+    assert moot("prompts", "log", "desk", "--json")[1]["redescribed"] == ["fault=late"]
+
+
+@pytest.mark.parametrize("file", JUDGES)
+def test_a_list_or_toml_export_is_the_same_judge_in_another_database(court, moot, file):
+    Path(file).write_text(JUDGES[file])
+    kept = {
+        "needs": ("column:a",),
+        "method": MeasuredMethod("vote", votes=3),
+        "threshold": 0.8,
+        "measured_with": "a-->",
+    }
+    judge = add_version(court.aio.workspace.store, replace(court.prompts.import_(file), **kept), {"reason": "a test"})
+    Path(file).unlink()
+    moot("prompts", "export", judge.ref, "--out", file)
+    with Court("other.db") as other:
+        assert other.prompts.import_(file) == replace(judge, number=1)
+        assert other.prompts.show(judge.name)["hash"] == judge.hash
+
+
+def test_a_list_never_quietly_stands_for_a_judge_that_it_does_not_hold(court, moot):
+    store, judge = court.aio.workspace.store, judge_from_rules(["It is kind."])
+    shows = add_version(store, replace(judge, examples=(Case("Hi.", "Hello.", label="good"),)), {"reason": "a test"})
+    moot("prompts", "export", "custom", "--out", "custom.md")
+    assert moot("prompts", "import", "custom.md", "--json")["hash"] == shows.hash
+    assert "worked examples" in moot("prompts", "import", "custom.md", "--db", "other.db", status=2)
+    add_version(store, replace(judge, question="Say whether it is kind."), {"reason": "a test"})
+    assert "Export it as .json" in moot("prompts", "export", "custom@2", "--out", "custom.md", status=2)
+
+
+@pytest.mark.parametrize("option", [{"exemplars": rows(2, start=50)}, {"show": ["team"]}, {"scope": "conversation"}])
+def test_an_export_says_what_it_was_measured_with_and_cannot_hold(court, moot, option):
+    court.evaluate(
+        [row | {"team": "red", "label": "good"} for row in rows(4)], judge=["It is fine."], method="debate", **option
+    )
+    printed = moot("prompts", "export", "custom", "--out", "judge.json")
+    assert f"with --{next(iter(option))}" in printed and "method" not in json.loads(Path("judge.json").read_text())
+    assert "cannot hold" in moot("prompts", "export", "custom", "--run", "latest", status=2)

@@ -1,4 +1,7 @@
-"""A judge as a file: JSON, which holds all of it, or a Markdown list of its rules."""
+"""A judge as a file. JSON holds all of it. A list of rules, or TOML for criteria, holds what people edit.
+
+Those two begin with a comment that names the exported version and holds its other settings.
+"""
 
 import re
 from dataclasses import MISSING, fields, is_dataclass, replace
@@ -7,34 +10,50 @@ from pathlib import Path
 from typing import NamedTuple
 
 import orjson
-from pydantic import TypeAdapter, ValidationError
+from pydantic import JsonValue, TypeAdapter, ValidationError
 
 from mootcourt.data.needs import is_need
 from mootcourt.errors import InputError
 from mootcourt.prompts.judges import read_judge
-from mootcourt.prompts.rubrics import check_rubric
+from mootcourt.prompts.rubrics import check_rubric, read_rubric
+from mootcourt.prompts.rule_lists import parse_rule_list
 from mootcourt.prompts.templates import builtin_templates
-from mootcourt.records import MeasuredMethod, PromptVersion
+from mootcourt.records import MeasuredMethod, PromptVersion, Rubric
 from mootcourt.scales import NotOnScale
 from mootcourt.specs.base import no_such_option
 from mootcourt.specs.judging import WithoutCascade
 from mootcourt.specs.optimize import SUCCESSORS
 from mootcourt.specs.text_files import LARGEST_FILE, read_text
 
-LISTS = (".md", ".txt")
+ENDINGS = (".json", ".toml", ".md", ".txt")
 LARGEST_WITH_KEYS = 50_000_000  # bytes, with the keys of over a million training rows
-_EXPORTED_FROM = re.compile(r"^<!--\sExported\sfrom\s\S+,\shash\s([0-9a-f]{32})\.", re.MULTILINE)
+_EXPORTED_FROM = re.compile(r"^(?:<!--|#)\sExported\sfrom\s\S+,\shash\s([0-9a-f]{32})\.[^{\n]*(\{.*\})?", re.MULTILINE)
+_IN_COMMENT = ("kind", "needs", "question", "method", "threshold", "measured_with")
 _HEX = re.compile(r"(?:[0-9a-f]{2})+")
 
 
 class JudgeFile(NamedTuple):
     version: PromptVersion
     exported_hash: str | None  # of the version that was written to the file, which may have been edited since
+    lacks_examples: bool = False  # that version has worked examples, which only JSON holds
 
 
-def as_json(version: PromptVersion) -> bytes:
+def file_content(version: PromptVersion, ending: str) -> bytes:
+    """For one of the `ENDINGS`."""
+    if version.artifact:
+        raise InputError(f"{version.ref} is a trained model, not a prompt. `moot db copy` moves it with its weights.")
+    if ending == ".json":
+        return _as_json(version)
+    if version.templates:
+        raise InputError(f"{version.ref} has templates of its own, which only a .json file holds.")
+    if bool(version.rubric) != (ending == ".toml"):
+        has, other = ("criteria", ".toml") if version.rubric else ("rules and no criteria", ".md")
+        raise InputError(f"{version.ref} has {has}. Export it as .json or {other}.")
+    return (_as_toml(version, version.rubric) if version.rubric else _as_list(version)).encode()
+
+
+def _as_json(version: PromptVersion) -> bytes:
     """A rule, a line of a template or a key to a line, and nothing that differs between two databases."""
-    _refuse_weights(version)
     given = _set_fields(replace(version, number=None, learnt_from=()))
     if version.templates:
         given["templates"] = {role: source.split("\n") for role, source in version.templates.items()}
@@ -42,13 +61,37 @@ def as_json(version: PromptVersion) -> bytes:
     return pretty({"name": version.name, "hash": version.hash, **given, **keys})
 
 
-def as_list(version: PromptVersion) -> bytes:
-    _refuse_weights(version)
-    if version.templates or version.rubric:
-        raise InputError(f"{version.ref} has templates or a rubric, which a list cannot hold. Export it as .json.")
-    origin = f"<!-- Exported from {version.ref}, hash {version.hash}. Keep this line when you edit the rules. -->"
-    rules = "".join(f"- {' '.join(rule.split())}\n" for rule in version.rules)
-    return f"{origin}\n{version.task}\n\n{version.question}\n\n{rules}".encode()
+def _as_list(version: PromptVersion) -> str:
+    task, question, *rules = (" ".join(text.split()) for text in (version.task, version.question, *version.rules))
+    text = f"{task}\n\n{question}\n\n" + "".join(f"- {rule}\n" for rule in rules)
+    if (read := parse_rule_list(text)).prose != [task] or (read.question, read.rules) != (question, rules):
+        raise InputError(f"{version.ref} would not read the same from a list of rules. Export it as .json.")
+    return f"<!-- {_comment(version, held='question')} -->\n{text}"
+
+
+def _as_toml(version: PromptVersion, rubric: Rubric) -> str:
+    import tomlkit
+
+    criteria = [
+        {"name": each.name, "description": each.description}
+        | ({} if repr(each.weight) == "1" else {"weight": each.weight})
+        | each.settings
+        for each in rubric.criteria
+    ]
+    rules = tomlkit.item(list(version.rules)).multiline(True)
+    given = {"task": version.task, "needs": version.needs, "rules": rules, "scale": (rubric.lowest, rubric.highest)}
+    given = {name: value for name, value in given.items() if value}
+    pass_mark = {} if rubric.pass_mark is None else {"pass_mark": rubric.pass_mark}
+    return f"# {_comment(version, held='needs')}\n{tomlkit.dumps(given | pass_mark | {'criteria': criteria})}"
+
+
+def _comment(version: PromptVersion, held: str) -> str:
+    """`held` is the setting for which the file has a place of its own."""
+    rest = {name: value for name, value in _set_fields(version).items() if name in _IN_COMMENT and name != held}
+    rest |= {"examples": len(version.examples)} if version.examples else {}
+    settings = orjson.dumps(rest, _set_fields, orjson.OPT_PASSTHROUGH_DATACLASS).decode().replace(">", r"\u003e")
+    origin = f"Exported from {version.ref}, hash {version.hash}. Keep this line when you edit the rules."
+    return f"{origin} {settings}" if rest else origin
 
 
 def pretty(value: object) -> bytes:
@@ -57,39 +100,62 @@ def pretty(value: object) -> bytes:
 
 
 def read_file(path: Path) -> JudgeFile:
-    if path.suffix.lower() != ".json":
-        version, origin = read_judge(path), _EXPORTED_FROM.search(read_text(path))
-        return JudgeFile(version, origin[1] if origin else None)
-    text, not_ours = (
-        read_text(path, LARGEST_WITH_KEYS),
-        f"{path} is not a prompt version as `moot prompts export` writes one.",
-    )
+    if (ending := path.suffix.lower()) == ".json":
+        return _read_json(path)
+    version = read_rubric(path) if ending == ".toml" else read_judge(path)
+    if not (comment := _EXPORTED_FROM.search(read_text(path))):
+        return JudgeFile(version, None)
+    given = _object_in(path, comment[2] or "{}")
+    lacks_examples = bool(given.pop("examples", None))
+    rest = _checked(path, orjson.loads(pretty(version)) | given)
+    return JudgeFile(replace(rest, rubric=version.rubric), comment[1], lacks_examples)
+
+
+def _read_json(path: Path) -> JudgeFile:
+    text = read_text(path, LARGEST_WITH_KEYS)
     if len(text.partition('"learnt_from"')[0]) > LARGEST_FILE:
         raise InputError(f"{path} is too long: the limit is {LARGEST_FILE:,} bytes, besides learnt_from.")
+    given = _object_in(path, text)
+    exported_hash = given.pop("hash", None)
+    if isinstance(templates := given.get("templates"), dict):
+        given["templates"] = {
+            role: "\n".join(map(str, lines)) if isinstance(lines, list) else lines for role, lines in templates.items()
+        }
+    return JudgeFile(_checked(path, given), str(exported_hash) if exported_hash else None)
+
+
+def _object_in(path: Path, text: str) -> dict[str, JsonValue]:
     try:
         given = orjson.loads(text)
-        exported_hash = given.pop("hash", None) if isinstance(given, dict) else None
-        version = TypeAdapter(PromptVersion).validate_python(_with_templates_joined(given))
     except orjson.JSONDecodeError as error:
-        raise InputError(f"{not_ours} Line {error.lineno}: {error.msg}.") from None
+        raise _not_an_export(path, f"Line {error.lineno}: {error.msg}") from None
+    if not isinstance(given, dict):
+        raise _not_an_export(path, "It must hold one JSON object")
+    return given
+
+
+def _checked(path: Path, given: dict[str, JsonValue]) -> PromptVersion:
+    try:
+        version = TypeAdapter(PromptVersion).validate_python(given)
     except ValidationError as error:
         problem = error.errors()[0]
-        raise InputError(f"{not_ours} {''.join(f'{step}: ' for step in problem['loc'])}{problem['msg']}.") from None
-    for table, record in ((given, PromptVersion), (given.get("method") or {}, MeasuredMethod)):
-        if unknown := table.keys() - (known := {field.name for field in fields(record)}):
+        raise _not_an_export(path, "".join(f"{step}: " for step in problem["loc"]) + problem["msg"]) from None
+    for table, record in ((given, PromptVersion), (given.get("method"), MeasuredMethod)):
+        known = {field.name for field in fields(record)}
+        if isinstance(table, dict) and (unknown := table.keys() - known):
             raise InputError(f"{path}: {no_such_option(min(unknown), known)}")
     if problem_found := _problem_with(version):
         raise InputError(f"{path}: {problem_found}.")
-    if rubric := version.rubric:  # the hash tells a weight of 1 from one of 1.0, and pydantic makes both 1.0
-        as_written = zip(rubric.criteria, given["rubric"]["criteria"], strict=True)
-        criteria = (replace(read, weight=1) if repr(table.get("weight")) == "1" else read for read, table in as_written)
-        version = replace(version, rubric=replace(rubric, criteria=tuple(criteria)))
-    return JudgeFile(replace(version, number=None), str(exported_hash) if exported_hash else None)
+    match version.rubric, given.get("rubric"):
+        case Rubric() as rubric, {"criteria": list(tables)}:  # the hash tells a weight of 1 from pydantic's 1.0
+            whole = [isinstance(table, dict) and repr(table.get("weight")) == "1" for table in tables]
+            criteria = (replace(each, weight=1) if whole[at] else each for at, each in enumerate(rubric.criteria))
+            version = replace(version, rubric=replace(rubric, criteria=tuple(criteria)))
+    return replace(version, number=None)
 
 
-def _refuse_weights(version: PromptVersion) -> None:
-    if version.artifact:
-        raise InputError(f"{version.ref} is a trained model, not a prompt. `moot db copy` moves it with its weights.")
+def _not_an_export(path: Path, cause: str) -> InputError:
+    return InputError(f"{path} is not a prompt version as `moot prompts export` writes one. {cause}.")
 
 
 def _set_fields(record: object) -> dict[str, object]:
@@ -101,15 +167,6 @@ def _set_fields(record: object) -> dict[str, object]:
     }
     given = {name: getattr(record, name) for name in defaults}
     return {name: value for name, value in given.items() if repr(value) != repr(defaults[name])}  # 1 is not 1.0
-
-
-def _with_templates_joined(given: object) -> object:
-    if not isinstance(given, dict) or not isinstance(templates := given.get("templates"), dict):
-        return given
-    joined = {
-        role: "\n".join(map(str, lines)) if isinstance(lines, list) else lines for role, lines in templates.items()
-    }
-    return given | {"templates": joined}
 
 
 def _problem_with(version: PromptVersion) -> str | None:

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -10,7 +11,7 @@ from typing import TYPE_CHECKING
 from mootcourt.data.write import Destination, check_destination, check_output, replacing
 from mootcourt.errors import InputError
 from mootcourt.jobs.history.complete_judge import completed, from_file, likeliest_parent
-from mootcourt.jobs.history.prompt_files import LISTS, as_json, as_list, pretty
+from mootcourt.jobs.history.prompt_files import ENDINGS, file_content, pretty
 from mootcourt.jobs.history.reviews import review_table
 from mootcourt.jobs.history.trajectory_chart import check_chart, draw_trajectory
 from mootcourt.jobs.report import Report
@@ -94,14 +95,13 @@ class PromptHistory:
         return version
 
     def export(self, ref: str, out: Destination, run: str | None = None) -> PromptVersion:
-        """Write a judge whole as .json, or its rules as .md. `run` gives the method, threshold and model."""
+        """Write a judge whole as .json, or its words as .md or .toml. `run` gives the method, threshold and model."""
         return self.exported(ref, out, run)[0]
 
     def exported(self, ref: str, out: Destination, run: str | None = None) -> tuple[PromptVersion, str | None]:
         """As `export`, and also the run that the method, threshold and model came from."""
         version, measured_in = completed(self._store, resolve_version(self._store, ref), run)
-        is_list = Path(out).suffix.lower() in LISTS
-        self._write(as_list(version) if is_list else as_json(version), out, (".json", *LISTS))
+        self._write(file_content(version, self._ending(out, ENDINGS)), out)
         return version, measured_in
 
     def messages(self, ref: str, out: Destination | None = None, show: Sequence[str] = ()) -> "PlainRequest":
@@ -111,7 +111,8 @@ class PromptHistory:
 
         request = plain_request(find_judge(self._store, ref, "REF"), show)
         if out is not None:
-            self._write(pretty(request), out, (".json",))
+            self._ending(out, (".json",))
+            self._write(pretty(request), out)
         return request
 
     def delete(self, ref: str) -> None:
@@ -148,14 +149,17 @@ class PromptHistory:
         set_alias(self._store, current or version, BEST)
         return version
 
-    def _write(self, content: bytes, out: Destination, endings: Sequence[str]) -> None:
+    def _ending(self, out: Destination, endings: Sequence[str]) -> str:
+        """That of a file that can be written. Standard output takes the first."""
         if out == "-":
-            sys.stdout.buffer.write(content)
-            return
+            return endings[0]
         check_destination(out, self._store.path)
-        if Path(out).suffix.lower() not in endings:
+        if (ending := Path(out).suffix.lower()) not in endings:
             raise InputError(f"Cannot tell a format from the name {out}. End it in {', '.join(endings)}.")
-        with replacing(out) as file:
+        return ending
+
+    def _write(self, content: bytes, out: Destination) -> None:
+        with nullcontext(sys.stdout.buffer) if out == "-" else replacing(out) as file:
             file.write(content)
 
     def _bank(self, name: str) -> Report:
