@@ -127,7 +127,7 @@ def _read_object(source: Source) -> Reading:
         raise InputError(f"Pass one split of the dataset, not all of them. It has: {', '.join(map(str, source))}.")
     if isinstance(source, (Mapping, bytes)) or not isinstance(source, Iterable):
         raise InputError(f"Pass a path, a DataFrame, a list of dicts or a Dataset, not {type(source).__name__}.")
-    return Reading("the list", "position", enumerate(map(_builtin, source)))
+    return Reading("the list", "position", enumerate(map(as_builtin, source)))
 
 
 def _frame_rows(frame: "pd.DataFrame", columns: list[str]) -> Iterator[dict[str, object]]:
@@ -140,20 +140,20 @@ def _frame_rows(frame: "pd.DataFrame", columns: list[str]) -> Iterator[dict[str,
 def series_values(series: "pd.Series") -> list[object]:
     """A DataFrame's column as plain Python values, with None for every kind of gap."""
     return [
-        None if gap else _builtin(value) for value, gap in zip(series.tolist(), series.isna().tolist(), strict=True)
+        None if gap else as_builtin(value) for value, gap in zip(series.tolist(), series.isna().tolist(), strict=True)
     ]
 
 
-def _builtin(value: object, depth: int = 64) -> object:
+def as_builtin(value: object, depth: int = 64) -> object:
     """NumPy's arrays and numbers, which pandas leaves inside cells, as Python's. The table refuses deeper nesting."""
     if isinstance(value, str) or not depth:
         return value
     if isinstance(value, Mapping):
-        return {str(key): _builtin(item, depth - 1) for key, item in value.items()}
+        return {str(key): as_builtin(item, depth - 1) for key, item in value.items()}
     if isinstance(value, (list, tuple)):
-        return [_builtin(item, depth - 1) for item in value]
+        return [as_builtin(item, depth - 1) for item in value]
     if isinstance(value, BaseModel):  # a message of OpenAI's, Anthropic's or LangChain's SDK
-        return _builtin(value.model_dump(), depth - 1)
+        return as_builtin(value.model_dump(), depth - 1)
     if type(value).__module__ == "numpy" and hasattr(value, "tolist"):
-        return _builtin(value.tolist(), depth - 1)
+        return as_builtin(value.tolist(), depth - 1)
     return None if type(value).__name__ in ("NAType", "NaTType") else value
