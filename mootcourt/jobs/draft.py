@@ -8,7 +8,7 @@ from typing import cast
 
 from mootcourt.agents.adversarial.grading import Grading
 from mootcourt.agents.adversarial.log import cited_rows, keep_version, with_learnt
-from mootcourt.agents.adversarial.reading import Row
+from mootcourt.agents.adversarial.reading import Row, numbered
 from mootcourt.agents.adversarial.reflector import Reflector
 from mootcourt.agents.adversarial.survey import Survey, survey
 from mootcourt.agents.adversarial.waves import Waves
@@ -89,7 +89,7 @@ def _prepare(workspace: Workspace, data: Source, spec: DraftSpec) -> Plan[DraftS
         """What people said of a sealed row stays unread, so that `moot optimize` can still test on it."""
         return (
             replace(case, label=None, note=None, marks={}, labellers={}) if is_sealed(case) else case
-            for case in reviews
+            for case in numbered(reviews)
         )
 
     reviewed = _first((case for case in cases() if case.label or case.note), spec.sample, spec.seed)

@@ -165,6 +165,17 @@ def test_notes_name_rows_as_a_person_can_find_them(court, server):
     assert re.fullmatch(r"Rows t\d+ and t\d+ differ in 3 ways\.", court.prompts.show("cloth")["diagnosis"])
 
 
+def test_a_doubted_conversation_without_an_id_is_named_by_its_number(court, server):
+    server.reply = world(reflector=judge_of("Be fair.", doubtful=["Row 1: odd."]), judge={"verdict": "good", "turn": 0})
+    turns = [("user", "prompt"), ("assistant", "response")]
+    rows = [
+        {"messages": [{"role": role, "content": row[text]} for role, text in turns], "label": row["label"]}
+        for row in gold_rows()
+    ]
+    (doubted,) = tune(court, rows, rounds=0, scope="conversation")["doubtful"]
+    assert rows[int(doubted["id"].removeprefix("#")) - 1]["messages"][0]["content"] in doubted["prompt"]
+
+
 def test_it_tunes_a_pairwise_judge(court):
     report = tune(court, gold_pairs())
     assert (report["test"]["first"]["accuracy"], report["accuracy"]) == (0, 1)

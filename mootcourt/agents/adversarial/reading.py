@@ -1,7 +1,7 @@
 """Rows as a writing role is shown them, cut to what its context holds."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import TypeVar, cast
 
@@ -18,6 +18,7 @@ SHORTEST_CUT = 200  # characters; names and labels are shorter, and so stay whol
 LONG_TEXT = 1000  # characters; a longer one that several rows share, such as a system prompt, is shown once
 AS_BEFORE = "[... as in an earlier row ...]"
 LONGEST_EXCERPT, NAME_LENGTH = 2000, 40
+NUMBERED = "#"
 
 T = TypeVar("T")
 
@@ -60,6 +61,12 @@ class Row:
             generated=self.trick is not None,
             note=note or self.trick,
         )
+
+
+def numbered(cases: Iterable[Case]) -> Iterator[Case]:
+    """Conversations begin and end alike, so one that has no id is named by its number in the file."""
+    for number, case in enumerate(cases, 1):
+        yield replace(case, id=f"{NUMBERED}{number}") if case.whole and not case.id else case
 
 
 def size_of(case: Case) -> int:

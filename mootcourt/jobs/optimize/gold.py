@@ -5,6 +5,7 @@ from itertools import chain
 from shlex import quote
 
 from mootcourt.agents.adversarial.grading import Grading
+from mootcourt.agents.adversarial.reading import NUMBERED, numbered
 from mootcourt.data.cases import CaseFile
 from mootcourt.data.labels import read_labels
 from mootcourt.data.leaks import leak_keys
@@ -79,7 +80,7 @@ def _with_reviews(
         only_reviewed = some_were_picked and not (case.label or case.marks) and reviewed.review_of(case)
         if position in exported or (only_reviewed and not reviewed.is_random(case)):
             picked.add(case.identity())
-    return list(reviewed if spec.reviews else file), picked
+    return list(numbered(reviewed if spec.reviews else file)), picked
 
 
 def _without_false_groups(workspace: Workspace, cases: list[Case], spec: OptimizeSpec) -> list[Case]:
@@ -146,4 +147,5 @@ def _forgotten(workspace: Workspace, start: PromptVersion, cases: list[Case]) ->
     alike = (case for case in missing if (case.is_pair, case.whole) == (cases[0].is_pair, cases[0].whole))
     if kept := [case for case in alike if grading.gold(case)]:
         workspace.notify(f"Adding {len(kept):,} rows that {start.ref} learnt from, so that it does not forget them.")
-    return kept
+    # A number in another file would point to the wrong row of this one.
+    return [replace(case, id=None) if (case.id or "").startswith(NUMBERED) else case for case in kept]

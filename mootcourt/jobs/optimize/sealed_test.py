@@ -67,7 +67,7 @@ def limits(test: SealedTest, both: Comparison, asked: int, is_fair_sample: bool)
     elif test.best.accuracy is None:
         found.append(f"Every test row is {both.grading.gold(cases[0])}, so it cannot measure how others are judged.")
     elif len(set(map(cluster_of, cases))) < LEAST_WINS:
-        found.append(f"The test is too small to show any gain: it needs at least {LEAST_WINS} different prompts.")
+        found.append(f"The test is too small to show any gain: it needs at least {LEAST_WINS} prompts or groups.")
     elif (least := LEAST_WINS / test.rows) > BLUNT and not (test.significant or test.worse):
         found.append(
             f"Of {test.rows:,} test rows, at least {LEAST_WINS} ({least:.0%}) must improve for a gain to be "
