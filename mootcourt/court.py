@@ -16,6 +16,7 @@ from mootcourt.jobs.history.reviews import Reviews
 from mootcourt.jobs.history.runs import RunHistory
 from mootcourt.jobs.registry import every_spec, job_module, job_spec
 from mootcourt.jobs.report import Report
+from mootcourt.runtime.loops import new_loop
 from mootcourt.runtime.workspace import Workspace
 from mootcourt.specs.base import no_such_option
 from mootcourt.specs.columns import FileSpec
@@ -209,7 +210,7 @@ class Court:
     ) -> None:
         self.aio = AsyncCourt(db, models=models, quiet=quiet, **defaults)
         self.runs, self.reviews = self.aio.runs, self.aio.reviews
-        self._loop = asyncio.new_event_loop()
+        self._loop = new_loop()
         self._loop.set_default_executor(LastingThreads())
         thread = Thread(target=_serve, args=(self._loop, self.aio), name="moot-court", daemon=True)
         thread.start()

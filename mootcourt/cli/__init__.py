@@ -80,4 +80,7 @@ def moot() -> None:
 def main() -> None:
     # This process is ours, and a job's short-lived objects would otherwise set off a collection every few calls.
     gc.set_threshold(50_000, 20, 100)
-    moot(prog_name="moot")
+    try:
+        moot(prog_name="moot")
+    finally:
+        gc.freeze()  # or Python searches every library for garbage as it exits, which is a quarter of a short job

@@ -87,6 +87,7 @@ def conclude(kind: str, given: Mapping[str, object], *, as_json: bool, resumable
 
 def in_court(db: str | None, work: "Callable[[AsyncCourt], Awaitable[T]]") -> T:
     from mootcourt.court import AsyncCourt
+    from mootcourt.runtime.loops import new_loop
 
     async def session() -> T:
         loop, task = asyncio.get_running_loop(), asyncio.current_task()
@@ -97,7 +98,7 @@ def in_court(db: str | None, work: "Callable[[AsyncCourt], Awaitable[T]]") -> T:
                 return await work(court)
 
     try:
-        with asyncio.Runner(loop_factory=_new_loop) as runner:
+        with asyncio.Runner(loop_factory=new_loop) as runner:
             return runner.run(session())
     except (KeyboardInterrupt, asyncio.CancelledError):
         click.echo("Interrupted, so no output was written. The replies that had arrived are stored.", err=True)
@@ -114,11 +115,3 @@ def on_signals(act: Callable[[], object], *numbers: signal.Signals) -> Iterator[
     finally:
         for number, handler in before.items():
             signal.signal(number, handler)
-
-
-def _new_loop() -> asyncio.AbstractEventLoop:
-    if sys.platform == "win32":
-        return asyncio.new_event_loop()
-    import uvloop
-
-    return uvloop.new_event_loop()

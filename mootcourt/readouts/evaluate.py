@@ -105,7 +105,8 @@ def _slice(part: Slice, figures: Figures) -> dict[str, Cell | str]:
 def _doubts(summary: EvaluateSummary) -> Table:
     lines: list[dict[str, Cell | str]] = [
         {
-            "Where": Cell(doubt.get("place") or f"row {doubt['row']}", {"row": str(doubt["position"] + 1)}),
+            "Row": Cell(str(doubt["position"] + 1), {"row": str(doubt["position"] + 1)}),
+            "In the file": doubt.get("place", ""),
             "Id": doubt["id"] or "",
             "Criterion": doubt.get("criterion", ""),
             "Label": doubt["label"] or "",

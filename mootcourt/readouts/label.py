@@ -1,5 +1,6 @@
 """`moot label`."""
 
+from mootcourt.formats import counted
 from mootcourt.readouts import judging
 from mootcourt.readouts.figures import accuracy_facts, ceiling_facts, each_scale, scale_facts, whole_verdict_fact
 from mootcourt.readouts.parts import Fact, Readout, section
@@ -8,11 +9,12 @@ from mootcourt.readouts.summaries import LabelSummary
 
 def readout(summary: LabelSummary) -> Readout:
     scales, reviewed = each_scale(summary), summary.get("reviewed")
-    whole = scales.pop("", {})
+    whole, cited = scales.pop("", {}), summary.get("turns_cited")
     facts = [
         judging.judge_fact(summary),
         Fact("Rows", _rows(summary), rows={}),
         *(Fact(name, _marks(counts), rows={"criterion": name}) for name, counts in summary.get("marks", {}).items()),
+        Fact("Turn at fault", f"cited for {counted(cited, 'row')}, in moot_turn" if cited else ""),
         *judging.failure_facts(summary, {"show": "failed"}),
         *judging.judging_facts(summary),
         whole_verdict_fact(summary),

@@ -22,6 +22,7 @@ class LabelSummary(Judging, Measured, total=False):
     marks: dict[str, dict[str, int]]  # for each criterion, how many rows got each mark
     without_leaks: Measured
     reviewed: int
+    turns_cited: int  # verdicts that name the turn at fault
     student: StudentSummary
 
 
