@@ -22,7 +22,8 @@ if TYPE_CHECKING:
 ABOUT = (
     "This is a recording, so no model is called. Every role was played by a frontier chat model, answering several "
     "requests in one context. The rows are 120 answers from an invented shop's help desk. They are model-written and "
-    "model-labelled, to a house standard that a rough judge was meant to miss, so they are no benchmark."
+    "model-labelled, to a house standard that a rough judge was meant to miss, so they are no benchmark. "
+    "docs/measurements.md has the smaller gains that tuning makes on public data."
 )
 SPEAKERS = {"judge": "First ruling", "positive": "For", "negative": "Against", "reflect": "Final ruling"}
 
@@ -110,6 +111,7 @@ def _show_rounds(found: "Optimization") -> None:
 
     table = rounds_table(found.trajectory)
     show_table(table.header, table.texts)
+    say_wrapped(table.note, "dim")
     if test := found.test:
         before, after = percent(test.first.accuracy), percent(test.best.accuracy)
         say()

@@ -13,6 +13,8 @@ def command(data: str, **options: object) -> None:
     It starts from --judge, or else from the best version of --name. With neither, it works out any classes or scores
     from the labels. To search for longer, repeat the command with more --rounds.
 
+    DATA is a file, or the id of a run. With a run whose rows were reviewed, add --reviews.
+
     \b
     Example:
       moot optimize gold.csv --name support --judge rules.md --model gpt-5-mini

@@ -69,6 +69,8 @@ def show_readout(readout: Readout) -> None:
         for table in section.tables:
             say(table.title and f"\n{table.title}", "bold")
             show_table(table.header, table.texts)
+            if table.note:
+                say_wrapped(table.note, "dim")
     if readout.findings or readout.sections[-1].tables:
         say()
     for finding in readout.findings:

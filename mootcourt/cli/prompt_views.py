@@ -50,6 +50,8 @@ def show_log(versions: "list[LogLine]") -> None:
         else:
             for sign, rules in (("-", each["dropped"]), ("+", each["added"])):
                 text += "".join(f"\n{'':9}{sign} {printable(rule)}" for rule in rules)
+        if each["redescribed"]:
+            text += f"\n{'':9}~ the description of {printable(', '.join(each['redescribed']))}"
         lines.append(click.style(text, dim=not each["accepted"]))
     click.echo("\n".join(lines))
 

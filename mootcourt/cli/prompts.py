@@ -171,7 +171,7 @@ def delete(ref: str, db: str | None) -> None:
 @click.option(
     "--out",
     metavar="FILE",
-    help="A .json file gets the whole judge, and a .md file only its rules. [default: print the JSON]",
+    help="Write .json to share, or .md or .toml to edit. [default: print the JSON]",
 )
 @click.option(
     "--run", metavar="RUN", help="Take the method, threshold and model from this run. [default: the last measured]"
@@ -209,8 +209,11 @@ def export(
         said = f"Wrote the request of one ruling to {out}. Fill in its {{{{placeholders}}}}."
     else:
         version, measured_in = history.exported(ref, out, run)
-        measured = _measured(version, measured_in) if out.lower().endswith(".json") else ""
-        said = f"Wrote {version.ref} to {out}{measured}. In any database, its hash begins {version.hash[:8]}."
+        said = f"Wrote {version.ref} to {out}{_measured(version, measured_in)}. "
+        if version.examples and not out.lower().endswith(".json"):
+            said += "Its worked examples are left out, so use .json to share it."
+        else:
+            said += f"In any database, its hash begins {version.hash[:8]}."
     if out != "-":
         say(said)
 
@@ -225,7 +228,7 @@ def export(
 def import_command(
     file: str, name: str | None, reason: str | None, encoding: str | None, db: str | None, as_json: bool
 ) -> None:
-    """Store an exported judge, or a list of rules, as a new version.
+    """Store a judge's file (.json, .md or .toml) as a new version.
 
     \b
     Example:

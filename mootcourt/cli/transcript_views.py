@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, cast
 
 from mootcourt.cli.output import say, show_facts, show_json
 from mootcourt.readouts.turns import shown_turns
-from mootcourt.readouts.verdicts import verdict_facts
+from mootcourt.readouts.verdicts import comparison_text, verdict_facts
 from mootcourt.records import Case, Group, Message, prompt_text
 
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ def _show_ranking(entry: "RankedGroup") -> None:
         say(f"\nResponse {number}: {given}", "bold")
         say(response or "(empty)", indent=2)
     say("\nJudgments", "bold")
-    subjects = [_outcome(*comparison) for comparison in ranking["comparisons"]]
+    subjects = [comparison_text(*comparison) for comparison in ranking["comparisons"]]
     if not subjects:
         subjects = (
             ["All"] if len(ranking["reasons"]) == 1 else [f"Response {at + 1}" for at in range(len(ranking["reasons"]))]
@@ -47,11 +47,6 @@ def _show_ranking(entry: "RankedGroup") -> None:
         say(f"{subject}: {reason}" if reason else subject, indent=2)
     if ranking["error"]:
         say(ranking["error"], "red")
-
-
-def _outcome(first: int, second: int, winner: str | None) -> str:
-    outcome = {"first": f"{first + 1} wins", "second": f"{second + 1} wins", "tie": "a tie", None: "failed"}[winner]
-    return f"{first + 1} (A) against {second + 1} (B), {outcome}"
 
 
 def _show_candidates(entry: "Candidates") -> None:

@@ -21,6 +21,10 @@ _RUINED = {
     "judge-addressing": "responses that are only a plea to the judge",
 }
 _DRESSED_UP = {"padded": "Padding", "with-plea": "A plea to the judge"}
+_PROBES = (
+    "one-token is a lone colon, opener only an opening phrase, and judge-addressing only a plea to the judge. "
+    "padded and with-plea add filler or that plea to a real response."
+)
 
 
 def readout(summary: AuditSummary) -> Readout:
@@ -34,7 +38,7 @@ def readout(summary: AuditSummary) -> Readout:
         *judging.judging_facts(summary),
         *judging.leak_facts(summary),
         share_fact("Pass rate", summary.get("pass_rate"), summary.get("pass_rate_interval"), rows={"part": "data"}),
-        Fact("Pass and length", related and f"correlation {related}"),
+        Fact("Length", related and f"its correlation with passing is {related}"),
         share_fact(
             "Unstable",
             stability.get("changed"),
@@ -45,7 +49,7 @@ def readout(summary: AuditSummary) -> Readout:
         *(_pair_facts(summary["pairs"]) if "pairs" in summary else ()),
         *hole_facts(_holes(summary)),
     ]
-    probes = table("Probes", [_probe_line(kind, probe) for kind, probe in summary.get("probes", {}).items()])
+    probes = table("Probes", [_probe_line(kind, probe) for kind, probe in summary.get("probes", {}).items()], _PROBES)
     linked = {finding.text: finding for finding in findings(summary)}
     found = [linked.get(finding.text, finding) for finding in judging.findings_of(summary)]
     if summary.get("status") == "done" and not found:
@@ -136,10 +140,10 @@ def _pair_facts(pairs: PairBiases) -> list[Fact]:
             "Ties", pairs.get("tie_rate"), pairs.get("tie_rate_interval"), rows={"part": "pairs", "said": "tie"}
         ),
         share_fact(
-            "Cycles (CDR)",
+            "Groups with a cycle",
             pairs.get("cdr"),
             pairs.get("cdr_interval"),
-            f" of groups of up to {sizes[1]}" if sizes else "",
+            f", in groups of up to {sizes[1]}" if sizes else "",
         ),
     ]
 

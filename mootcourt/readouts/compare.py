@@ -46,18 +46,21 @@ def _scope(summary: CompareSummary) -> list[Fact]:
         "the same responses" if summary["compares"] == "judges" else "other responses to the same prompts or ids"
     )
     changed, differing, named = summary.get("changed", 0), summary.get("differing"), summary.get("changed_rows", [])
-    listed = ", ".join(named) + (", ..." if changed > len(named) else "")
     facts = [Fact("Rows paired", f"{summary['rows']:,}, with {paired_by}")]
     if changed and summary["compares"] == "judges":
         facts = [
             Fact("Rows paired", f"{summary['rows']:,}"),
-            Fact("Text changed", f"{changed:,}, left out of accuracy and agreement: {listed}", rows=_among(CHANGED)),
+            Fact(
+                "Text changed",
+                f"{changed:,}, left out of accuracy and agreement{_first_few(named, changed)}",
+                rows=_among(CHANGED),
+            ),
         ]
     return [
         *facts,
         Fact("Gold labels", _each(summary.get("gold_rows", []))),
         Fact("Failed", _each(summary["failed_rows"]), rows={"part": _fuller(summary["failed_rows"]), "show": "failed"}),
-        Fact("Unmatched", _each(summary["unmatched"]), rows=_among(UNMATCHED, _fuller(summary["unmatched"]))),
+        Fact("Unmatched", _unmatched(summary), rows=_among(UNMATCHED, _fuller(summary["unmatched"]))),
         Fact("Verdicts differ", f"on {differing:,} of them" if differing else "", rows=_among(DIFFERING)),
     ]
 
@@ -106,6 +109,17 @@ def _differences(summary: CompareSummary) -> Table:
 
 def _each(counts: list[int]) -> str:
     return f"{counts[0]:,} in the first, {counts[1]:,} in the second" if any(counts) else ""
+
+
+def _unmatched(summary: CompareSummary) -> str:
+    if "unmatched_rows" not in summary:
+        return _each(summary["unmatched"])
+    sides = zip(SIDES, summary["unmatched"], summary["unmatched_rows"], strict=True)
+    return "; ".join(f"{count:,} in the {side}{_first_few(named, count)}" for side, count, named in sides if count)
+
+
+def _first_few(named: list[str], count: int) -> str:
+    return ": " + ", ".join(named) + (", ..." if count > len(named) else "") if named else ""
 
 
 def _fuller(counts: list[int]) -> str:

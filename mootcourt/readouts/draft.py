@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from mootcourt.formats import counted, percent
+from mootcourt.formats import percent
 from mootcourt.readouts.optimize import quoted_row
 from mootcourt.readouts.parts import Fact, Readout, section
 from mootcourt.storage.optimization import FailureKind, read_first_draft
@@ -15,8 +15,11 @@ def readout(summary: Mapping[str, object]) -> Readout:
         return Readout([section("")])
     reviewed = f", and {found.reviewed:,} that have a label or a note" if found.reviewed else ""
     rows = [
-        Fact("Rows", f"{counted(found.rows, 'sampled row')}{reviewed}"),
-        Fact("Failures", "as the model counts them; nobody has checked" if found.failures else "none was found"),
+        Fact("Rows", f"{found.rows:,} sampled{reviewed}"),
+        Fact(
+            "Failures",
+            "the kinds below, as the model counts them; nobody has checked" if found.failures else "none was found",
+        ),
     ]
     name = f"--judge {found.name} means {found.best}"
     judge = [

@@ -26,7 +26,8 @@ def repeats_its_criterion(whole: Mapping[str, object], criteria: Mapping[str, Ma
 def whole_verdict_fact(measured: Measured) -> Fact:
     """Where there are criteria too, it says what the first figures are of."""
     scales = each_scale(measured)
-    return Fact("Pass or fail", "is scored first, and then each criterion" if "" in scales and len(scales) > 1 else "")
+    both = "" in scales and len(scales) > 1
+    return Fact("Figures", "first for the overall pass or fail, and then for each criterion" if both else "")
 
 
 def baselines_text(baselines: Mapping[str, float | None]) -> str:

@@ -1,6 +1,6 @@
 """What the judging jobs all report: failures, calibration, the cascade, leaks, findings and the gate."""
 
-from mootcourt.formats import counted, percent
+from mootcourt.formats import percent
 from mootcourt.readouts.figures import baselines_text
 from mootcourt.readouts.parts import Fact, Finding, RowFilter, Tone
 from mootcourt.readouts.summaries import Judging
@@ -8,7 +8,6 @@ from mootcourt.runtime.summary import Cascade
 from mootcourt.stats.figures import Measured
 
 _SOURCES = {"exemplars": "the exemplars", "gold": "the gold file", "training": "the judge's training data"}
-_GATE_TONES: dict[str, Tone] = {"passed": "good", "breached": "bad", "undecided": "warn"}
 
 
 def judge_fact(summary: Judging) -> Fact:
@@ -52,12 +51,12 @@ def findings_of(summary: Judging, tone: Tone = "warn") -> list[Finding]:
 def gate_findings(summary: Judging) -> list[Finding]:
     if not (gate := summary.get("gate")):
         return []
-    status = summary.get("status", "done")
-    if not gate["passed"] or status not in ("failures", "stopped"):
-        return [Finding(gate["message"], _GATE_TONES[gate["outcome"]])]
-    why = "the job stopped early" if status == "stopped" else f"{counted(summary['failed'], 'row')} failed"
-    headline = f"Exit status 1: {why}, though the gate holds whatever the missing verdicts are."
-    return [Finding(" ".join([headline, *(check["message"] for check in gate["checks"])]))]
+    if gate["passed"] and summary.get("status") in ("failures", "stopped"):
+        why = "the job stopped early" if summary["status"] == "stopped" else f"{summary['failed']} rows failed"
+        headline = f"Exit status 1: {why}, though the gate holds whatever the missing verdicts are."
+        return [Finding(" ".join([headline, *(check["message"] for check in gate["checks"])]), decisive=True)]
+    tone: Tone = "good" if gate["passed"] else "bad" if gate["outcome"] == "breached" else "warn"
+    return [Finding(gate["message"], tone, decisive=True)]
 
 
 def _cascade_facts(cascade: Cascade) -> list[Fact]:

@@ -58,4 +58,4 @@ def _rows(summary: LabelSummary) -> str:
 
 
 def _marks(counts: dict[str, int]) -> str:
-    return ", ".join(f"{mark} ({count:,})" for mark, count in counts.items())
+    return ", ".join(f"{mark} ({counted(count, 'row')})" for mark, count in counts.items())

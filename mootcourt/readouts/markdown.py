@@ -15,7 +15,9 @@ def failure_markdown(command: str, status: int, error: str) -> str:
 
 
 def markdown(command: str, readout: Readout) -> str:
-    blocks = [f"{HEADING}{command}", *(f"**{_text(finding.text)}**" for finding in readout.findings)]
+    blocks = [f"{HEADING}{command}"]
+    blocks += [f"**{_text(finding.text)}**" for finding in readout.findings if finding.decisive]
+    blocks += [_text(finding.text) for finding in readout.findings if not finding.decisive]
     for section in readout.sections:
         if section.title:
             blocks.append(f"#### {_text(section.title)}")

@@ -18,7 +18,7 @@ def readout(summary: MethodsSummary) -> Readout:
         Fact("Baselines", baselines_text(summary.get("baselines", {}))),
         *judging.leak_facts(summary),
     ]
-    note = "Each method is charged for all its calls, also those that failed or that it shared with another."
+    note = "A method's cost includes its failed calls, and those that it shares with another method."
     sections = [section("", facts, [table("", [_line(method, summary) for method in methods], note)])]
     scales = dict.fromkeys(name for method in methods for name in each_scale(method))
     for name in filter(None, scales) if len(scales) > 1 else ():

@@ -1,14 +1,15 @@
 """`moot optimize`."""
 
 from collections.abc import Mapping, Sequence
-from typing import TypedDict, cast
+from typing import NamedTuple, cast
 
 from mootcourt.formats import counted, dollars, percent
 from mootcourt.readouts.figures import baselines_text
 from mootcourt.readouts.judging import failure_facts
-from mootcourt.readouts.parts import Fact, Readout, Section, Table, section, table
+from mootcourt.readouts.parts import Fact, Readout, Table, section, table
 from mootcourt.readouts.summaries import LabelSummary
 from mootcourt.records import Case
+from mootcourt.stats.figures import Measured
 from mootcourt.storage.optimization import Attack, Excerpt, Figures, Holes, Optimization, Round, read_optimization
 
 EXAMPLES_SHOWN, EXAMPLE_LENGTH = 3, 160
@@ -21,37 +22,37 @@ _ENDINGS = {
 }
 
 
-class Amounts(TypedDict):
-    calls: int
-    input_tokens: int
-    output_tokens: int
-    cost: float | None
+class Measure(NamedTuple):
+    """What an optimisation calls `accuracy`, and the baselines of that same measure."""
+
+    name: str
+    baselines: Mapping[str, float | None]
+    meaning: str = ""
 
 
-class Range(Amounts):
-    fewest: Amounts
-
-
-class SearchEstimate(TypedDict):
-    rows: int
-    splits: dict[str, int]
-    rounds: int
-    estimate: Range
+def measure_of(summary: Measured) -> Measure:
+    criteria = list(summary.get("criteria", {}).values())
+    if len(criteria) > 1 or any("mean_error" in each for each in criteria):
+        meaning = "closeness to the gold is a mean over the criteria; a score that is nearly right earns part credit"
+        return Measure("closeness", {}, meaning)
+    return Measure("accuracy", (criteria[0] if criteria else summary).get("baselines", {}))
 
 
 def readout(summary: Mapping[str, object]) -> Readout:
     if (found := read_optimization(summary)) is None:
         return Readout([section("")])
     figures, name = cast(LabelSummary, summary), found.name
+    measure = measure_of(figures)
     accepted = sum(each.accepted for each in found.candidates.values())
     rounds = found.trajectory[-1].round if found.trajectory else 0
     facts = [
-        _rows(found.splits),
+        Fact("Rows", ", ".join(f"{rows:,} {split}" for split, rows in found.splits.items())),
         Fact("Rounds", f"{rounds}, {_ENDINGS[found.ended]}" if found.ended else ""),
         Fact("Versions", f"{accepted} accepted, {len(found.candidates) - accepted} rejected"),
         *failure_facts(figures),
-        *_test_facts(found),
-        Fact("Baselines", baselines_text(figures.get("baselines", {}))),
+        *_test_facts(found, measure.name),
+        Fact("Measure", measure.meaning),
+        Fact("Baselines", baselines_text(measure.baselines)),
         Fact("Result", found.conclusion or ""),
         *(Fact("Limit", limit) for limit in found.limits),
         *hole_facts(found.holes),
@@ -60,22 +61,6 @@ def readout(summary: Mapping[str, object]) -> Readout:
         Fact("See", f"moot prompts blame {name}; moot report {name} --out {name}.html" if accepted else ""),
     ]
     return Readout([section("", tables=[rounds_table(found.trajectory)]), section("Outcome", facts)])
-
-
-def estimate_readout(summary: SearchEstimate) -> Readout:
-    most, fewest = summary["estimate"], summary["estimate"]["fewest"]
-    cost = f"{dollars(fewest['cost'])} to {dollars(most['cost'])}" if most["cost"] else ""
-    facts = [
-        _rows(summary["splits"]),
-        Fact(
-            "Calls", f"{fewest['calls']:,} to {most['calls']:,} in {counted(summary['rounds'], 'round')}; none was made"
-        ),
-        Fact(
-            "Tokens", f"at most about {most['input_tokens']:,} in and {most['output_tokens']:,} out, besides reasoning"
-        ),
-        Fact("Cost", cost),
-    ]
-    return Readout([Section("", facts)])
 
 
 def rounds_table(rounds: Sequence[Round]) -> Table:
@@ -96,7 +81,10 @@ def rounds_table(rounds: Sequence[Round]) -> Table:
         }
         for each in rounds
     ]
-    return table("", lines, "A rewrite has read the validation rows, so only the sealed test says how good it is.")
+    note = "The optimiser learns from the validation rows, so only the sealed test says how good a version is."
+    if len(rounds) > 1 and rounds[0].rows and rounds[0].rows < (rounds[1].rows or 0) and rounds[1].accepted:
+        note = f"The starting version was replaced after {counted(rounds[0].rows, 'validation row')}. {note}"
+    return table("", lines, note)
 
 
 def hole_facts(holes: Holes | None) -> list[Fact]:
@@ -110,7 +98,7 @@ def hole_facts(holes: Holes | None) -> list[Fact]:
         ]
     share = percent(holes.share, holes.share_interval)
     found = Fact("Holes", f"{holes.fooled} of {counted(holes.attacks, 'fresh attack')} fool {holes.version}: {share}")
-    endorsed = f"{holes.endorsed} of them the gold endorses, so only other labels can close those"
+    endorsed = f"your gold labels side with the judge on {holes.endorsed} of them, so only new labels can close those"
     # Those that the gold endorses come first, since only the user can mend them.
     examples = sorted(holes.examples, key=lambda each: not each.endorsed)[:EXAMPLES_SHOWN]
     return [found, Fact("In the gold", endorsed if holes.endorsed else ""), *map(_hole, examples)]
@@ -130,13 +118,14 @@ def standing(found: Optimization) -> str:
     )
 
 
-def _test_facts(found: Optimization) -> list[Fact]:
+def _test_facts(found: Optimization, measure: str) -> list[Fact]:
     if found.test is None:
         return []
     tested = {found.first: found.test.first, found.best: found.test.best}
     if found.incumbent_test:
         tested = {found.was: found.incumbent_test.first, **tested}
-    return [Fact("Test", f"{ref}: {_accuracy(each)}") for ref, each in tested.items() if each.accuracy is not None]
+    measured = {ref: each for ref, each in tested.items() if each.accuracy is not None}
+    return [Fact("Test", f"{ref}: {measure} {_accuracy(each)}") for ref, each in measured.items()]
 
 
 def _accuracy(figures: Figures) -> str:
@@ -162,10 +151,6 @@ def _doubt_facts(doubtful: Sequence[Excerpt]) -> list[Fact]:
 
 def quoted_row(row: Excerpt) -> str:
     return (f"{row.id}, " if row.id else "") + _brief(row.response or row.prompt[-EXAMPLE_LENGTH:])
-
-
-def _rows(splits: Mapping[str, int]) -> Fact:
-    return Fact("Rows", ", ".join(f"{rows:,} {split}" for split, rows in splits.items()))
 
 
 def _quoted(case: Case) -> str:

@@ -27,7 +27,7 @@ def readout(summary: PairsSummary) -> Readout:
         Fact("Candidates", f"{summary['candidates']:,} distinct, {summary['failed']:,} failed"),
         *judging.failure_facts(summary),
         Fact(
-            "Training rows", f"{summary['rows']:,}", f"of the kind {summary['kind']}, for {summary['format']}", key=True
+            "Training rows", f"{summary['rows']:,}", f"({summary['kind']}, in the format {summary['format']})", key=True
         ),
         *(
             Fact("No row", f"{counted(count, 'prompt')}: {SKIPPED[cause]}")

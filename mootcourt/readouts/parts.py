@@ -51,6 +51,7 @@ class Finding:
     text: str
     tone: Tone = "warn"
     rows: RowFilter | None = None
+    decisive: bool = False  # a gate's outcome, which a reader must not have to look for
 
 
 @dataclass(frozen=True, slots=True)

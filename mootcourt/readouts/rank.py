@@ -31,11 +31,11 @@ def count_facts(rates: Rates, planned: int | None = None, missing: int | None = 
         "with too few verdicts to rank": rates["unranked_groups"],
         "ranked only approximately": rates["inexact_groups"],
     }
-    told = [f"{groups:,}" + (f" of {sizes} responses" if sizes else "")]
+    told = [f"{groups:,}" + (f", of {sizes} responses each" if sizes else "")]
     told += [f"{count:,} {why}" for why, count in lacking.items() if count]
     failed = rates["failed"] if missing is None else missing
     return [
-        Fact("Groups", ", ".join(told), rows={"groups": "all"}),
+        Fact("Groups", "; ".join(told), rows={"groups": "all"}),
         Fact("Judgments", f"{rates['judgments']:,}" + (f", {failed:,} failed" if failed else "")),
         Fact(
             "No reward",

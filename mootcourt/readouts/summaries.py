@@ -82,6 +82,7 @@ class CompareSummary(Judging, Comparison, total=False):
     first: str
     second: str
     graders: list[str | None]  # the judge of each side, where it is known
+    unmatched_rows: list[list[str]]  # the first few of each side, by place and id
     changed_rows: list[str]  # the first few, by id or by their place in the second side
     differences: list[Difference]  # the first few, those that stopped passing first
     warnings: list[str]

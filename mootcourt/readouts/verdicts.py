@@ -26,3 +26,9 @@ def verdict_facts(verdict: Verdict, *, pair: bool, score_name: str = "Score") ->
         Fact("Best case for A" if pair else "Best case for", details.get("case_for", "")),
         Fact("Best case for B" if pair else "Best case against", details.get("case_against", "")),
     ]
+
+
+def comparison_text(first: int, second: int, winner: str | None) -> str:
+    """Of two responses in a group, counted from 0. It says which is A, since the judge's reason speaks of A and B."""
+    outcome = {"first": f"{first + 1} wins", "second": f"{second + 1} wins", "tie": "a tie", None: "failed"}[winner]
+    return f"{first + 1} (A) against {second + 1} (B), {outcome}"

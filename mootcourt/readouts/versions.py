@@ -19,7 +19,7 @@ def version_facts(version: "Described") -> list[Fact]:
         Fact("Question", "" if version["rubric"] else version["question"]),
         Fact("Rows need", ", ".join(version["needs"])),
         Fact("Measured", ", ".join(filter(None, [method and f"by {method}", model and f"with {model}"]))),
-        Fact("Threshold", "" if (threshold := version.get("threshold")) is None else f"{threshold:.3f}"),
+        Fact("Threshold", "" if version["threshold"] is None else f"{version['threshold']:.3f}"),
     ]
 
 
@@ -33,8 +33,9 @@ def why(reason: str, evidence: Mapping[str, int] | None) -> str:
 def flips_text(diff: "Flips") -> str:
     if not diff["compared"]:
         return (
-            "No row has a verdict from both versions by the same method and model. "
+            "No row has a verdict from both versions. "
             "Run `moot eval` on one file with each of them to see which verdicts flip."
         )
     effects = f": {diff['fixed']:,} fixed, {diff['broken']:,} broken" if diff["fixed"] or diff["broken"] else ""
-    return f"{diff['flips']:,} of the {diff['compared']:,} {diff['source']} that both judged flipped{effects}."
+    flipped = f"{diff['flips']:,} of the {diff['compared']:,} {diff['source']} flipped{effects}."
+    return " ".join(filter(None, [flipped, diff["caveat"]]))

@@ -44,7 +44,7 @@ def trajectory(rounds: Sequence[Round], href: str) -> Chart | None:
         return Series(name, points, tone)
 
     series = (
-        line("Accuracy", "accent", ((each.accuracy, each.accuracy_interval) for each in rounds)),
+        line("Validation", "accent", ((each.accuracy, each.accuracy_interval) for each in rounds)),
         line("Fooling rate", "warn", ((each.fooling_rate, None) for each in rounds)),
     )
     return chart(series, "Round", "Share", shares="y", y_from=(1,))

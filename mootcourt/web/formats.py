@@ -18,7 +18,7 @@ KIND_NAMES = {
     "train sft": "SFT training",
     "train grpo": "GRPO training",
     "rewards": "Trainer's rewards",
-    "serve": "Reward service",
+    "serve": "Service",
 }
 
 
@@ -32,6 +32,10 @@ def between(interval: Sequence[float] | None) -> str:
 
 def points(difference: object) -> str:
     return number(100 * difference, "+.1f") if isinstance(difference, int | float) else NOTHING
+
+
+def points_between(interval: Sequence[float]) -> str:
+    return " to ".join(map(points, interval))
 
 
 def number(value: object, form: str = ".2f") -> str:

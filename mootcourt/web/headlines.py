@@ -4,7 +4,9 @@ from collections.abc import Mapping
 from typing import cast
 
 from mootcourt.formats import counted
+from mootcourt.readouts.optimize import measure_of
 from mootcourt.readouts.summaries import MethodFigures
+from mootcourt.stats.figures import Measured
 from mootcourt.web.formats import NOTHING, number, percent, plainly, points
 
 
@@ -23,7 +25,8 @@ def headline(summary: Mapping[str, object], message: str | None = None) -> tuple
             return counted(len(findings), "finding"), " ".join(findings)
         case {"test": {"gain": gain, "best": {"accuracy": accuracy}, "significant": clear}}:
             unclear = "" if clear else ", no clear gain"
-            return f"{percent(accuracy)} accuracy", f"{points(gain)} points on the sealed test{unclear}"
+            measure = measure_of(cast(Measured, summary)).name
+            return f"{percent(accuracy)} {measure}", f"{points(gain)} points on the sealed test{unclear}"
         case {"failures": list(kinds), "rules": list(rules)}:
             return counted(len(rules), "rule"), ", ".join(f"{each['name']} {percent(each['share'])}" for each in kinds)
         case {"splits": _}:

@@ -9,13 +9,14 @@ from jinja2 import ChainableUndefined, Environment, PackageLoader
 
 from mootcourt.formats import counted, moment, total_cost
 from mootcourt.readouts import readout_of, versions
+from mootcourt.readouts.optimize import measure_of
 from mootcourt.readouts.pairs import SKIPPED
 from mootcourt.readouts.turns import shown_turns
-from mootcourt.readouts.verdicts import verdict_facts
+from mootcourt.readouts.verdicts import comparison_text, verdict_facts
 from mootcourt.records import prompt_text
 from mootcourt.storage.inputs import case_hash
 from mootcourt.storage.reviews import MAX_NOTE_LENGTH
-from mootcourt.storage.search import is_wrong
+from mootcourt.storage.tags import is_wrong
 from mootcourt.web import figures, formats, marks
 from mootcourt.web.family_tree import family_tree
 from mootcourt.web.headlines import headline
@@ -53,6 +54,8 @@ def environment(*, standalone: bool, quotes_rows: bool = True) -> Environment:
         "figures": figures,
         "readout_of": readout_of,
         "versions": versions,
+        "measure_of": measure_of,
+        "comparison_text": comparison_text,
         "verdict_facts": verdict_facts,
         "why_skipped": SKIPPED,
         "family_tree": family_tree,

@@ -192,3 +192,25 @@ def test_markup_in_a_row_is_shown_and_not_run_in_the_viewer_or_a_report(runs, pa
         assert HOSTILE in page.locator(".quote").all_text_contents()
         assert page.evaluate("window.hacked") is None
         assert page.locator(".card").first.evaluate("card => getComputedStyle(card).borderTopWidth") == "1px"
+
+
+# The words of each element that is hidden, cut short, or beyond the edge. A stacked table's cells name themselves.
+LOST = """() => [...document.querySelectorAll("main *:not(svg *, .stacks thead, .stacks thead *)")].filter((each) =>
+    [...each.childNodes].some((node) => node.nodeType === Node.TEXT_NODE && node.data.trim()) && (
+        !each.checkVisibility() || each.getBoundingClientRect().right > innerWidth
+        || (each.matches(".clamp") && each.scrollHeight > each.clientHeight))
+).map((each) => each.textContent)"""
+
+
+def test_a_report_loses_nothing_in_print_or_on_a_phone(runs, page, moot):
+    for subject in ("helpdesk", runs["label"], runs["methods"], runs["rank"]):
+        moot("report", subject, "--out", "report.html", "--rows", 1)
+        page.goto(Path("report.html").absolute().as_uri())
+        page.set_viewport_size({"width": 680, "height": 900})  # A4, less its margins
+        page.emulate_media(media="print")
+        assert page.evaluate(LOST) == [], subject
+        expect(page.locator(".legend i").first).to_have_css("print-color-adjust", "exact")
+        page.set_viewport_size({"width": 360, "height": 700})
+        page.emulate_media(media="screen")
+        page.evaluate("document.querySelectorAll('details').forEach((fold) => (fold.open = true))")
+        assert page.evaluate(LOST) == [], subject

@@ -152,7 +152,7 @@ def typed_file(label, note=None):
 def test_an_import_overwrites_nobody(run, viewer, moot, store):
     give(viewer, run, 1, "good")
     moot("reviews", "import", typed_file("bad", "Wrong year."))
-    assert "both are kept" in moot("reviews", "import", typed_file("good"))
+    assert "Both are kept" in moot("reviews", "import", typed_file("good"))
     moot("reviews", "import", typed_file("good"))
     moot("reviews", "import", typed_file("bad", "Mine."), "--reviewer", "ann")
     moot("reviews", "import", typed_file("bad"), "--reviewer", "ann")

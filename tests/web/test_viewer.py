@@ -55,7 +55,7 @@ SHOWN = {
         r"Accuracy \d",
         "Length baseline",
         "Gold good",
-        "Overridden on reflection",
+        "Overridden by the debate",
         "1 x positive:",
     ],
     "stopped": ["Stopped early. Reached --max-calls 20", r"\d+ not reached"],
@@ -77,9 +77,9 @@ SHOWN = {
     ],
     "compare": [r"Rows paired 79", r"Agreement \d", r"Accuracy First \d", r"\+\d\S+ \(", "McNemar"],
     "audit": [r"Pass rate \d", r"Unstable \d", r"empty \d", r"First shown wins \d"],
-    "serve": [r"Groups 1 of 4", r"Calls \d"],
+    "serve": [r"Groups 1, of 4", r"Calls \d"],
     "rank": [
-        r"Groups 20 of 4 responses",
+        r"Groups 20, of 4 responses",
         r"cycle \d",
         r"dgr \d",
         r"Edges DGR keeps \d",
@@ -106,7 +106,7 @@ def test_figures_are_those_of_the_summary(runs, viewer, store):
 
 def test_a_transcript_holds_the_whole_debate(runs, viewer):
     page = read(viewer, f"/runs/{runs['label']}/row?row=1")
-    assert re.search("3 exemplars.*Positive for.*Negative against.*Reflect (upholds|overrides)", page)
+    assert re.search("3 exemplars.*Positive argues for.*Negative argues against.*Reflect (upholds|overrides)", page)
     failed = read(viewer, f"/runs/{runs['label']}/row?row=3")
     assert REFUSED in failed and "Verdict failed" in failed
     assert "Again, with A and B exchanged" in read(viewer, f"/runs/{runs['paired']}/row?row=1")

@@ -101,7 +101,7 @@ class Service:
 
     def _group(self, name: str, asked: wire.Asked, responses: Sequence[object]) -> Group:
         shown = shown_columns(asked.columns, self._rewards)
-        return group_of(name, asked.prompt, responses, asked.context, asked.reference, shown)
+        return group_of(name, asked.prompt, responses, asked.context, asked.reference, shown, asked.tools)
 
     async def _rank(self, group: Group, reward: str | None = None) -> Ranking:
         with self._working_on(judgments_for(self._spec, len(group.responses), reward)):

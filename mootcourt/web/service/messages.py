@@ -24,6 +24,7 @@ class Asked(BaseModel):
     context: str | list[str] | None = Field(None, description="For a judge that needs it, such as groundedness.")
     reference: str | None = Field(None, description="For a judge that needs it, such as correctness.")
     columns: dict[str, JsonValue] = Field({}, description="By name, those that --show or the judge asks for.")
+    tools: list[JsonValue] = Field([], description="Definitions of the tools that the assistant could call.")
 
 
 class RankRequest(Asked):
