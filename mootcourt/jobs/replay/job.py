@@ -7,11 +7,11 @@ from sqlalchemy import select
 
 from mootcourt.errors import InputError, ReplayDiverged
 from mootcourt.jobs.registry import JOBS, job_module
-from mootcourt.jobs.replay.entries import check_seals, cross_check
 from mootcourt.jobs.replay.execution import execute_again
+from mootcourt.jobs.replay.first_release.check import cross_check
 from mootcourt.jobs.replay.lineage import check_lineage
 from mootcourt.jobs.replay.replies import Replies
-from mootcourt.jobs.replay.results import check_inputs, check_results
+from mootcourt.jobs.replay.results import check_entries, check_inputs, check_results
 from mootcourt.jobs.replay.stored import StoredRun, require
 from mootcourt.jobs.report import Report
 from mootcourt.records import PromptVersion
@@ -36,17 +36,18 @@ class ReplaySummary(TypedDict):
     entries: int
     read_differently: int  # replies in which today's parser does not find the answer that the run found
     read_differently_at: list[str]
-    unconfirmed_calls: int  # of the first release, whose answers no result holds
+    unconfirmed_calls: int  # of the first release, of whose answers it kept no copy
 
 
 async def replay(workspace: Workspace, ref: str) -> Report[ReplaySummary]:
     store = workspace.store
     row = await asyncio.to_thread(find_run, store, ref)
     if row.kind not in JOBS or not hasattr(job_module(row.kind), "execute"):
-        raise InputError(f"Run {row.id} is a {row.kind} run, whose rows came from outside its journal.")
+        raise InputError(f"Run {row.id} is of `moot {row.kind}`, and runs that train or serve cannot be replayed.")
     finished, same_logic = row.status in ("done", "failures"), stored_logic(store, row.id) == logic_version()
     has_rubric = bool(row.prompts.get("judge", {}).get("rubric"))
-    run = StoredRun(row.id, row.kind, finished, row.settings, row.summary, row.progress, has_rubric)
+    own_templates = any(prompt["templates"] for prompt in row.prompts.values())
+    run = StoredRun(row.id, row.kind, finished, row.settings, row.summary, row.progress, has_rubric, own_templates)
     summary = ReplaySummary(
         run=run.id,
         kind=run.kind,
@@ -78,13 +79,12 @@ def _verify(store: Store, run: StoredRun, summary: ReplaySummary) -> None:
     replies.check_calls()
     tallies = check_results(store, run, replies)
     summary["results"] = sum(tally.decisions.total() for tally in tallies.values())
-    summary["entries"] = check_seals(store, run).total()
+    summary["entries"] = check_entries(store, run)
     if recorded := store.read(select(run_logic).where(run_logic.c.run_id == run.id)):
         for name in ("results", "entries"):
             written = getattr(recorded[0], name) or 0
             require(summary[name] >= written, f"The run wrote {written:,} {name}, and {summary[name]:,} are stored.")
     else:
-        cross_check(store, run, replies, tallies)
-    summary["unconfirmed_calls"] = replies.check_unquoted()
+        summary["unconfirmed_calls"] = cross_check(store, run, replies, tallies)
     summary["calls"], summary["read_differently"] = replies.count, len(replies.read_differently)
     summary["read_differently_at"] = list(dict.fromkeys(replies.read_differently.values()))[:REREADINGS_LISTED]

@@ -4,22 +4,20 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from math import isclose
 
 from pydantic import JsonValue
-from sqlalchemy import ColumnElement, select
+from sqlalchemy import ColumnElement, Row, select
 
 from mootcourt.jobs.replay.stored import StoredAnswer, StoredReply, StoredRun, require
-from mootcourt.jobs.replay.verdicts import RULING_ROLES
 from mootcourt.models.parse import Unparsable, parse_reply
 from mootcourt.records import Field, Message, Shape
 from mootcourt.storage.journal import USABLE
-from mootcourt.storage.seals import LATE, is_intact, is_late, stored_logic
+from mootcourt.storage.seals import LATE, is_intact, is_late
 from mootcourt.storage.store import Store, pages
 from mootcourt.storage.tables import calls, reuses, shapes
 
-NEAR_TIE = 0.1  # a choice may be spelt as several tokens, so the likeliest token need not be the likeliest choice
 _OBJECT_START = re.compile(r'\{\s*"')
+_REASONING = re.compile(r"\A\s*<(think|thinking|reasoning)>.*?</(think|thinking|reasoning)>", re.DOTALL)
 _decode = json.JSONDecoder(strict=False).raw_decode
 
 
@@ -40,8 +38,6 @@ class Replies:
             for call in page:
                 name = f"The {call.role} call {call.key[:12]}"
                 require(is_intact(calls, call._asdict()), f"{name} was altered after it was stored.")
-                if is_late(call.seal) and call.model and call.reply:
-                    _check_sums(name, call.reply, call.tokens)
                 self.count += call.outcome == USABLE
                 paid += call.run_id == self._run.id and call.reply is not None
         stored_calls = select(calls.c.id).where(calls.c.id == reuses.c.call_id).exists()
@@ -71,24 +67,11 @@ class Replies:
                 self.read_differently.setdefault(answer["key"], place)
             self.quoted.add(answer["key"])
 
-    def check_unquoted(self) -> int:
-        """Check what can be checked of the first release's replies that no result holds, and count them."""
-        run, count = self._run, 0
-        samples = run.settings.get("method") == "vote" or run.kind in ("audit", "methods")
-        unsampled = not samples and not run.settings.get("extra_body") and stored_logic(self._store, run.id) is None
-        for role, key, reply in self.of_first_release():
-            if key not in self.quoted:
-                count += 1
-                if unsampled and role in RULING_ROLES:
-                    require(is_likeliest(reply), f"The {role} call {key[:12]} disagrees with its probabilities.")
-        return count
-
-    def of_first_release(self) -> Iterator[tuple[str, str, StoredReply]]:
-        """The role, key and reply of each model's usable call that the first release made."""
-        wanted = (self._of_run(), calls.c.seal.startswith(LATE), calls.c.outcome == USABLE, calls.c.model != "")
-        listed = select(calls.c.id, calls.c.role, calls.c.key, calls.c.reply).where(*wanted)
-        for page in pages(self._store, listed, calls.c.id):
-            yield from ((call.role, call.key, call.reply) for call in page)
+    def of_first_release(self, outcome: str | None = USABLE) -> Iterator[Row]:
+        """The calls to a model that were sealed only by the upgrade; with this outcome, unless it is None."""
+        listed = select(calls).where(self._of_run(), calls.c.seal.startswith(LATE), calls.c.model != "")
+        for page in pages(self._store, listed.where(calls.c.outcome == outcome) if outcome else listed, calls.c.id):
+            yield from page
 
     def _of_run(self) -> ColumnElement[bool]:
         paid = select(calls.c.id).where(calls.c.run_id == self._run.id).correlate(None)
@@ -106,13 +89,17 @@ class Replies:
                 read = parse_reply(text, shape, shown)
             except Unparsable:
                 continue
-            if all(_plain(answer["fields"][name]) == _plain(read[name]) for name in read.keys() & answer["fields"]):
+            if all(
+                plain_words(answer["fields"][name]) == plain_words(read[name])
+                for name in read.keys() & answer["fields"]
+            ):
                 return True
         return False
 
 
 def objects_in(text: str) -> Iterator[dict[str, JsonValue]]:
-    """Every JSON object in a text, drafts and quotations included: whatever any parser might take for the answer."""
+    """Every JSON object that follows the text's opening reasoning: whatever any parser might take for the answer."""
+    text = _REASONING.sub("", text, count=1)
     for start in _OBJECT_START.finditer(text):
         try:
             found, _ = _decode(text, start.start())
@@ -124,21 +111,6 @@ def objects_in(text: str) -> Iterator[dict[str, JsonValue]]:
 def plain_text(value: JsonValue) -> str:
     """A choice without what a lenient parser forgives: its case, stars, a full stop."""
     return str(value).removesuffix(".0").strip(" \n\t*").removesuffix(".").casefold()
-
-
-def is_likeliest(reply: StoredReply) -> bool:
-    """A model that does not sample writes the choice to which it gives the most probability."""
-    for name, odds in reply["probabilities"].items():
-        likeliest = {choice.casefold() for choice, chance in odds.items() if chance >= max(odds.values()) - NEAR_TIE}
-        if not any(plain_text(found.get(name.casefold())) in likeliest for found in objects_in(reply["text"])):
-            return False
-    return True
-
-
-def _check_sums(name: str, reply: StoredReply, tokens: int) -> None:
-    require(tokens == reply["input_tokens"] + reply["output_tokens"], f"{name} disagrees with its count of tokens.")
-    for odds in reply["probabilities"].values():
-        require(isclose(sum(odds.values()), 1, abs_tol=1e-6), f"{name} has probabilities that do not sum to 1.")
 
 
 def _agrees(reply: StoredReply, answer: StoredAnswer, *, may_derive: bool) -> bool:
@@ -166,10 +138,11 @@ def _as_sent(answer: StoredAnswer) -> tuple[Mapping[str, JsonValue], Mapping[str
 
 def _same_field(sent: JsonValue, kept: JsonValue) -> bool:
     is_choice = isinstance(kept, str) and kept.isalnum()
-    return _plain(sent) == _plain(kept) or (is_choice and plain_text(sent) == plain_text(kept))
+    return plain_words(sent) == plain_words(kept) or (is_choice and plain_text(sent) == plain_text(kept))
 
 
-def _plain(value: object) -> str:
+def plain_words(value: object) -> str:
+    """A text, or a list of them, whatever its spacing."""
     texts = value if isinstance(value, list) else [value]
     return " ".join(" ".join(map(str, texts)).encode(errors="replace").decode().split())
 

@@ -1,13 +1,14 @@
 """A run as the database holds it. It is read as plain JSON, because today's records may have other fields."""
 
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
-from math import isclose
 from typing import TypedDict
 
 from pydantic import JsonValue
 
 from mootcourt.errors import ReplayDiverged
+from mootcourt.records import Details
 
 Json = Mapping[str, JsonValue]
 Odds = dict[str, dict[str, float]]  # by field, then choice
@@ -28,20 +29,6 @@ class StoredAnswer(TypedDict):
     error: str | None
 
 
-class Details(TypedDict, total=False):
-    votes: dict[str, int]
-    orders: list[str]
-    swapped_from: int
-    overridden: bool
-    unsure: bool
-    marks: dict[str, int]
-    rival_marks: dict[str, int]
-    rubric_score: float
-    rival_rubric_score: float
-    reward: float
-    rewards: list[float]
-
-
 class StoredVerdict(TypedDict):
     decision: str | None
     score: float | None
@@ -60,20 +47,18 @@ class StoredRun:
     summary: Json
     progress: Json
     has_rubric: bool
+    has_own_templates: bool
+
+
+@dataclass(slots=True)
+class Tally:
+    """Of one part's results."""
+
+    decisions: Counter[str | None]
+    labelled: int = 0  # those with both a decision and a gold label
+    right: int = 0
 
 
 def require(holds: object, otherwise: str) -> None:
     if not holds:
         raise ReplayDiverged(otherwise)
-
-
-def same_score(first: float | None, second: float | None) -> bool:
-    return first is second if first is None or second is None else isclose(first, second, abs_tol=1e-9)
-
-
-def texts_in(value: JsonValue) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, list | dict):
-        for inner in value.values() if isinstance(value, dict) else value:
-            yield from texts_in(inner)
