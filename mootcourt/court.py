@@ -241,6 +241,9 @@ class Court:
 
     def wait_for(self, work: Coroutine[object, None, T]) -> T:
         """Run a coroutine on the court's loop. An interrupt waits until its calls in flight are stored."""
+        if not self.close.alive:
+            work.close()
+            raise MootError("This Court is closed. Open another.")
         ended = Future[None]()
 
         async def watched() -> T:

@@ -66,3 +66,9 @@ def test_an_optimisations_result_is_a_record_and_its_summary_still_reads_by_key(
     assert report.frame().attrs["best"] == report.result.best == "cloth@2"
     with pytest.raises(MootError, match="dry run"):
         assert court.optimize(gold_rows(), **options, dry_run=True).result
+
+
+def test_a_closed_court_says_so(court):
+    court.close()
+    with pytest.raises(MootError, match="closed"):
+        court.label(rows(1))

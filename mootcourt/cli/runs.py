@@ -72,6 +72,10 @@ def show(
     Example:
       moot runs show latest --row 3 --prompts
     """
+    if row is not None and step is not None:
+        raise click.UsageError("Give --row or --step, not both.")
+    if row is None and (prompts or part):
+        raise click.UsageError("--prompts and --part apply to one row. Add --row N.")
     history = _history(db)
     if step is None and row is None:
         (show_json if as_json else _show_run)(history.show(run))
@@ -106,16 +110,28 @@ def _history(db: str | None) -> "RunHistory":
 
 
 def _listed(run: "RunDescription") -> dict[str, str]:
-    progress, accuracy = run["progress"], percent(cast("float | None", run["summary"].get("accuracy")))
-    rows = f"{progress['done']:,}/{progress['total']:,}" if progress.get("total") else ""
-    if run["status"] == "done" and isinstance(total := run["summary"].get("rows"), int):
-        rows = f"{total:,}"  # the progress is only that of its last stage
-    elif isinstance(splits := run["summary"].get("splits"), dict):
-        rows = f"{sum(splits.values()):,}"
+    summary = run["summary"]
     kind = " ".join(filter(None, [run["kind"], run["reward"] if run["kind"] == "rewards" else None]))
     started = moment(run["started"]).removeprefix(f"{date.today().year}-")
-    facts = {"Run": run["run"], "Started": started, "Kind": kind, "Judge": run["judge"] or ""}
-    return facts | {"Status": run["status"], "Rows": rows, "Accuracy": accuracy}
+    facts = {
+        "Run": run["run"],
+        "Started": started,
+        "Kind": kind,
+        "Judge": run["judge"] or str(summary.get("judge") or ""),
+    }
+    accuracy = percent(cast("float | None", summary.get("accuracy")))
+    return facts | {"Status": run["status"], "Rows": _rows(run), "Accuracy": accuracy}
+
+
+def _rows(run: "RunDescription") -> str:
+    """The progress is only that of a run's last stage, so the summary's count is used where there is one."""
+    match run["summary"]:
+        case {"splits": dict(splits)}:
+            return f"{sum(splits.values()):,}"
+        case {"rows": int(rows) | {"training": int(rows)}} if run["status"] in ("done", "failures"):
+            return f"{rows:,}"
+    progress = run["progress"]
+    return f"{progress['done']:,}/{progress['total']:,}" if progress.get("total") else ""
 
 
 def _show_runs(runs: "list[RunDescription]") -> None:

@@ -67,7 +67,7 @@ class Spec(BaseModel):
         try:
             spec = cls.model_validate({**inherited, **options})
         except ValidationError as error:
-            raise InputError("; ".join(_explain(problem, cls) for problem in error.errors())) from None
+            raise InputError(" ".join(_explain(problem, cls) for problem in error.errors())) from None
         # A default serves many jobs, but one that was given to this job was meant to do something.
         for name, needs in spec.idle().items():
             if name in options and options[name] != cls.model_fields[name].default:
@@ -120,9 +120,16 @@ def no_such_option(name: str, known: Iterable[str]) -> str:
 
 
 def _explain(problem: ErrorDetails, spec: type[Spec]) -> str:
+    """One sentence or two. It never repeats the value, which may be a secret."""
+    message = problem["msg"].removeprefix("Value error, ").removesuffix(".") + "."
+    if not problem["loc"]:
+        return message[0].upper() + message[1:]
+    name = str(problem["loc"][0])
     if problem["type"] == "extra_forbidden":
-        return no_such_option(str(problem["loc"][0]), spec.model_fields)
+        return no_such_option(name, spec.model_fields)
     if problem["type"] == "missing":
-        return f"Missing option '{flag(str(problem['loc'][0]))}'."
-    message = problem["msg"].removeprefix("Value error, ")
-    return f"{flag(str(problem['loc'][0]))}: {message}" if problem["loc"] else message
+        return f"Missing option '{flag(name)}'."
+    if not message.startswith("Input should"):
+        return f"{flag(name)}: {message}"
+    is_share = traits_of(spec.model_fields[name])["metavar"] == "SHARE"
+    return flag(name) + message.removeprefix("Input") + (" It is a share, so 0.2 means 20%." if is_share else "")

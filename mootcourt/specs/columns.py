@@ -5,7 +5,7 @@ from typing import ClassVar, Literal, Self
 
 from pydantic import PrivateAttr, field_validator
 
-from mootcourt.specs.base import Spec, option
+from mootcourt.specs.base import Spec, idle_unless, option
 
 
 class FileSpec(Spec):
@@ -84,3 +84,6 @@ class ReviewOptions(Spec):
     reviews_of: str | None = option(
         None, "With --reviews, also use the reviews of this other judge.", metavar="JUDGE", steers=False
     )
+
+    def idle(self) -> dict[str, str]:
+        return super().idle() | idle_unless(self.reviews, "without --reviews", "reviews_of")

@@ -184,7 +184,7 @@ class CascadeSpec(CalibratedSpec):
         None, "Another judge for the cascade's first stage, such as a trained one.", metavar="JUDGE", exclude=True
     )
     max_error: float = option(
-        0.1, "The share of the answers that a cascade's stage accepts that may be wrong.", metavar="SHARE", gt=0, lt=0.5
+        0.1, "A cascade's stage keeps only answers of which at most this share is wrong.", metavar="SHARE", gt=0, lt=0.5
     )
 
     @model_validator(mode="after")

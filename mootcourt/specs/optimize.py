@@ -77,9 +77,16 @@ class OptimizeSpec(WritingOptions, ReviewOptions, WithoutCascade, ColumnSpec):
 
 class DraftSpec(WritingOptions, DryRunOption, CallSpec, ColumnSpec):
     name: str = option(..., "Store the judge under this name, for --judge NAME to use.", metavar="NAME")
-    purpose: str = option(..., "What the judge is for, in a sentence or two.", metavar="TEXT", pattern=r"\S")
+    purpose: str = option(..., "What the judge is for, in a sentence or two.", metavar="TEXT")
     sample: int = option(150, "Read N rows, chosen to cover short and long ones.", metavar="N", ge=1, le=5000)
     reviews_of: str | None = option(None, "Also read the reviews that were given for this judge.", metavar="JUDGE")
+
+    @field_validator("purpose")
+    @classmethod
+    def _say_something(cls, purpose: str) -> str:
+        if not purpose.strip():
+            raise ValueError("it is blank. Say in a sentence what the judge is for")
+        return purpose
 
     def roles(self) -> tuple[str, ...]:
         return ("reflector",)

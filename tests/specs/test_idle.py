@@ -31,3 +31,17 @@ def test_methods_takes_the_options_of_every_method_that_it_tries():
     assert MethodsSpec.build({"votes": 3, "juror": ["a", "b"], "max_error": 0.2}).votes == 3
     with pytest.raises(InputError, match="--votes"):
         MethodsSpec.build({"votes": 3, "skip": ["vote"]})
+
+
+@pytest.mark.parametrize(
+    ("options", "said"),
+    [
+        ({"fail_under": 90}, "--fail-under should be less than or equal to 1. It is a share, so 0.2 means 20%."),
+        ({"method": "jury"}, "A jury needs at least two different models. Give --juror NAME once for each."),
+        ({"reviews_of": "other"}, "--reviews-of has no effect without --reviews."),
+    ],
+)
+def test_a_wrong_option_is_explained_in_whole_sentences(options, said):
+    with pytest.raises(InputError) as refused:
+        LabelSpec.build(options)
+    assert str(refused.value) == said
