@@ -1,6 +1,7 @@
 """Writes docs/cli.md from the commands themselves: `make docs`."""
 
 import inspect
+import re
 
 import click
 
@@ -11,7 +12,7 @@ HEAD = """# Command reference
 
 Generated from the commands by `make docs`. Each option is also a keyword in [Python](python.md), and a key in
 `moot.toml`. `--json` prints one JSON value on standard output; progress goes to standard error. The exit status is 0
-when done, 1 when a job stopped early or some rows failed, and 2 for bad input or usage.
+when done, 1 when a job stopped early or some rows failed, 2 for bad input, and 3 when a [gate](gate.md) is breached.
 """
 
 
@@ -37,12 +38,14 @@ def reference():
         for option in context.command.params:
             if isinstance(option, click.Argument) or not (record := option.get_help_record(context)):
                 continue
-            if (section := getattr(option, "section", None)) in shared:
+            section = getattr(option, "section", None)
+            if section in shared and option.name not in context.command.most_used:
                 shared[section].setdefault(*record)
                 also[section] = f"[{section.lower()}](#{section.lower().replace(' ', '-')})"
             else:
                 own.append(record)
-        purpose, _, example = inspect.cleandoc(context.command.help).partition("\b")
+        purpose, _, example = inspect.cleandoc(context.command.help).rpartition("\b")
+        purpose = re.sub(r"(?m)^  (?=\S)", "- ", purpose.replace("\b\n", ""))  # what help indents is a list
         usage = " ".join([context.info_name, *context.command.collect_usage_pieces(context)[1:]])
         examples = inspect.cleandoc(example.strip().partition("\n")[2].join("\n\n"))
         pages += [f"## {usage}\n", f"{purpose.strip()}\n", f"```console\n{examples}\n```\n", table(own) + "\n"]

@@ -31,6 +31,7 @@ Data: TypeAlias = "File | DataFrame | Iterable[Mapping[str, object]]"
 JudgeChoice: TypeAlias = "File | Sequence[str] | PromptVersion | Callable[[Case], object]"
 ModelChoice: TypeAlias = "str | BaseChatModel"
 '''
+COMMANDS_ONLY = ("ServeSpec", "ReviewSpec")  # no method takes their keywords, though a court's defaults may
 PLAIN = {str: "str", int: "int", float: "float", bool: "bool", NoneType: "None"}
 
 
@@ -86,7 +87,8 @@ def generated():
             else:
                 bases[base := f"_{owner.__name__}"] = None
                 shared[base][name] = types[name][spec]
-        jobs.append(declared(f"{spec.__name__.removesuffix('Spec')}Options", bases, own))
+        if spec.__name__ not in COMMANDS_ONLY:
+            jobs.append(declared(f"{spec.__name__.removesuffix('Spec')}Options", bases, own))
     in_shared = {name for keywords in shared.values() for name in keywords}
     others = {name: any_of(kinds.values()) for name, kinds in types.items() if name not in in_shared}
     parts = [declared(name, (), keywords) for name, keywords in shared.items()]

@@ -365,10 +365,6 @@ class PairsOptions(
     match_lengths: bool
 
 
-class ReviewOptions(_FileSpec, _ColumnSpec, total=False):
-    judge: JudgeChoice | None
-
-
 class EndpointOptions(TypedDict, total=False):
     model: ModelChoice | None
     base_url: str | None
@@ -399,27 +395,6 @@ class VerdictOptions(
 ):
     method: Literal["auto", "debate", "single", "vote", "jury", "cascade"]
     judge: JudgeChoice
-
-
-class ServeOptions(
-    _FileSpec,
-    _Endpoint,
-    _CallSpec,
-    _MethodOptions,
-    _JudgeSpec,
-    _CalibratedSpec,
-    _CascadeSpec,
-    _LastingSpec,
-    _RewardOptions,
-    _LiveRewardSpec,
-    total=False,
-):
-    method: Literal["auto", "debate", "single", "vote", "jury", "cascade"]
-    judge: JudgeChoice
-    host: str
-    port: int
-    max_waiting: int
-    gather_timeout: float
 
 
 class RewardModelOptions(_FileSpec, _ColumnSpec, _TrainSpec, total=False):

@@ -6,12 +6,11 @@ from pathlib import Path
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
-from sqlalchemy import update
+from sqlalchemy import insert, update
 
 from mootcourt.storage import ownership, tables
 from mootcourt.storage.reviews import read_reviews
 from mootcourt.storage.runs import find_run
-from mootcourt.training.api import train_grpo
 from tests.rows import rows
 from tests.scripted_server import Fail
 from tests.web.pages import read, words_of
@@ -19,17 +18,15 @@ from tests.web.world import ANSWERS, HOSTILE, LABELS, REFUSED
 
 
 def crawl(viewer):
-    """Every page that links lead to, but one of each set that differ only in a number or a sort."""
+    """Every page that links lead to, but only one of those that differ in the values of their query."""
     waiting, seen = ["/"], set()
     while waiting:
         path = waiting.pop()
         address = urlsplit(path)
         query = parse_qs(address.query)
-        varied = {
-            name: None if name in ("row", "group", "sort", "at", "after", "among", "said", "gold") else query[name][0]
-            for name in query
-        }
-        sort = (address.path, *sorted(varied.items())) if len(query) < 2 else (address.path, *sorted(query))
+        sort = (address.path, *sorted(query), query.get("name", query.get("ref", [""]))[0].partition("@")[0])
+        if len(query) > 2:  # filters combine alike in every run
+            sort = (address.path.rpartition("/")[2], *sorted(query))
         if sort not in seen:
             seen.add(sort)
             reply = viewer.get(path)
@@ -251,13 +248,16 @@ def test_the_viewer_refuses_a_file_that_is_no_database(moot):
     assert "Cannot open notes.txt" in moot("ui", "--db", "notes.txt", status=2)
 
 
-def test_a_policys_training_has_curves_and_its_before_and_after(court, viewer):
-    pytest.importorskip("trl")
-    from tests.tiny_models import tiny_causal
-
-    sizes = {"steps": 2, "samples": 2, "max_tokens": 4, "grader_model": "another"}
-    train_grpo(court, [{"prompt": row["prompt"]} for row in rows(30)], policy=str(tiny_causal(Path("tiny"))), **sizes)
-    page = read(viewer, "/runs/latest")
+def test_a_policys_training_has_curves_and_its_before_and_after(runs, viewer, store):
+    figures = {"before": 0.5, "after": 0.9, "change": 0.4, "length_change": 7}
+    graded = {"grader": "helpfulness@1", "prompts": 30, "length_before": 44, "length_after": 51, **figures}
+    graded |= {f"{name}_interval": [value - 0.1, value + 0.1] for name, value in figures.items()}
+    steps = [{"step": n, "body": dict.fromkeys(("reward", "loss", "length", "kl"), n / 10)} for n in (1, 2)]
+    with store.write() as connection:
+        trained = {"kind": "train grpo", "summary": {"steps": 2, "device": "cpu", "held_out": graded}}
+        connection.execute(update(tables.runs).where(tables.runs.c.id == runs["train"]).values(trained))
+        connection.execute(insert(tables.entries).values(run_id=runs["train"], kind="step"), steps)
+    page = read(viewer, f"/runs/{runs['train']}")
     assert re.search(r"Steps 2.*Before \d.*After \d.*Reward .*Loss .*Response length.*KL divergence", page)
     assert "points after training" in read(viewer, "/")
 
