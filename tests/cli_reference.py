@@ -39,8 +39,9 @@ def reference():
             if isinstance(option, click.Argument) or not (record := option.get_help_record(context)):
                 continue
             section = getattr(option, "section", None)
-            if section in shared and option.name not in context.command.most_used:
-                shared[section].setdefault(*record)
+            # One that differs from the first of its name, as in its default, is this command's own.
+            usual = section in shared and shared[section].setdefault(option.name, record) == record
+            if usual and option.name not in context.command.most_used:
                 also[section] = f"[{section.lower()}](#{section.lower().replace(' ', '-')})"
             else:
                 own.append(record)
@@ -52,7 +53,7 @@ def reference():
         if also:
             pages.append(f"It also takes shared options: {', '.join(also.values())}.\n")
     pages.append("## Shared options\n")
-    pages += [f"### {title}\n\n{table(records.items())}\n" for title, records in shared.items()]
+    pages += [f"### {title}\n\n{table(records.values())}\n" for title, records in shared.items()]
     return "\n".join(pages)
 
 

@@ -20,6 +20,8 @@ court.label(rows, method="singel")  # wrong
 court.label(rows, votes="three")  # wrong
 court.evaluate(rows, by=["topic"])
 court.audit(rows, by=["topic"])  # wrong
+court.optimize(rows, name="tone").result.splits["test"] + 1
+court.optimize(rows, name="tone").result.spilts  # wrong
 Court(modle="small")  # wrong
 AsyncCourt(modle="small")  # wrong
 """
@@ -28,7 +30,7 @@ CONFIG = """
 [mypy]
 follow_imports = skip
 cache_dir = /dev/null
-[mypy-mootcourt,mootcourt.court,mootcourt.specs.options]
+[mypy-mootcourt,mootcourt.court,mootcourt.specs.options,mootcourt.storage.optimization]
 follow_imports = silent
 """
 

@@ -7,6 +7,7 @@ from mootcourt.readouts import judging, row_lists
 from mootcourt.readouts.optimize import hole_facts
 from mootcourt.readouts.parts import Cell, Fact, Finding, Readout, RowFilter, section, share_fact, table
 from mootcourt.readouts.summaries import AuditFigures, AuditSummary, PairBiases, Probe
+from mootcourt.scales.pair import TIE
 from mootcourt.stats.figures import Interval
 from mootcourt.storage.optimization import Holes, from_stored
 
@@ -136,9 +137,7 @@ def _pair_facts(pairs: PairBiases) -> list[Fact]:
             pairs.get("order_disagreement_interval"),
             rows=_among("pairs", row_lists.ORDERS_DISAGREE),
         ),
-        share_fact(
-            "Ties", pairs.get("tie_rate"), pairs.get("tie_rate_interval"), rows={"part": "pairs", "said": "tie"}
-        ),
+        share_fact("Ties", pairs.get("tie_rate"), pairs.get("tie_rate_interval"), rows={"part": "pairs", "said": TIE}),
         share_fact(
             "Groups with a cycle",
             pairs.get("cdr"),

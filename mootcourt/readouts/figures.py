@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from mootcourt.formats import counted, decimal, percent
 from mootcourt.readouts.parts import Cell, Fact, Table, Tone, number_fact, share_fact, table
+from mootcourt.scales.pair import TIE
 from mootcourt.stats.figures import FAILED, Figures, Measured
 
 WIDEST_MATRIX = 12  # columns
@@ -52,7 +53,7 @@ def accuracy_facts(figures: Figures, criterion: str = "") -> list[Fact]:
 
 
 def scale_facts(figures: Figures, criterion: str = "") -> list[Fact]:
-    untied = "; gold ties left out" if any(figures.get("confusion", {}).get("tie", {}).values()) else ""
+    untied = "; gold ties left out" if any(figures.get("confusion", {}).get(TIE, {}).values()) else ""
     return [
         *accuracy_facts(figures, criterion),
         share_fact(

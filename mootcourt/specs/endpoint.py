@@ -22,7 +22,7 @@ class Endpoint(Spec):
     model: str | None = option(
         None,
         "The model to call: a name such as gpt-5-mini, PROVIDER:NAME for anthropic and others, local:HUB_ID_OR_FOLDER "
-        "to run it on this machine, or a name from moot.toml. With no model and no server set, a small local model is used.",
+        "to run it on this machine, or a name from moot.toml. [default, if no server is set: a small local one]",
         metavar="NAME",
     )
     base_url: str | None = option(

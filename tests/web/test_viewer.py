@@ -266,3 +266,8 @@ def test_an_evaluation_numbers_its_rows_as_the_file_does(court, viewer):
     data = rows(2) + rows(2, start=2, label="good")
     run = court.evaluate(data)["run"]
     assert "Row 3 " in read(viewer, f"/runs/{run}/row?row=1")
+
+
+def test_the_rows_marked_unsure_are_those_that_the_filter_keeps(runs, viewer):
+    listed = viewer.get(f"/runs/{runs['label']}/rows?show=unsure").text
+    assert listed.count('class="pill unsure"') == listed.count('<a class="open"') > 0
