@@ -1,1 +1,1 @@
-"""Rewards for other trainers: TRL and verl."""
+"""Rewards for other trainers: TRL, verl and OpenRLHF; and the debate for LangGraph's Studio."""

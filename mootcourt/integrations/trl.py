@@ -12,7 +12,7 @@ from mootcourt.integrations.rollouts import BlockingRewards, column_for, group_o
 from mootcourt.jobs.rank.live import LiveRewards
 from mootcourt.jobs.rank.summary import Consistency
 from mootcourt.ranking.group import Ranking
-from mootcourt.records import Group, Tool
+from mootcourt.records import Group
 from mootcourt.specs.rank import LONE_REWARDS, MAX_RANKED
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ class Asked(NamedTuple):
     context: object
     reference: object
     extra: Mapping[str, object]
-    tools: Sequence[Tool] = ()
+    tools: object
 
 
 Rollout = tuple[Asked, object]  # with its completion
@@ -61,20 +61,23 @@ class JudgeReward:
         self, prompts: Sequence[object], completions: Sequence[object], **columns: object
     ) -> list[float | None]:
         by_row, spec = cast("Mapping[str, Sequence[object]]", columns), self.rewards.run.spec
-        contexts, references = (
-            column_for(role, by_row, spec) or [None] * len(prompts) for role in ("context", "reference")
+        blanks: Sequence[object] = [None] * len(prompts)
+        contexts, references, tools = (
+            column_for(role, by_row, spec) or blanks for role in ("context", "reference", "tools")
         )
+        if functions := getattr(_trainer_behind(columns), "tools", None):
+            tools = [_offered(functions, each) for each in by_row.get("environments") or blanks]
+        elif all(isinstance(prompt, str) for prompt in prompts):
+            tools = blanks  # beside plain text, a column of that name may be anything
         shown = shown_columns(by_row, self.rewards)
         extras = ({name: values[at] for name, values in shown.items()} for at in range(len(prompts)))
-        return self.score(list(map(Asked, prompts, contexts, references, extras)), completions, columns)
+        return self.score(list(map(Asked, prompts, contexts, references, extras, tools)), completions, columns)
 
     def score(
         self, asked: Sequence[Asked], completions: Sequence[object], passed: Mapping[str, object]
     ) -> list[float | None]:
         """`passed` holds TRL's other keywords."""
-        log_metric = cast("Callable[[str, float], None] | None", passed.get("log_metric"))
-        trainer = getattr(log_metric, "__self__", None)  # TRL passes no group size, but it does pass its own method
-        mine = list(zip(asked, completions, strict=True))
+        trainer, mine = _trainer_behind(passed), list(zip(asked, completions, strict=True))
 
         # Each process holds a slice of the batch, and a group may lie across slices. So all see the whole batch,
         # each ranks its share of the groups, and they exchange the results.
@@ -84,7 +87,7 @@ class JudgeReward:
         step = None if (done := getattr(passed.get("trainer_state"), "global_step", None)) is None else done + 1
         rankings = self._rank_between_processes(groups, step, process, len(slices))
 
-        if log_metric:
+        if log_metric := cast("Callable[[str, float], None] | None", passed.get("log_metric")):
             for name, value in _metrics(rankings).items():
                 log_metric(f"{self.__name__}/{name}", value)
         # TRL takes None for 0 when another function scores the row. For a whole group, that favours nobody.
@@ -95,7 +98,9 @@ class JudgeReward:
     def _groups(self, rollouts: list[Rollout], trainer: "GRPOTrainer | None") -> list[Group]:
         size, lone = _generations(trainer) or self.group_size, self.rewards.run.spec.reward in LONE_REWARDS
         if not (size or lone):
-            raise InputError("Equal prompts do not show where a group ends. Pass group_size= to judge_reward.")
+            raise InputError(
+                "A group reward needs to know how many completions make a group. Pass group_size= to judge_reward."
+            )
         groups, step = list[Group](), size or MAX_RANKED
         for start in range(0, len(rollouts), step):
             for (prompt, *beside), siblings in groupby(rollouts[start : start + step], itemgetter(0)):
@@ -127,6 +132,22 @@ class JudgeReward:
                 raise share
             shares.append(share)
         return [shares[at % processes][at // processes] for at in range(len(groups))]
+
+
+def _trainer_behind(passed: Mapping[str, object]) -> "GRPOTrainer | None":
+    """TRL passes neither its group size nor its tools, but it does pass one of its own methods."""
+    return getattr(passed.get("log_metric"), "__self__", None)
+
+
+def _offered(functions: Sequence[Callable[..., object]], environment: object) -> list[object]:
+    """The definitions of a rollout's tools: the trainer's plain functions, and the methods of its own environment."""
+    from transformers.utils import get_json_schema
+
+    def is_offered(function: object) -> bool:
+        owner = getattr(function, "__self__", None)
+        return not hasattr(owner, "reset") or environment is None or type(owner) is type(environment)
+
+    return [get_json_schema(function) for function in functions if is_offered(function)]
 
 
 def _generations(trainer: "GRPOTrainer | None") -> int | None:

@@ -20,15 +20,17 @@ def compute_score(
     extra_info: Mapping[str, object] | None = None,
     **options: object,
 ) -> dict[str, float]:
-    """`options`, from `reward_kwargs`, are those of `judge_reward`. The prompt must be in `extra_info`."""
+    """`options`, from `reward_kwargs`, are those of `judge_reward`. The prompt must be in `extra_info`.
+
+    A failed judgment raises CallFailed, and verl then trains without that rollout.
+    """
     blocking = _rewards_for({name: value for name, value in options.items() if name not in _FROM_VERL})
-    spec = blocking.rewards.run.spec
-    prompt, context = (column_for(role, extra_info or {}, spec) for role in ("prompt", "context"))
+    columns, spec = extra_info or {}, blocking.rewards.run.spec
+    prompt, context = (column_for(role, columns, spec) for role in ("prompt", "context"))
     if prompt is None:
         raise InputError("verl does not pass the prompt to compute_score. Put it in extra_info, as 'prompt'.")
-    rollout = group_of(
-        "1", prompt, [solution_str], context, ground_truth, shown_columns(extra_info or {}, blocking.rewards)
-    )
+    shown = shown_columns(columns, blocking.rewards)
+    rollout = group_of("1", prompt, [solution_str], context, ground_truth, shown, columns.get("tools"))
     score, failed = blocking.wait_for(blocking.rewards.score_alone(rollout))
     return {"score": score, "failed": float(failed)}
 

@@ -67,6 +67,34 @@ def test_the_datasets_context_reaches_the_judge(judge_reward, server):
     assert ["is green" in prompt_of(body) for body in server.requests] == [True, False]
 
 
+def test_the_datasets_or_the_trainers_tools_reach_the_judge(judge_reward, server):
+    pytest.importorskip("transformers")
+
+    class Shop:
+        def reset(self):
+            pass
+
+        def order(self):
+            """Buys a thing."""
+
+    class Bank(Shop):
+        def pay(self):
+            """Sends money."""
+
+    class Trainer:
+        tools = (Shop().order, Bank().pay)
+
+        def log_metric(self, name, value):
+            pass
+
+    reward = judge_reward(reward="binary")
+    pay = {"type": "function", "function": {"name": "pay", "description": "Sends money."}}
+    reward([[{"role": "user", "content": "Hello."}]], replies(4), tools=[[pay]])
+    ask(reward, 5, log_metric=Trainer().log_metric, environments=[Shop()])
+    shown = [[words in prompt_of(body) for words in ("Buys a thing.", "Sends money.")] for body in server.requests]
+    assert shown == [[False, True], [True, False]]
+
+
 def test_a_failed_rollout_gets_no_advantage_and_is_logged(judge_reward):
     logged = {}
     assert ask(judge_reward(reward="binary"), 1, 4, 5, 6, 666, log_metric=logged.__setitem__) == [0, 1, 1, 1, 0.75]
@@ -108,24 +136,15 @@ def test_evaluation_groups_and_tensor_parallel_twins_are_read_from_the_trainer(j
     assert ask(judge_reward(), 5, 4, log_metric=Trainer().log_metric) == [1, -1]
 
 
-def test_a_real_trainer_takes_steps_and_logs_cycles(server, court, tmp_path):
-    pytest.importorskip("trl")
-    from tests.integrations.grpo_steps import train
-    from tests.tiny_models import tiny_causal
-
-    chats = [[{"role": "user", "content": f"Question {number}?"}] for number in range(4)]
-    result = train(tiny_causal(tmp_path / "policy"), chats, per_device=8)
-    assert result["moved"] and len(result["steps"]) == 2
-    assert {f"helpfulness_dgr/{name}" for name in ("cdr", "failed_rollouts", "tie_rate")} <= result["logs"][0].keys()
-    assert len(server.requests) == 2 * 2 * 6
-
-
-def test_a_group_split_between_two_processes_is_ranked_whole_and_once(server, court):
+def test_a_real_trainer_steps_and_a_group_split_between_its_processes_is_ranked_once(server, court):
     pytest.importorskip("trl")
     environment = {**os.environ, "PYTHONPATH": str(ROOT), "OMP_NUM_THREADS": "1"}
     subprocess.run([sys.executable, "-m", "tests.integrations.grpo_steps"], env=environment, check=True, timeout=220)
     results = [json.loads(Path(f"rank{rank}.json").read_text()) for rank in range(2)]
     assert all(result["moved"] for result in results) and len(server.requests) == 2 * 3 * 6
+    assert {f"helpfulness_dgr/{name}" for name in ("cdr", "failed_rollouts", "tie_rate")} <= results[0]["logs"][
+        0
+    ].keys()
     for first, second in zip(*(result["steps"] for result in results), strict=True):
         assert first["prompts"][-1] == second["prompts"][0]
         prompts, completions, rewards = (first[name] + second[name] for name in ("prompts", "completions", "rewards"))

@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from mootcourt import InputError, MootError
@@ -13,6 +14,7 @@ from mootcourt.integrations import verl as adapter
 from tests.ranked import UNJUDGEABLE, prefers_higher, replies, serving
 from tests.scripted_server import Fail, prompt_of
 
+CHAT = [{"role": "user", "content": "Say something."}]
 OUR_FUNCTION = {"path": "pkg://mootcourt.integrations.verl", "name": "compute_score"}
 OUR_MANAGER = {"source": "importlib", "name": "GroupRewardManager"}
 OUR_MANAGER["module"] = {"path": "pkg://mootcourt.integrations.verl_groups"}
@@ -31,17 +33,18 @@ def score(response, truth="", **options):
     return adapter.compute_score(solution_str=response, **known, **options)
 
 
-def test_every_rollout_gets_the_same_keys_and_a_failed_one_its_siblings_mean():
-    results = [score(response) for response in replies(1, 4, 5, 6, 666)]
-    assert [(result["score"], result["failed"]) for result in results] == [(0, 0), (1, 0), (1, 0), (1, 0), (0.75, 1)]
-    assert all(result.keys() == {"score", "failed"} for result in results)
-    with pytest.raises(MootError, match="context"):
-        score(UNJUDGEABLE, on_failure="raise")
+def test_a_failed_rollout_gets_no_number_unless_a_guess_is_asked_for():
+    assert [score(response) for response in replies(1, 4)] == [{"score": 0, "failed": 0}, {"score": 1, "failed": 0}]
+    with pytest.raises(MootError, match=r"no reward.*context"):
+        score(UNJUDGEABLE)
+    guessed = [score(response, on_failure="guess") for response in replies(1, 4, 5, 6, 666)]
+    assert guessed[-1] == {"score": 0.75, "failed": 1}
 
 
-def test_the_ground_truth_is_the_reference(server):
-    score("reply 4", "It is forty-two.", judge="correctness")
-    assert "It is forty-two." in prompt_of(server.requests[0])
+def test_the_ground_truth_and_the_tools_reach_the_judge(server):
+    row = {"prompt": "Say something.", "tools": np.array([{"name": "search", "description": "Finds pages."}])}
+    adapter.compute_score("any", "reply 4", "It is forty-two.", row, judge="correctness")
+    assert "It is forty-two." in prompt_of(server.requests[0]) and "Finds pages." in prompt_of(server.requests[0])
 
 
 def test_a_missing_prompt_or_a_group_reward_is_explained():
@@ -65,16 +68,16 @@ def verl_worker():
     tokenizer.save_pretrained("tokenizer")
     defaults = OmegaConf.load(Path(verl.__file__).parent / "trainer/config/_generated_ppo_trainer.yaml")
 
-    def worker(**reward):
-        policy = {"model": {"path": "tokenizer"}, "rollout": {"n": 4}}
-        return RewardLoopWorker(OmegaConf.merge(defaults, {"actor_rollout_ref": policy, "reward": reward}))
+    def worker(tools=None, **reward):
+        policy = {"model": {"path": "tokenizer"}, "rollout": {"n": 4, "multi_turn": {"function_tool_path": tools}}}
+        settings = {"actor_rollout_ref": policy, "reward": reward, "data": {"train_files": "train.parquet"}}
+        return RewardLoopWorker(OmegaConf.merge(defaults, settings))
 
     def rollout(uid, response, known=(), **extra_info):
         tokens = torch.tensor([tokenizer.encode(response + "<end>")])
-        chat = [{"role": "user", "content": "Say something."}]
         known = dict(known) | {
             "uid": uid,
-            "raw_prompt": chat,
+            "raw_prompt": CHAT,
             "data_source": "any",
             "reward_model": {"ground_truth": ""},
         }
@@ -89,9 +92,10 @@ async def test_verls_own_managers_load_and_call_compute_score(verl_worker, manag
     worker, rollout = verl_worker
     function = {**OUR_FUNCTION, "reward_kwargs": {"judge": "helpfulness"}}
     scorer = worker(custom_reward_function=function, reward_manager={"name": manager})
-    results = [await scorer.compute_score(rollout("a", text, prompt="Hello.")) for text in replies(1, 4, 666)]
-    assert [result["reward_score"] for result in results] == [0, 1, 0.5]
-    assert [result["reward_extra_info"]["failed"] for result in results] == [0, 0, 1]
+    results = [await scorer.compute_score(rollout("a", text, prompt="Hello.")) for text in replies(1, 4)]
+    assert [result["reward_score"] for result in results] == [0, 1]
+    with pytest.raises(MootError, match="no reward"):  # verl's trainer leaves out a rollout that raises
+        await scorer.compute_score(rollout("a", UNJUDGEABLE, prompt="Hello."))
 
 
 async def test_rollouts_dealt_to_several_workers_get_their_groups_rewards(verl_worker, monkeypatch):
@@ -110,15 +114,42 @@ async def test_rollouts_dealt_to_several_workers_get_their_groups_rewards(verl_w
         worker(reward_manager=OUR_MANAGER, num_workers=1)
 
 
-@pytest.mark.parametrize("given", [{"__rollout_n__": 2}, {"known": {"__rollout_n__": 2}}])
-async def test_a_row_may_have_its_own_number_of_rollouts(verl_worker, given):
+async def test_a_rows_own_number_of_rollouts_is_read_from_the_training_file(verl_worker, monkeypatch, tmp_path):
     worker, rollout = verl_worker
+    monkeypatch.setattr("datasets.config.HF_DATASETS_CACHE", tmp_path)
+    rows = [{"data_source": "any", "prompt": CHAT, "extra_info": {"index": n}, "__rollout_n__": n} for n in (2, 3)]
+    pd.DataFrame(rows).to_parquet("train.parquet")
     async with serving() as url:
         scorer = worker(reward_manager=OUR_MANAGER, moot_url=url)
-        step = asyncio.gather(*(scorer.compute_score(rollout("a", text, **given)) for text in replies(4, 5)))
-        assert [result["reward_score"] for result in await asyncio.wait_for(step, 60)] == [-1, 1]
+        sent = [rollout(str(size), text, index=size) for size in (2, 3) for text in replies(4, 5, 6)[:size]]
+        sent += [rollout("set while training", text, __rollout_n__=2) for text in replies(7, 6)]
+        results = await asyncio.wait_for(asyncio.gather(*map(scorer.compute_score, sent)), 60)
+        assert [result["reward_score"] for result in results] == [-1, 1, -2, 0, 2, 1, -1]
         with pytest.raises(InputError, match="__rollout_n__"):
             await scorer.compute_score(rollout("b", "reply 4", {"session_id": 4}))
+
+
+TOOL = """
+from verl.tools.function_tool import function_tool
+
+@function_tool
+def weather(city: str) -> str:
+    '''Tells the forecast.
+
+    Args:
+        city: Its name.
+    '''
+"""
+
+
+async def test_the_tool_agents_tools_reach_the_judge(verl_worker, server, tmp_path):
+    worker, rollout = verl_worker
+    Path("tools.py").write_text(TOOL)
+    async with serving() as url:
+        scorer = worker(str(tmp_path / "tools.py"), reward_manager=OUR_MANAGER, moot_url=url)
+        for agent in ("tool_agent", "single_turn_agent"):
+            await scorer.compute_score(rollout(agent, "reply 4", {"agent_name": agent}, split="test"))
+    assert ["Tells the forecast." in prompt_of(body) for body in server.requests] == [True, False]
 
 
 @pytest.mark.parametrize("comes_back", [True, False])

@@ -13,11 +13,13 @@ from tenacity import AsyncRetrying, RetryCallState, retry_if_exception, stop_aft
 from mootcourt.errors import CallFailed, Outage, Stopped
 from mootcourt.jobs.judging.plan import plan_judging, resolve_judge
 from mootcourt.jobs.rank.group import Ranker
-from mootcourt.jobs.rank.summary import Consistency, RewardedSummary, Rewards
+from mootcourt.jobs.rank.summary import Consistency
 from mootcourt.jobs.serving.pruning import Pruning
 from mootcourt.ranking.group import Ranking, mean_of
+from mootcourt.readouts.summaries import RewardedSummary, Rewards
 from mootcourt.records import Group, content_hash
-from mootcourt.runtime.run import Plan, Run
+from mootcourt.runtime.plan import Plan
+from mootcourt.runtime.run import Run
 from mootcourt.runtime.workspace import Workspace
 from mootcourt.specs.rank import LONE_REWARDS, LiveRewardSpec, TrainerRewardSpec
 from mootcourt.storage.groups import GROUP, delete_groups, group_places, groups_before
@@ -37,7 +39,7 @@ class LiveRewards:
         self.judge = run.plan.prompts["judge"]
         self.last_error: str | None = None
         self._consistency = Consistency()
-        self._recent = OrderedDict[str, tuple[float, int]]()  # by prompt: the sum and count of its lone rewards
+        self._recent = OrderedDict[str, tuple[float, int]]()  # by prompt: the sum and count of its rewards, for a guess
         self._summary_due: asyncio.TimerHandle | None = None
         self._recorded, self._pruning = 0, Pruning(run, run.spec.keep_calls)
 
@@ -78,14 +80,20 @@ class LiveRewards:
         await self.run.journal.after_writes(recount)
 
     async def score_alone(self, group: Group) -> tuple[float, bool]:
-        """The reward of a group's only response, and whether it is a stand-in for a failed judgment."""
-        reward = self.run.spec.reward if self.run.spec.reward in LONE_REWARDS else "binary"
-        ranking = await self.rank(group, reward=reward)
+        """The reward of a group's only response, and whether it is a guess in place of a failed judgment.
+
+        The trainer compares it with rewards that we do not see, so any number for a failure could move the policy.
+        """
+        ranking = await self.rank(
+            group, reward=self.run.spec.reward if self.run.spec.reward in LONE_REWARDS else "binary"
+        )
         prompt, score = content_hash(group.prompt), ranking.rewards[0]
         total, count = self._recent.get(prompt, (0.0, 0))
         if score is None:
-            self.allow_failure(ranking)
-            return total / count if count else 0.5, True
+            if self.run.spec.on_failure == "guess":
+                return total / count if count else 0.5, True
+            self._stop_if_told_to(ranking)
+            raise CallFailed(f"The response could not be judged, so it has no reward. {ranking.error}")
         self._recent[prompt] = (total + score, count + 1)
         if len(self._recent) > RECENT_PROMPTS:
             self._recent.popitem(last=False)
@@ -93,13 +101,13 @@ class LiveRewards:
 
     def filled(self, ranking: Ranking) -> list[float] | None:
         """A missing reward becomes the mean of the others, so that its advantage is zero. None if all are missing."""
-        self.allow_failure(ranking)
+        self._stop_if_told_to(ranking)
         if not (known := [reward for reward in ranking.rewards if reward is not None]):
             return None
         neutral = mean_of(known)
         return [neutral if reward is None else reward for reward in ranking.rewards]
 
-    def allow_failure(self, ranking: Ranking) -> None:
+    def _stop_if_told_to(self, ranking: Ranking) -> None:
         if ranking.error and self.run.spec.on_failure == "raise":
             self.run.stopped = ranking.error
             raise CallFailed(ranking.error)
@@ -136,7 +144,7 @@ class LiveRewards:
     def _record(self, group: Group, ranking: Ranking, step: int | None) -> None:
         run = self.run
         if ranking.error and self.last_error is None:
-            run.notify(f"A response got no reward. Later ones are only counted, in the run's summary. {ranking.error}")
+            run.notify(f"A response got no reward. Further failures are counted in the run's summary. {ranking.error}")
         self.last_error = ranking.error or self.last_error
         self._consistency.add(ranking)
         run.progress.failed += ranking.error is not None
