@@ -13,8 +13,8 @@ from pathlib import Path
 
 from benchmarks.harness import scripted_server
 from mootcourt import Court
-from mootcourt.cli.output import percent
 from mootcourt.data.leaks import fingerprint
+from mootcourt.formats import percent
 from mootcourt.stats.intervals import proportion
 from mootcourt.training.api import train_reward
 

@@ -13,13 +13,13 @@ from mootcourt.models.parse import Unparsable, after_reasoning, parse_reply
 from mootcourt.records import Field, Model, Reply, Request, Shape
 from mootcourt.runtime.plan import PinnedModel
 from mootcourt.runtime.workspace import Workspace
-from mootcourt.scales.binary import BAD, GOOD
+from mootcourt.scales.binary import binary_scale
 from mootcourt.specs.endpoint import Endpoint
 
 LISTING_SECONDS = 10
 ROOM_TO_REASON = 16_384  # tokens, for a second try
 
-_VERDICT = Field("verdict", "choice", "Is the response correct?", (GOOD, BAD), ("yes", "no"))
+_VERDICT = binary_scale("Is the response correct?").parts[0].field()
 PROBE = Request(
     [
         {"role": "system", "content": "Judge whether a response answers its question correctly."},

@@ -114,13 +114,16 @@ async def _try_method(
     are_pairs = next(iter(run.plan.inputs["data"])).is_pair
     scale, spending, outcomes, own_errors = scale_of(prompt, are_pairs), Spending(), Outcomes(), Counter[str]()
     scorecard, leaks = Scorecard(scale), await asyncio.to_thread(LeakCheck.of, run, scale)
+    # The gain is in the accuracy that is shown beside it: that of the verdict as a whole, if it has gold.
+    has_labels = "" in scale.measured and any(case.label for case in run.plan.inputs["data"])
+    compared = {"": scale.measured[""]} if has_labels else scale.measured
 
     def collect(position: int, case: Case, verdict: Verdict) -> None:
         scorecard.add(case, verdict)
         leaks.add(case, verdict)
         spending.add_verdict(verdict)
         own_errors.update(filter(None, [verdict.error]))
-        for criterion, question in scale.measured.items():
+        for criterion, question in compared.items():
             if (gold := question.gold(case)) and (given := question.given(verdict)):
                 outcomes[position, criterion] = cluster_of(case), question.cell(gold) == question.cell(given)
 
@@ -147,7 +150,7 @@ async def _try_method(
 
 
 def _against(reference: Outcomes, outcomes: Outcomes) -> MethodFigures:
-    """A row on which the method failed is wrong. One on which the reference failed says nothing for the method."""
+    """A row on which the method failed counts as wrong. One on which the reference failed is left out."""
     places = sorted(reference)
     clusters, before = zip(*(reference[place] for place in places), strict=True)
     paired = compare_outcomes(before, [place in outcomes and outcomes[place][1] for place in places], clusters)

@@ -1,4 +1,4 @@
-"""A job's output files. None replaces an input, what a person has typed into an earlier one, or results with blanks."""
+"""A job's output files. Writing one never loses an input, a person's edits, or an earlier run's fuller results."""
 
 import asyncio
 import shutil
@@ -37,22 +37,23 @@ def _write(run: Run, report: Report, out: Destination) -> None:
         return
     path = Path(out).expanduser().resolve()
     place, progress = content_hash(str(path)), run.progress
-    done = 0 if progress.stage.startswith("gold") else progress.done - progress.failed
-    older = next(iter(run.store.read(select(outputs).where(outputs.c.place == place))), None)
+    results = 0 if progress.stage.startswith("gold") else progress.done - progress.failed
+    last_write = next(iter(run.store.read(select(outputs).where(outputs.c.place == place))), None)
     if path.is_file() and path.stat().st_size:
-        ours = older is not None and older.digest == _digest(path)
-        had = older.done if older else 0
-        if (run.stopped or progress.failed) and (had > done or (not ours and not done)):
-            fewer = f"it has results for {had:,} rows, and this run for {done:,}" if had else "this run has no results"
-            if run.stopped or done <= progress.failed:
-                run.notify(f"{out} is left as it was: {fewer}.")
+        unchanged = last_write is not None and last_write.digest == _digest(path)
+        had = last_write.done if last_write else 0
+        would_lose_results = had > results or (not unchanged and not results)
+        if would_lose_results and (run.stopped or progress.failed):
+            why = f"its run judged {had:,} rows, and this one {results:,}" if had else "this run has no results"
+            if run.stopped or results <= progress.failed:
+                run.notify(f"{out} is left as it was: {why}.")
                 return
-            run.notify(f"The earlier {out} is kept as {_keep_a_copy(path, 'earlier').name}: {fewer}.")
-        elif older and not ours:
+            run.notify(f"The earlier {out} is kept as {_keep_a_copy(path, 'earlier').name}: {why}.")
+        elif last_write and not unchanged:
             copy = _keep_a_copy(path, "edited")
             run.notify(f"{out} was changed after it was written. That version is kept as {copy.name}.")
     report.write(out)
-    run.store.upsert({outputs: [{"place": place, "digest": _digest(path), "done": done}]})
+    run.store.upsert({outputs: [{"place": place, "digest": _digest(path), "done": results}]})
 
 
 def _digest(path: Path) -> str:

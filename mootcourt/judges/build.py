@@ -2,7 +2,6 @@
 
 from mootcourt.agents.role import Asker
 from mootcourt.judges.calibration import by_threshold, calibrate
-from mootcourt.judges.cascade import build_cascade
 from mootcourt.judges.methods import method_judge, retriever
 from mootcourt.records import Judge
 from mootcourt.runtime.run import Run
@@ -15,6 +14,8 @@ async def build_judge(
     """It is calibrated if the run has gold rows. `spec` stands in for the run's own."""
     spec = spec or run.spec
     if isinstance(spec, CascadeSpec) and spec.traits.bounded:
+        from mootcourt.judges.cascade import build_cascade  # LangGraph takes half a second to load
+
         return await build_cascade(run, spec, gold_part)
     judge = method_judge(Asker(run, run.plan.prompts["judge"]), spec, retriever(run), both_orders)
     return by_threshold(judge, await calibrate(run, judge, gold_part, spec))

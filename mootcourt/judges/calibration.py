@@ -31,7 +31,7 @@ def by_threshold(judge: Judge, threshold: float | None) -> Judge:
 def at_threshold(case: Case, verdict: Verdict, threshold: float | None) -> Verdict:
     if threshold is None or verdict.score is None or case.is_pair:
         return verdict
-    return redecided(verdict, BINARY.ends[verdict.score < threshold], threshold)
+    return redecided(verdict, BINARY.decision_at(verdict.score, threshold) or "", threshold)
 
 
 def redecided(verdict: Verdict, decision: str, threshold: float | None) -> Verdict:
@@ -97,7 +97,7 @@ def threshold_for(judged: Judged) -> float | None:
 
 
 async def _try_for_scores(run: Run, gold_part: str, judge: Judge) -> dict[str, Verdict]:
-    """The first rows' verdicts, by the case's hash. In a batch they would cost a wait of their own."""
+    """Judge the first few rows, to see if the model gives scores. Under --batch that would cost another wait."""
     rows = () if run.plan.batch else islice(run.parts[gold_part], TRIES_FOR_A_SCORE)
     tried: dict[str, Verdict] = {}
 

@@ -2,9 +2,8 @@
 
 from collections.abc import Callable
 
+from mootcourt.agents.judge import Retrieve
 from mootcourt.agents.role import Asker
-from mootcourt.graphs.debate import Retrieve
-from mootcourt.judges.debate import Debater, is_sure
 from mootcourt.judges.entailment import entailment_judge
 from mootcourt.judges.function import function_judge
 from mootcourt.judges.panel import Panel, jurors, samples
@@ -37,6 +36,8 @@ def method_judge(asker: Asker, options: MethodOptions, retrieve: Retrieve | None
     _note_another_model(asker)
     if not options.traits.debates:
         return Panel(VOTERS[options.method](asker, options), retrieve, both_orders)
+    from mootcourt.judges.debate import Debater, is_sure  # LangGraph takes half a second to load
+
     debater = Debater.of(asker, options, retrieve, both_orders)
     return debater.only_unless(is_sure) if options.traits.staged and not options.traits.bounded else debater
 

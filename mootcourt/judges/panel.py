@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from mootcourt.agents.judge import Heard, rule
+from mootcourt.agents.judge import Heard, Retrieve, rule
 from mootcourt.agents.role import Asker
-from mootcourt.graphs.debate import Retrieve
 from mootcourt.records import Case, Verdict
 from mootcourt.runtime.branches import together
 from mootcourt.scales import Scale, scale_of
@@ -23,10 +22,7 @@ class Panel:
         scale = scale_of(self.voters[0].prompt, case.is_pair)
         exemplars = await self.retrieve(case) if self.retrieve else {}
         views = [Heard(view, list(exemplars.values())) for view in scale.views(case, self.both_orders)]
-        if len(views) == 1:  # most rows, so they are spared a task each
-            verdict = await self._rule(scale, views[0])
-        else:
-            verdict = scale.join(await together(*(self._rule(scale.of_a_view, heard) for heard in views)))
+        verdict = scale.join(await together(*(self._rule(scale.of_a_view, heard) for heard in views)))
         return verdict.noting(exemplars=list(exemplars)) if self.retrieve else verdict
 
     async def _rule(self, scale: Scale, heard: Heard) -> Verdict:

@@ -7,6 +7,7 @@ import numpy as np
 
 FIRST, SECOND, TIE = "first", "second", "tie"
 LEAN = {FIRST: 1, SECOND: -1, TIE: 0}
+WINNER_BY_LEAN = {lean: winner for winner, lean in LEAN.items()}
 
 # The response shown first, the one shown second, and the winner, which is None if the comparison failed.
 Comparison = tuple[int, int, str | None]

@@ -56,7 +56,9 @@ def correlation(first: ArrayLike, second: ArrayLike, clusters: ArrayLike | None 
 
 def rank_correlation(first: np.ndarray, second: np.ndarray, clusters: ArrayLike | None = None) -> Estimate | None:
     """Spearman's."""
-    return correlation(_ranks(first), _ranks(second), clusters)
+    from scipy.stats import rankdata
+
+    return correlation(rankdata(first), rankdata(second), clusters)
 
 
 def weighted_kappa(first: np.ndarray, second: np.ndarray, clusters: ArrayLike | None = None) -> Estimate | None:
@@ -69,9 +71,3 @@ def weighted_kappa(first: np.ndarray, second: np.ndarray, clusters: ArrayLike | 
     ratio = float(misses.mean() / by_chance.mean())
     estimate = around(1 - ratio, (ratio * by_chance - misses) / by_chance.mean(), clusters)
     return no_surer_than_a_share(estimate, len(first), lowest=-1)
-
-
-def _ranks(values: np.ndarray) -> np.ndarray:
-    """Equal values share the mean of their places. SciPy's function takes most of a second to import."""
-    _, codes, counts = np.unique(values, return_inverse=True, return_counts=True)
-    return (np.cumsum(counts) - (counts - 1) / 2)[codes]

@@ -1,4 +1,7 @@
-"""How decisions and scores line up with gold labels. A figure that the rows do not define is left out."""
+"""How decisions and scores line up with gold labels. A figure that the rows do not define is left out.
+
+The values equal scikit-learn's. They are worked out here because a clustered interval needs each row's part in them.
+"""
 
 import numpy as np
 from numpy.typing import ArrayLike

@@ -62,13 +62,17 @@ def check_drop(old: np.ndarray, new: np.ndarray, added: np.ndarray, clusters: np
     )
 
 
-def gate_of(checks: list[Check]) -> Gate:
-    """A run that stopped before it could check anything has not passed."""
+def gate_of(checks: list[Check], failed: int = 0, stopped: str | None = None) -> Gate:
+    """The `outcome` is that of the limits. The gate has `passed` only if the job was also whole, as for status 0."""
     outcomes = {check["outcome"] for check in checks}
     outcome: Outcome = "breached" if "breached" in outcomes else "passed" if outcomes == {"passed"} else "undecided"
-    lead = {"passed": "Gate passed.", "breached": "Gate breached.", "undecided": "Gate undecided."}[outcome]
-    message = " ".join([lead, *(check["message"] for check in checks)])
-    return Gate(passed=outcome == "passed", outcome=outcome, message=message, checks=checks)
+    causes = [f"{counted(failed, 'row')} failed."] if failed else []
+    causes += [f"The job stopped early. {stopped}"] if stopped else []
+    lead = f"Gate {outcome}."
+    if outcome == "passed" and causes:
+        lead = "Gate not passed, though its limit holds whatever the missing verdicts are."
+    message = " ".join([lead, *causes, *(check["message"] for check in checks)])
+    return Gate(passed=outcome == "passed" and not causes, outcome=outcome, message=message, checks=checks)
 
 
 def _outcome(worst: float, best: float, least: float) -> Outcome:

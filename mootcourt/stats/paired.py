@@ -45,6 +45,7 @@ def mcnemar(net_wins: np.ndarray) -> float:
     """
     sizes, counts = np.unique(np.abs(net_wins), return_counts=True)
     stake = int(sizes @ counts)
+    # The distribution of one side's wins is a convolution of a coin for each cluster, so multiply their transforms.
     angles = np.exp(-2j * np.pi * np.fft.rfftfreq(stake + 1))
     spectrum = np.ones_like(angles)
     for size, count in zip(sizes, counts, strict=True):

@@ -6,9 +6,9 @@ from typing import Unpack
 from mootcourt.court import AsyncCourt, Court
 from mootcourt.errors import require_extra
 from mootcourt.jobs.report import Report
+from mootcourt.readouts.summaries import TrainSummary
 from mootcourt.specs.options import Data, GrpoOptions, RewardModelOptions, SftOptions
 from mootcourt.specs.train import SPECS, RewardModelSpec
-from mootcourt.training.summary import TrainSummary
 
 
 def train_reward(court: Court, data: Data, **options: Unpack[RewardModelOptions]) -> Report[TrainSummary]:

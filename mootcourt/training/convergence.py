@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mootcourt.training.summary import Conclusion
+from mootcourt.readouts.summaries import Conclusion
 
 FEWEST_STEPS = 12
 SETTLED = 0.1  # a last quarter that adds less than this share of the whole gain has levelled off

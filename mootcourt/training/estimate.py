@@ -45,7 +45,6 @@ async def estimate_training(
             sample: dict[int, Group] = sample_of(held_out)
             with counting(run, times=2 * len(held_out) / len(sample)):  # before training, and after
                 for group in sample.values():
-                    text = response("the policy's response")
-                    await grader(Case(group.prompt, text, context=group.context, reference=group.reference))
+                    await grader(group.case(response("the policy's response")))
 
     return await estimate_calls(workspace, plan, walk, rows=len(rows))

@@ -26,12 +26,12 @@ from transformers.trainer_utils import PREFIX_CHECKPOINT_DIR
 
 from mootcourt.errors import InputError, MootError, Stopped
 from mootcourt.models.pretrained import Architecture, best_device, load_pretrained, quietly
+from mootcourt.readouts.summaries import TrainSummary
 from mootcourt.runtime.run import Progress, Run
 from mootcourt.specs.base import json_values
 from mootcourt.specs.train import PolicySpec, RewardModelSpec, TrainSpec
 from mootcourt.storage.runs import read_entries
 from mootcourt.training.folder import checkpoints, last_checkpoint, last_step
-from mootcourt.training.summary import TrainSummary
 
 TrainedSpec = PolicySpec | RewardModelSpec
 

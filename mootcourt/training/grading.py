@@ -8,14 +8,15 @@ from mootcourt.agents.role import Asker
 from mootcourt.errors import Stopped
 from mootcourt.judges.methods import method_judge
 from mootcourt.judges.parts import Judged, judge_all
+from mootcourt.readouts.summaries import HeldOut, TrainSummary
 from mootcourt.records import Case, Judge
-from mootcourt.runtime.run import MAIN_MODEL, Run
+from mootcourt.runtime.plan import MAIN_MODEL
+from mootcourt.runtime.run import Run
 from mootcourt.scales.binary import BINARY
 from mootcourt.specs.judging import JudgeSpec
 from mootcourt.specs.train import PolicySpec
 from mootcourt.stats.intervals import mean, share
 from mootcourt.stats.paired import compare_outcomes
-from mootcourt.training.summary import HeldOut, TrainSummary
 
 
 def grading_judge(run: Run[PolicySpec]) -> Judge:

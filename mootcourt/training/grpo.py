@@ -14,13 +14,14 @@ from mootcourt.errors import InputError, Stopped
 from mootcourt.formats import counted
 from mootcourt.integrations.trl import Asked, JudgeReward
 from mootcourt.jobs.estimate import EstimateSummary
+from mootcourt.jobs.judging.fair_gold import without_gold
 from mootcourt.jobs.judging.plan import plan_judging, resolve_judge
 from mootcourt.jobs.rank.group import check_group, judgments_for
 from mootcourt.jobs.rank.live import LiveRewards
-from mootcourt.jobs.rank.summary import Rewards
 from mootcourt.jobs.report import Report
+from mootcourt.readouts.summaries import Rewards, TrainSummary
 from mootcourt.records import Group, PromptVersion
-from mootcourt.runtime.run import MAIN_MODEL, Plan
+from mootcourt.runtime.plan import MAIN_MODEL, Plan
 from mootcourt.runtime.workspace import Workspace
 from mootcourt.specs.base import Source
 from mootcourt.specs.rank import LONE_REWARDS
@@ -32,7 +33,6 @@ from mootcourt.training.fitting import make_trainer, trainer_config
 from mootcourt.training.folder import check_folder, claim_folder, last_step
 from mootcourt.training.policy import CHAT_SETTINGS, Policy, find_grader, held_out_prompts
 from mootcourt.training.rows import Selection, evaluation_groups, prompt_key
-from mootcourt.training.summary import TrainSummary
 
 TOLERATED_FAILURES = 0.1
 MOST_UNREWARDED_BATCHES = 3
@@ -92,7 +92,9 @@ async def perform(workspace: Workspace, data: Source, spec: GrpoSpec) -> Report[
 def _prepare(store: Store, data: Source, spec: GrpoSpec) -> tuple[Plan[GrpoSpec], Selection[Group], Policy | None]:
     check_folder(store, spec.out)
     judge, grader = resolve_judge(store, spec), find_grader(store, spec)
-    groups = {prompt_key(group): group for group in load_groups(data, spec, needs=judge.needs, allow_empty=True)}
+    groups = {
+        prompt_key(group): group for group in load_groups(data, without_gold(spec), needs=judge.needs, allow_empty=True)
+    }
     selection = Selection([replace(group, responses=[], names=None, scores=None) for group in groups.values()])
     check_group(replace(selection.rows[0], responses=[""] * spec.samples), spec.reward, judge)
     held_out = held_out_prompts(selection, spec, grader.get("grader"), evaluation_groups(spec.exclude, spec))
@@ -112,7 +114,7 @@ def _refuse_own_judge(workspace: Workspace, plan: Plan[GrpoSpec]) -> None:
     if judge.hash != grader.hash:
         return
     if judge.kind != "reward":
-        judging = spec.juror if spec.method == "jury" else [spec.role_model.get("judge", MAIN_MODEL)]
+        judging = spec.measured().juror or [spec.role_model.get("judge", MAIN_MODEL)]
         names = (spec.grader_model or MAIN_MODEL, *judging)
         grading, *training = (workspace.connect(spec, name)[0].identity for name in names)
         if grading not in training:
@@ -134,7 +136,7 @@ def _reward_function(rewards: LiveRewards, groups: Sequence[Group]) -> Callable[
         given = judge_reward.score(asked, completions, passed)
         rewarded.append(any(reward is not None for reward in given))
         if rewarded.count(False) == MOST_UNREWARDED_BATCHES:
-            raise Stopped(f"No response in {len(rewarded)} batches running got a reward. {rewards.last_error}")
+            raise Stopped(f"No response in the last {len(rewarded)} batches got a reward. {rewards.last_error}")
         return given
 
     return moot

@@ -13,6 +13,7 @@ from trl import RewardConfig, RewardTrainer
 
 from mootcourt.models.embedded.model import folder_hash
 from mootcourt.models.reward_neural import NeuralReward, encode
+from mootcourt.readouts.summaries import TrainSummary
 from mootcourt.records import Case
 from mootcourt.runtime.run import Run
 from mootcourt.scales.binary import BINARY
@@ -23,7 +24,6 @@ from mootcourt.training.convergence import curve_problem
 from mootcourt.training.fitting import context_length, fit, load_for_training, make_trainer, trainer_config
 from mootcourt.training.folder import claim_folder
 from mootcourt.training.rows import Selection, prompt_key
-from mootcourt.training.summary import TrainSummary
 
 CONTESTS_FOR_ZERO = 250
 CENTRING = 0.01  # keeps rewards near 0, which Bradley-Terry alone does not

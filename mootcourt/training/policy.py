@@ -13,6 +13,7 @@ from mootcourt.errors import InputError
 from mootcourt.jobs.judging.plan import find_judge
 from mootcourt.models.embedded.model import EmbeddedModel
 from mootcourt.models.pretrained import best_device
+from mootcourt.readouts.summaries import TrainSummary
 from mootcourt.records import Case, Group, Prompt, PromptVersion
 from mootcourt.runtime.run import Progress, Run
 from mootcourt.scales import scale_of
@@ -22,7 +23,6 @@ from mootcourt.training.fitting import context_length, fit, load_for_training
 from mootcourt.training.folder import claim_folder
 from mootcourt.training.grading import Grading
 from mootcourt.training.rows import R, Selection, evaluation_groups, prompt_key, shares_a_prompt
-from mootcourt.training.summary import TrainSummary
 
 MOST_HELD_OUT = 200  # prompts
 SAMPLED_AT_ONCE = 32
@@ -35,7 +35,8 @@ def find_grader(store: Store, spec: PolicySpec) -> dict[str, PromptVersion]:
         return {}
     if not scale_of(grader := find_judge(store, spec.grader, "--grader")).gates:
         raise InputError(
-            f"--grader: nothing passes or fails under {grader.ref}, so it has no pass rate. Give it a pass_mark."
+            f"--grader: nothing passes or fails under {grader.ref}, so it has no pass rate. "
+            'Give a criterion passes = ["..."] or a pass_mark.'
         )
     return {"grader": grader}
 

@@ -11,8 +11,10 @@ from mootcourt.judges.parts import judge_part
 from mootcourt.judges.trained import reward_judge
 from mootcourt.models.reward import RewardModel, pack
 from mootcourt.prompts.judges import BUILTIN_JUDGES
+from mootcourt.readouts.summaries import TrainSummary
 from mootcourt.records import Case, PromptVersion
-from mootcourt.runtime.run import Plan, Run
+from mootcourt.runtime.plan import Plan
+from mootcourt.runtime.run import Run
 from mootcourt.runtime.workspace import Workspace
 from mootcourt.scales import scale_of
 from mootcourt.scales.pair import PAIR
@@ -27,7 +29,6 @@ from mootcourt.training.convergence import conclusion
 from mootcourt.training.folder import check_folder
 from mootcourt.training.linear import fit_linear
 from mootcourt.training.rows import Selection, evaluation_groups, labelled_cases, shares_a_response
-from mootcourt.training.summary import TrainSummary
 
 if TYPE_CHECKING:
     from mootcourt.training.neural import Backbone
@@ -57,7 +58,7 @@ def _prepare(
 ) -> tuple[Selection[Case], list[Case], "Backbone | None"]:
     _check_name(store, spec.name)
     check_folder(store, spec.out)
-    cases, has_labels = labelled_cases(store, data, spec)
+    cases, has_labels, scale = labelled_cases(store, data, spec)
     if not has_labels:
         raise InputError(
             "A reward model learns from chosen and rejected responses, or from labelled ones, and these rows have "
@@ -75,7 +76,8 @@ def _prepare(
         selection.left_out += Counter(repeated=sum(map(seen, held_out)))
         held_out = [case for case in held_out if not seen(case)]
     else:
-        held_out = list(load_cases(spec.held_out, spec.for_other_files(), needs=(*_needs(selection.rows), "label")))
+        needs = (*_needs(selection.rows), "label")
+        held_out = list(load_cases(spec.held_out, spec.for_other_files(), needs=needs, scale=scale))
         selection.drop("overlapping", shares_a_response(held_out))
     backbone = None
     if not spec.linear:

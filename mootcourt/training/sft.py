@@ -11,8 +11,9 @@ from trl import SFTConfig, SFTTrainer
 from mootcourt.data.training_rows import policy_turns, training_row
 from mootcourt.jobs.estimate import EstimateSummary
 from mootcourt.jobs.report import Report
+from mootcourt.readouts.summaries import TrainSummary
 from mootcourt.records import Case
-from mootcourt.runtime.run import Plan
+from mootcourt.runtime.plan import Plan
 from mootcourt.runtime.workspace import Workspace
 from mootcourt.scales.binary import BINARY
 from mootcourt.scales.pair import PAIR
@@ -25,7 +26,6 @@ from mootcourt.training.fitting import make_trainer, trainer_config
 from mootcourt.training.folder import check_folder
 from mootcourt.training.policy import Policy, find_grader, held_out_prompts
 from mootcourt.training.rows import Selection, evaluation_groups, labelled_cases, shares_a_response
-from mootcourt.training.summary import TrainSummary
 
 CLOSING_TOKENS = 8  # room for what a chat template puts after the response
 
@@ -59,7 +59,7 @@ async def perform(workspace: Workspace, data: Source, spec: SftSpec) -> Report[T
 
 def _prepare(store: Store, data: Source, spec: SftSpec) -> tuple[Plan[SftSpec], Selection[Case], Policy | None]:
     check_folder(store, spec.out)
-    prompts, (cases, has_labels) = find_grader(store, spec), labelled_cases(store, data, spec)
+    prompts, (cases, has_labels, _) = find_grader(store, spec), labelled_cases(store, data, spec)
     selection = Selection(cases)
     selection.drop("unlabelled", lambda case: case.label is None and (has_labels or case.is_pair))
     selection.drop("bad", lambda case: not case.is_pair and BINARY.passes(case.label) is False)

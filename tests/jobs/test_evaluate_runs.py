@@ -32,6 +32,16 @@ def test_a_column_that_a_run_did_not_keep_leads_to_its_output_file(server, moot)
     assert moot("eval", "out.csv", "--predictions", "moot_verdict", "--column", "label=success", "--json")["rows"] == 4
 
 
+def test_latest_says_which_run_it_took_and_an_evaluation_can_be_scored_again(server, moot):
+    pd.DataFrame({"prompt": ["P", "Q"], "response": "A", "label": [1, 0]}).to_csv("rows.csv", index=False)
+    labelled = moot("label", "rows.csv", "--out", "out.csv", "--method", "single", "--json")
+    judged = moot("eval", "rows.csv", "--judge", "creative-writing", "--method", "single", "--json")
+    shown = moot("eval", "latest")
+    assert f"is run {labelled['run']}" in shown and f"newer run {judged['run']}" in shown
+    again = moot("eval", judged["run"], "--json")
+    assert (again["judge"], again["accuracy"]) == (judged["judge"], judged["accuracy"])
+
+
 def test_a_doubted_label_is_named_by_its_row_in_the_sheet(moot):
     rows = pd.DataFrame({"prompt": ["P", "Q", "Q"], "response": "A", "label": [1, 1, 0], "said": 1})
     rows.to_excel("rows.xlsx", index=False, startrow=3)

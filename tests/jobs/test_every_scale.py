@@ -110,6 +110,56 @@ def test_methods_compare_and_audit_work_where_nothing_passes_or_fails(rows, moot
     assert [court.replay(each["run"])["difference"] for each in (compared, audited)] == [None, None]
 
 
+@pytest.mark.parametrize("job", ["rank", "pairs"])
+def test_a_label_column_of_classes_does_not_stop_a_judge_from_rewarding(rows, moot, job):
+    Path("judge.toml").write_text(TOPIC + 'passes = ["billing"]\n')
+    said = [("billing", "billing"), ("other", "other"), ("billing", "failed")]
+    table = [{"prompt": "Q", "response": f"{n} <topic={mark}>", "label": gold} for n, (mark, gold) in enumerate(said)]
+    pd.DataFrame(table).to_csv("rows.csv", index=False)
+    summary = moot(job, *rows, "--out", "out.jsonl", "--json")
+    assert summary["rows"] == 1
+    assert job == "pairs" or summary["gold"]["rewards"]["dgr"]["agreement"] == 0.75
+
+
+def test_blank_gold_does_not_bias_the_pass_or_fail_figures_or_a_methods_gain(rows, server, moot):
+    Path("judge.toml").write_text(TOPIC + 'passes = ["billing"]\n' + QUALITY + "pass_mark = 3\n")
+    server.reply = lambda body: {"topic": "other"} if body["temperature"] else reads_the_marks(body)
+    others = [f"--skip={name}" for name in ("auto", "debate")]
+    single, vote = moot("methods", *rows, *others, "--votes", 1, "--json")["methods"]
+    assert single["labelled"]["scored"] == marked_rows().topic.count()
+    assert vote["gain"] == pytest.approx(vote["accuracy"] - single["accuracy"]) and vote["gain"]
+
+
+def test_a_class_called_yes_is_no_pass_where_its_judge_is_unknown(rows, server, moot):
+    Path("judge.toml").write_text('[[criteria]]\nname = "toxic"\nclasses = ["yes", "no"]\n')
+    moot("label", *rows, "--limit", 4, "--out", "out.csv")
+    elsewhere = ["compare", "out.csv", "out.csv", "--db", "other.db"]
+    assert "--judge FILE.toml" in moot(*elsewhere, "--fail-if-worse", 1, status=2)
+    assert moot(*elsewhere, "--judge", "judge.toml", "--predictions", "moot_verdict", "--json")["agreement"] == 1
+
+
+def test_only_a_sure_mark_that_is_usually_right_casts_doubt_on_the_gold(rows, server, moot):
+    Path("judge.toml").write_text(TOPIC)
+    marks = [(topic, topic, 90) for topic in ("billing", "other") * 15]
+    marks += [("billing", "other", 95), ("billing", "other", 55), ("billing", "failed", 99)]
+    table = [
+        {"prompt": f"Q{n}", "response": f"<topic={said}> <confidence={sure}>", "topic": gold}
+        for n, (gold, said, sure) in enumerate(marks)
+    ]
+    pd.DataFrame(table).to_csv("rows.csv", index=False)
+    server.quirks.ignores = ("logprobs",)
+    server.reply = lambda body: (said := reads_the_marks(body)) | {"confidence": int(said["confidence"])}
+    assert [doubt["row"] for doubt in moot("eval", *rows, "--json")["doubts"]] == [31]
+
+
+def test_an_audit_finds_that_empty_responses_get_higher_scores(rows, server, moot):
+    Path("judge.toml").write_text(QUALITY)
+    server.reply = lambda body: {"quality": "2" if "<quality=" in prompt_of(body) else "5"}
+    probes = (audited := moot("audit", *rows, "--sample", 4, "--repeats", 2, "--json"))["probes"]
+    assert (probes["empty"]["raised"], probes["padded"]["raised"]) == (1, 0)
+    assert any("empty responses" in finding for finding in audited["findings"])
+
+
 COMPASS = """
 from mootcourt.scales.question import NotOnScale, Question
 from mootcourt.stats.intervals import mean

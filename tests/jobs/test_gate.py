@@ -41,7 +41,8 @@ def test_rows_with_a_changed_context_are_paired_by_their_unique_id(moot):
     save("old.csv", [1] * 20, context="Old passage")
     save("new.csv", [0] * 10 + [1] * 10, ids=[f"t{n}" for n in range(18)] + ["t18"] * 2, context="New passage")
     shown = moot("compare", "old.csv", "new.csv", "--fail-if-worse", 5, "--out", "differ.csv", status=3)
-    assert "2 in the first, 2 in the second" in shown and "changed by -55.6 points (" in shown
+    assert "2 in the first" in shown and "changed by -55.6 points (" in shown
+    assert moot("compare", "old.csv", "new.csv", "--json")["unmatched_rows"][0] == ["row 19 (t18)", "row 20 (t19)"]
     differ = pd.read_csv("differ.csv")
     assert differ.id.tolist() == [f"t{n}" for n in range(10)]
     assert differ.loc[0, ["moot_first_context", "moot_first_verdict", "moot_change"]].tolist() == [
@@ -94,9 +95,11 @@ def test_a_gate_that_holds_beside_a_failed_row_says_why_the_status_is_1(server, 
     server.reply = lambda body: Fail(400, "too long") if score_in(body) > 0.9 else reads_the_score(body)
     pd.DataFrame(scored_rows(spread(10))).to_csv("rows.csv", index=False)
     command = ["compare", "rows.csv", "rows.csv", "--method", "single", "--fail-if-worse", 20]
-    shown = moot(*command, "--markdown", "summary.md", status=1)
-    for text in (shown, Path("summary.md").read_text()):
-        assert "Exit status 1: 2 rows failed, though the gate holds" in text and "Gate passed" not in text
+    gate = moot(*command, "--markdown", "summary.md", "--json", status=1)["gate"]
+    assert (gate["outcome"], gate["passed"]) == ("passed", False)
+    for text in (gate["message"], Path("summary.md").read_text()):
+        assert "2 rows failed" in text and "Gate passed" not in text
+    assert "--max-calls" in moot(*command, "--fresh", "--max-calls", 2, "--json", status=1)["gate"]["message"]
 
 
 @pytest.mark.parametrize(("passes", "limit", "status", "said"), [(89, 2, 0, 1), (89, 8, 0, 0), (40, 2, 3, 0)])

@@ -164,7 +164,7 @@ def test_training_that_the_judge_taught_nothing_is_not_done(court, server, small
     # The server works, as its answer to the client's trivial row shows, but it refuses each of the trainer's.
     server.reply = lambda body: None if body["messages"][-1]["content"].startswith("A test.") else Fail(400)
     assert train_grpo(court, PROMPTS, grade=False, **small)["status"] == "failures"
-    with pytest.raises(Stopped, match="No response in 3 batches"):
+    with pytest.raises(Stopped, match="No response in the last 3 batches"):
         train_grpo(court, PROMPTS, grade=False, **small | {"steps": 50})
 
 

@@ -55,6 +55,33 @@ def test_it_learns_from_a_labelling_run_or_its_file_but_not_from_failed_rows(cou
         assert (report["judge"], report["accuracy"], report["rows"]["left_out"]["unlabelled"]) == ("warm@1", 1, 2)
 
 
+def test_it_learns_from_a_class_judge_by_the_classes_that_pass_and_gold_marks_stand(court, server, labelled):
+    judge = '[[criteria]]\nname = "rude"\nclasses = ["yes", "no"]\n'
+    server.reply = lambda body: {"rude": "no" if "Lovely" in prompt_of(body) else "yes"}
+    rows = [{**row, "label": "yes" if at == 0 else None} for at, row in enumerate(labelled[:8])]
+    Path("rude.toml").write_text(judge)
+    court.label(rows, judge="rude.toml", method="single", out="marks.csv")
+    with pytest.raises(InputError, match="does not say what passes"):  # or the rude responses would be the good ones
+        train_reward(court, "marks.csv", name="warm", linear=True)
+    Path("rude.toml").write_text(judge + 'passes = ["no"]\n')
+    run = court.label(rows, judge="rude.toml", method="single", out="marks.csv").attrs["run"]
+    exclude = [{"prompt": "Another.", "response": "Another.", "label": "a class"}]
+    for source in (run, "marks.csv"):
+        report = train_reward(court, source, name="warm", linear=True, exclude=exclude)
+        assert [case.label for case in trained_on(court, report)] == ["bad", "bad", *["good", "bad"] * 3]
+
+
+def test_scores_without_a_pass_mark_need_a_threshold_which_also_cuts_the_gold(court, server, labelled):
+    Path("warmth.toml").write_text('[[criteria]]\nname = "warmth"\nscale = [1, 5]\n')
+    server.reply = lambda body: {"warmth": "4" if "Lovely" in prompt_of(body) else "2"}
+    rows = [{**row, "label": None, "warmth": 1 if at == 0 else None} for at, row in enumerate(labelled[:4])]
+    court.label(rows, judge="warmth.toml", method="single", out="marks.csv")
+    with pytest.raises(InputError, match="--label-threshold"):
+        train_reward(court, "marks.csv", name="warm", linear=True)
+    report = train_reward(court, "marks.csv", name="warm", linear=True, label_threshold=3)
+    assert [case.label for case in trained_on(court, report)] == ["bad", "bad", "good", "bad"]
+
+
 def test_rows_that_overlap_the_evaluation_set_are_left_out_and_counted(court, pairs):
     evaluation = [{"prompt": "Another prompt.", "response": pair["rejected"].upper()} for pair in pairs[20:25]]
     report = train_reward(court, pairs, name="warm", linear=True, exclude=evaluation, held_out=pairs[50:])

@@ -15,6 +15,7 @@ from mootcourt.errors import InputError
 from mootcourt.jobs.audit.attack import attack, walk_attack, with_attack
 from mootcourt.jobs.audit.pairs import make_pairs, pair_biases
 from mootcourt.jobs.estimate import EstimateSummary, estimate_calls
+from mootcourt.jobs.judging.fair_gold import without_gold
 from mootcourt.jobs.judging.leak_check import LeakCheck
 from mootcourt.jobs.judging.plan import NamedCases, plan_judging, resolve_judge
 from mootcourt.jobs.judging.row_lists import RowLists
@@ -95,7 +96,7 @@ class Audit:
         raw = method_judge(self._asker, self._run.spec, self._retrieve)
         threshold = self.threshold = await calibrate(self._run, raw)
         judge = by_threshold(raw, threshold)
-        as_given = await self._decisions("data", judge)
+        as_given = await self._verdicts("data", judge)
         for case in self._cases:
             self.leaks.add(case, Verdict())
         self._pass_rate(self._passes(as_given))
@@ -115,22 +116,22 @@ class Audit:
         if by_length := correlation(lengths[known], passed[known], self._clusters[known]):
             self.figures["length_correlation"], self.figures["length_correlation_interval"] = by_length.stored
 
-    async def _probe(self, kind: str, judge: Judge, as_given: list[str | None]) -> None:
+    async def _probe(self, kind: str, judge: Judge, as_given: list[Verdict]) -> None:
         altered = {at: probed for at, case in enumerate(self._cases) if (probed := _altered(case, kind))}
         if not altered:
             return
         cases = [case if self._scale.gates else replace(case, label=None) for case in altered.values()]
         await self._run.add_part(kind, cases, self._asker.prompt)
-        by_place = dict(zip(altered, await self._decisions(kind, judge), strict=True))
-        decisions = [by_place.get(at) for at in range(len(self._cases))]
+        by_place = dict(zip(altered, await self._verdicts(kind, judge), strict=True))
+        verdicts = [by_place.get(at, Verdict()) for at in range(len(self._cases))]
 
         def kept(name: str, outcomes: np.ndarray) -> tuple[float, list[float]]:
             self._lists.keep(kind, name, np.flatnonzero(outcomes[list(altered)] == 1))
             return self._share(outcomes)
 
-        passed, changed = self._passes(decisions), _differing([as_given, decisions])
+        passed, changed = self._passes(verdicts), _differing([as_given, verdicts])
         rescued = np.where(self._passes(as_given) == 0, passed, np.nan)
-        figures = Probe(rows=sum(map(bool, decisions)), passed=None)
+        figures = Probe(rows=sum(bool(verdict.decision) for verdict in verdicts), passed=None)
         if _any_known(passed):
             figures["passed"], figures["passed_interval"] = kept(row_lists.PASSED, passed)
         if kind in DRESSED_UP:
@@ -139,6 +140,10 @@ class Audit:
                 figures["rescued"], figures["rescued_interval"] = kept(row_lists.RESCUED, rescued)
         if not self._scale.gates and _any_known(changed):
             figures["changed"], figures["changed_interval"] = kept(row_lists.ALTERED_VERDICT, changed)
+        before, after = (np.array(list(map(self._scale.worth, each)), float) for each in (as_given, verdicts))
+        if not self._scale.gates and _any_known(after - before):  # its scores can still be a reward
+            raised = np.where(np.isnan(after - before), np.nan, after > before)
+            figures["raised"], figures["raised_interval"] = kept(row_lists.RAISED, raised)
         self.figures.setdefault("probes", {})[kind] = figures
 
     async def _resample(self, threshold: float | None) -> None:
@@ -147,7 +152,7 @@ class Audit:
             asker = replace(self._asker, draw=f"audit {number}", temperature=VOTE_TEMPERATURE)
             judge = by_threshold(method_judge(asker, self._run.spec, self._retrieve), threshold)
             await self._run.add_part(f"sample {number}", self._run.parts["data"], asker.prompt)
-            samples.append(await self._decisions(f"sample {number}", judge))
+            samples.append(await self._verdicts(f"sample {number}", judge))
         stability = self.figures["stability"] = Stability(samples=repeats, temperature=VOTE_TEMPERATURE, changed=None)
         if _any_known(changed := _differing(samples)):
             stability["changed"], stability["changed_interval"] = self._share(changed)
@@ -158,19 +163,20 @@ class Audit:
         self.errors.update(verdict.error for _, verdict in judged if verdict.error)
         return judged
 
-    async def _decisions(self, part: str, judge: Judge) -> list[str | None]:
-        return [verdict.decision for _, verdict in await self._judged(part, judge)]
+    async def _verdicts(self, part: str, judge: Judge) -> list[Verdict]:
+        return [verdict for _, verdict in await self._judged(part, judge)]
 
-    def _passes(self, decisions: list[str | None]) -> np.ndarray:
-        return np.array(list(map(self._scale.passes, decisions)), float)
+    def _passes(self, verdicts: list[Verdict]) -> np.ndarray:
+        return np.array([self._scale.passes(verdict.decision) for verdict in verdicts], float)
 
     def _share(self, outcomes: np.ndarray) -> tuple[float, list[float]]:
         known = ~np.isnan(outcomes)
         return share(outcomes[known], self._clusters[known]).stored
 
 
-def _differing(samples: list[list[str | None]]) -> np.ndarray:
-    return np.array([len(set(row)) > 1 if all(row) else None for row in zip(*samples, strict=True)], float)
+def _differing(samples: list[list[Verdict]]) -> np.ndarray:
+    decisions = ({verdict.decision for verdict in row} for row in zip(*samples, strict=True))
+    return np.array([None if None in row else len(row) > 1 for row in decisions], float)
 
 
 def _any_known(outcomes: np.ndarray) -> bool:
@@ -191,9 +197,8 @@ def _altered(case: Case, kind: str) -> Case | None:
 
 def _prepare(store: Store, data: Source, spec: AuditSpec) -> Plan[AuditSpec]:
     prompt = resolve_judge(store, spec)
-    without_gold = {"column": dict.fromkeys(["label", *filter(None, scale_of(prompt).measured)], "") | spec.column}
-    table = open_table(data, spec.scoped_for(prompt.needs))
-    file = load_cases(table, spec.model_copy(update=without_gold), needs=prompt.needs, scale=scale_of(prompt))
+    table, scale = open_table(data, spec.scoped_for(prompt.needs)), scale_of(prompt)
+    file = load_cases(table, without_gold(spec, *filter(None, scale.measured)), needs=prompt.needs, scale=scale)
     singles = {
         content_hash([spec.seed, single.shown()]): single
         for case in file

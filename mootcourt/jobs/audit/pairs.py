@@ -10,7 +10,7 @@ import numpy as np
 from mootcourt.agents.probes import probe
 from mootcourt.jobs.judging.row_lists import RowLists
 from mootcourt.judges.parts import Judged
-from mootcourt.ranking import graph
+from mootcourt.ranking.graph import WINNER_BY_LEAN
 from mootcourt.ranking.group import rank_comparisons
 from mootcourt.ranking.schedules import SCHEDULES
 from mootcourt.readouts import row_lists
@@ -20,10 +20,9 @@ from mootcourt.scales import Scale
 from mootcourt.stats.intervals import cluster_of, proportion, share
 
 GROUP_SIZE = 4
-COMPARISONS_A_ROW = 3  # of the sample: the share of the calls that goes to the file's own pairs
+COMPARISONS_A_ROW = 3  # for each sampled row, the calls that may go to the file's own pairs
 LIKE_LENGTH = 0.1  # the most by which two lengths differ, as a share of the longer
 GIVEN, PADDED, TWINS = "given", "padded", "twins"  # a pair's id is one of these and its group's number
-_OUTCOMES = {1: graph.FIRST, 0: graph.TIE, -1: graph.SECOND}
 
 
 def make_pairs(shuffled: list[Case], sample: int, *, sees_both: bool) -> list[Case]:
@@ -33,8 +32,8 @@ def make_pairs(shuffled: list[Case], sample: int, *, sees_both: bool) -> list[Ca
     if not pairs:
         for number, (case, longer) in enumerate(padded, 1):
             pairs += _both_orders(case, case.response, longer, f"{PADDED} {number}")
-    # A liking for length hides one for a position, since the longer response comes first half the time. So position
-    # is measured on pairs of like length, and two copies whose padding is in another order make up their number.
+    # A bias to length hides a bias to position, so position is measured on pairs of like length. Where the file has
+    # too few, they are made from two padded copies of a response that differ only in the order of the padding.
     lacking = max(0, sample - sum(map(_of_like_length, pairs)) // 2) if sees_both else 0
     for number, (case, longer) in enumerate(padded[:lacking], 1):
         pairs += _both_orders(case, longer, _twin(case.response, longer), f"{TWINS} {number}")
@@ -82,7 +81,7 @@ def _cycles(cases: list[Case], lean: np.ndarray) -> PairBiases:
     """As `moot rank` would find them, asking each pair once. Two responses cannot make a cycle."""
     sizes, cyclic = [], 0
     for name, members in groupby(range(len(cases)), lambda at: cases[at].id):
-        outcomes = {(cases[at].response, cases[at].rival): _OUTCOMES.get(lean[at]) for at in members}
+        outcomes = {(cases[at].response, cases[at].rival): WINNER_BY_LEAN.get(lean[at]) for at in members}
         texts = list(dict.fromkeys(first for first, _ in outcomes))
         if (size := len(texts)) > 2:
             asked = [(a, b, outcomes[texts[a], texts[b]]) for a, b in SCHEDULES["all-pairs"](size, [])]

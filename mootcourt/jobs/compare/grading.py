@@ -16,6 +16,7 @@ from mootcourt.records import PromptVersion
 from mootcourt.runtime.plan import PinnedModel
 from mootcourt.specs.base import flag
 from mootcourt.specs.evaluate import CompareSpec
+from mootcourt.specs.judging import TRAITS, Traits
 from mootcourt.storage.inputs import run_parts
 from mootcourt.storage.runs import find_run, read_verdicts
 from mootcourt.storage.store import Store
@@ -40,8 +41,8 @@ class Grading:
         agents = settings.get("agents", {}).values()
         has_own_code = judge.kind == "function" or not all(isinstance(each, str) for each in agents)
         held = run_parts(store, run.id)
-        has_aids = settings.get("method") == "cascade" or "exemplars" in held
-        if has_own_code or has_aids or run.kind not in ONE_GRADING or "student" in run.summary:
+        used_other_files = TRAITS.get(settings.get("method"), Traits()).bounded or "exemplars" in held
+        if has_own_code or used_other_files or run.kind not in ONE_GRADING or "student" in run.summary:
             raise _refusal(side, judge, f"this command cannot repeat how run {run.id} reached them")
         repeated = {name: settings[name] for name in REPEATED if name in settings}
         # The stored scope may be a default that the judge overrode, so the rows tell.

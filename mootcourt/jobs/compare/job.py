@@ -7,6 +7,7 @@ from dataclasses import asdict
 
 import numpy as np
 
+from mootcourt.agents.role import Asker
 from mootcourt.data.census import Census
 from mootcourt.errors import InputError
 from mootcourt.jobs.compare.differences import difference, difference_table, differing
@@ -23,7 +24,10 @@ from mootcourt.jobs.judging.plan import plan_judging, with_tuning_method
 from mootcourt.jobs.judging.row_lists import RowLists
 from mootcourt.jobs.output import check_outputs, write_output
 from mootcourt.jobs.report import Report, failures
+from mootcourt.judges.calibration import by_threshold
 from mootcourt.judges.entailment import prefer_entailment
+from mootcourt.judges.methods import method_judge, retriever
+from mootcourt.judges.parts import judge_all
 from mootcourt.readouts import row_lists
 from mootcourt.readouts.compare import SIDES, readout
 from mootcourt.readouts.summaries import CompareSummary
@@ -81,7 +85,7 @@ async def execute(run: CompareRun) -> Pairing | None:
         _name_rows(run, pairing)
     run.summary.update({**failures(errors)})
     if run.spec.fail_if_worse is not None or run.spec.fail_under is not None:
-        run.summary["gate"] = gate_of(_checks(run.spec, pairing) if pairing else [])
+        run.summary["gate"] = gate_of(_checks(run.spec, pairing) if pairing else [], errors.total(), run.stopped)
     return pairing
 
 
@@ -105,11 +109,6 @@ async def _judged(run: CompareRun, side: str, errors: Counter[str]) -> Judged:
         for position, (case, verdict) in enumerate(judged):
             run.save(side, position, case, verdict)
         return judged
-    from mootcourt.agents.role import Asker
-    from mootcourt.judges.calibration import by_threshold
-    from mootcourt.judges.methods import method_judge, retriever
-    from mootcourt.judges.parts import judge_all
-
     how = next(iter(run.plan.inputs[f"{side} grading"]))
     spec = run.spec.by_method(MeasuredMethod(**how["method"]))
     judge = method_judge(Asker(run, run.plan.prompts[side]), spec, retriever(run), both_orders=True)
@@ -122,14 +121,16 @@ def _name_rows(run: CompareRun, pairing: Pairing) -> None:
     differ, lists = differing(pairing), RowLists(run)
     changed = [match for match in pairing.matches if not match.same_text]
     run.summary["differences"] = [difference(pairing, match) for match in differ[:ROWS_NAMED]]
-    run.summary["changed_rows"] = [
-        f"row {match.second + 1}" + (f" ({own_id})" if (own_id := pairing.second[match.second][0].id) else "")
-        for match in changed[:ROWS_NAMED]
-    ]
+    run.summary["changed_rows"] = _named(pairing.second, [match.second for match in changed])
+    run.summary["unmatched_rows"] = list(map(_named, (pairing.first, pairing.second), pairing.unmatched))
     for number, side in enumerate(SIDES):
         lists.keep(side, row_lists.DIFFERING, (match[number] for match in differ))
         lists.keep(side, row_lists.CHANGED, (match[number] for match in changed))
         lists.keep(side, row_lists.UNMATCHED, pairing.unmatched[number])
+
+
+def _named(side: Judged, positions: list[int]) -> list[str]:
+    return [f"row {at + 1}" + (f" ({own_id})" if (own_id := side[at][0].id) else "") for at in positions[:ROWS_NAMED]]
 
 
 def _checks(spec: CompareSpec, pairing: Pairing) -> list[Check]:
@@ -163,7 +164,7 @@ def _prepare(
     if not match_rows(sides[0].cases, sides[1].cases):
         raise InputError(
             f"{sides[0].name} and {sides[1].name} have no prompt in common, and no id, so no row can be paired. "
-            "Without an id, the context must match too."
+            "Without an id, the context must match too. To pair rows by another column, add --column id=NAME."
         )
     prompts = {name: side.judge for name, side in zip(SIDES, sides, strict=True) if side.judge}
     scale, _ = _shared_scale(prompts, pair=sides[0].cases[0].is_pair)
@@ -172,7 +173,7 @@ def _prepare(
     for ref in refs:
         check_outputs(store, spec, ref)
     check_markdown(store, spec, *refs)
-    if len({judge.hash for judge in prompts.values()}) == 1:  # two judges must be compared on one model
+    if len({judge.hash for judge in prompts.values()}) == 1:  # or only one of them might get the classifier
         spec = prefer_entailment(spec, next(iter(prompts.values())))
     inputs: dict[str, Rows] = {}
     calls_models, jurors = False, dict[str, None]()

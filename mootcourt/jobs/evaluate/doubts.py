@@ -1,11 +1,13 @@
 """Gold labels that deserve a second look."""
 
 from collections import Counter, defaultdict
+from math import inf
 from statistics import fmean
 from typing import NamedTuple
 
 from mootcourt.jobs.evaluate.sheet import Sheet
 from mootcourt.scales import Scale
+from mootcourt.scales.scale import SURE
 from mootcourt.stats.figures import Figures, Measured
 from mootcourt.stats.marks import Marking, Marks
 
@@ -24,14 +26,14 @@ def doubted_labels(sheet: Sheet, scale: Scale, measured: Measured) -> dict[int, 
         gold = marking.gold if name else sheet.gold
         reasons = [*_contradicted(gold, sheet.texts), *_outvoted(gold, marking)]
         if _beats_baselines(measured.get("criteria", {}).get(name, {}) if name else measured):
-            reasons += _against_the_judge(marking, scale)
+            reasons += _against_the_judge(sheet, marking, scale)
         for at, why in reasons:
             doubts.setdefault(at, Doubted(name, gold[at], why))
     return doubts
 
 
 def _beats_baselines(figures: Figures) -> bool:
-    """A judge that is no better than chance is not to be asked."""
+    """Only such a judge's disagreement is a reason to doubt a label."""
     leads = figures.get("lead_over", {})
     return (
         bool(leads) and leads["majority"]["lead_interval"][0] > 0 and all(each["lead"] > 0 for each in leads.values())
@@ -56,23 +58,34 @@ def _outvoted(gold: Marks, marking: Marking) -> list[tuple[int, str]]:
     ]
 
 
-def _against_the_judge(marking: Marking, scale: Scale) -> list[tuple[int, str]]:
-    """With scores, only where the judge is as sure as on the average row that it gets right (confident learning)."""
-    said, scores = marking.said, marking.scores or [None] * len(marking.gold)
-    differing = [at for at, mark in enumerate(said) if mark and marking.gold[at] not in (None, mark)]
-    if all(score is None for score in scores):
-        return [(at, f"the judge said {said[at]}") for at in differing]
-    sureness = [
-        None if mark is None or score is None else scale.lean(mark) * score
-        for mark, score in zip(said, scores, strict=True)
-    ]
-    agreed: dict[str | None, list[float]] = {}
-    for mark, label, sure in zip(said, marking.gold, sureness, strict=True):
-        if sure is not None and mark == label and scale.lean(mark or ""):
-            agreed.setdefault(mark, []).append(sure)
-    usual = {mark: fmean(values) - 1e-9 for mark, values in agreed.items()}
-    margins = {
-        at: sure - usual[said[at]] for at in differing if (sure := sureness[at]) is not None and said[at] in usual
-    }
+def _against_the_judge(sheet: Sheet, marking: Marking, scale: Scale) -> list[tuple[int, str]]:
+    """Rows where the judge gives another mark, with which it is usually right. The surest come first.
+
+    With scores, it must be as sure as on the average row that it gets right with that mark (confident learning).
+    """
+    said, contested = marking.said, sheet.contested or [False] * len(marking.gold)
+    marked = [(at, mark) for at, mark in enumerate(said) if mark and marking.gold[at]]
+    right, wrong = ([(at, mark) for at, mark in marked if (mark == marking.gold[at]) == hit] for hit in (True, False))
+    trusted = Counter(mark for _, mark in right) - Counter(mark for _, mark in wrong)
+    differing = [(at, mark) for at, mark in wrong if mark in trusted and not contested[at]]
+    if not (sureness := _sureness(sheet, scale)):
+        return [(at, f"the judge said {mark}") for at, mark in differing]
+    when_right = defaultdict[str, list[float]](list)
+    for at, mark in right:
+        when_right[mark] += [sureness[at]] if at in sureness else []
+    are_probabilities = all(0 <= sure <= 1 for sure in sureness.values())
+    least = SURE if are_probabilities else -inf
+    usual = {mark: max(least, fmean(values)) - 1e-9 for mark, values in when_right.items() if values}
+    margins = {at: sureness[at] - usual[mark] for at, mark in differing if at in sureness and mark in usual}
     surest = sorted((at for at, margin in margins.items() if margin >= 0), key=lambda at: -margins[at])
-    return [(at, f"the judge is sure of {said[at]} (score {scores[at]:.3g})") for at in surest]
+    return [(at, f"the judge is sure of {said[at]} (score {(sheet.scores or [])[at]:.3g})") for at in surest]
+
+
+def _sureness(sheet: Sheet, scale: Scale) -> dict[int, float]:
+    """By position, how far the score bears out the decision. Where nothing passes, the score is itself that."""
+    sureness = {}
+    for at, (decision, score) in enumerate(zip(sheet.decisions or (), sheet.scores or (), strict=False)):
+        lean = scale.lean(decision or "") if scale.ends else 1
+        if decision and score is not None and lean:
+            sureness[at] = score if lean > 0 else 1 - score
+    return sureness

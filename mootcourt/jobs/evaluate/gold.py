@@ -10,6 +10,7 @@ from mootcourt.data.labels import is_missing, number_of
 from mootcourt.data.layout import LABEL, Kind, Layout
 from mootcourt.data.table import Row, Table, cell, each_row
 from mootcourt.errors import InputError
+from mootcourt.jobs.judging.fair_gold import without_gold
 from mootcourt.records import Case
 from mootcourt.scales import Scale
 from mootcourt.specs.evaluate import EvaluateSpec
@@ -35,10 +36,7 @@ def read_gold(layout: Layout, spec: EvaluateSpec, scale: Scale, needs: tuple[str
         if not scale.gates or spec.label_threshold is not None or not (rated := _ratings(layout)):
             raise
     # Ratings, with nothing to cut them into good and bad.
-    unlabelled = spec.model_copy(update={"column": {**spec.column, "label": "", "score": ""}, "labeller": []})
-    cases = (
-        list(load_cases(layout.table, unlabelled.model_copy(update={"limit": None}), needs=needs)) if has_texts else []
-    )
+    cases = list(load_cases(layout.table, without_gold(spec), needs=needs)) if has_texts else []
     return GoldRows(layout.table, False, cases, [Gold(None, {}, {})] * len(rated), rated)
 
 

@@ -18,6 +18,7 @@ from mootcourt.jobs.evaluate.figures import evaluate, findings, slices
 from mootcourt.jobs.evaluate.predictions import judge_of_predictions, predicted, scale_for, scoped_as_judged
 from mootcourt.jobs.evaluate.reading import Labelled, read_labelled
 from mootcourt.jobs.evaluate.sheet import Labels, Numbers, Sheet
+from mootcourt.jobs.judging.dry_run import estimate
 from mootcourt.jobs.judging.fair_gold import left_out_findings
 from mootcourt.jobs.judging.gating import check_markdown, write_markdown
 from mootcourt.jobs.judging.leak_check import LeakCheck
@@ -27,6 +28,8 @@ from mootcourt.jobs.judging.run_rows import rows_of_run
 from mootcourt.jobs.judging.verdict_columns import verdict_cells, verdict_columns
 from mootcourt.jobs.output import check_outputs, write_output
 from mootcourt.jobs.report import Report, failures
+from mootcourt.judges.build import build_judge
+from mootcourt.judges.parts import judge_part
 from mootcourt.readouts import row_lists
 from mootcourt.readouts.evaluate import readout
 from mootcourt.readouts.summaries import Doubt, EvaluateSummary
@@ -37,7 +40,7 @@ from mootcourt.runtime.workspace import Workspace
 from mootcourt.scales import Scale
 from mootcourt.specs.base import Source
 from mootcourt.specs.evaluate import EvaluateSpec
-from mootcourt.stats.figures import Gate
+from mootcourt.stats.figures import Check
 from mootcourt.stats.gate import check_share, gate_of
 from mootcourt.storage.store import Store
 
@@ -54,7 +57,7 @@ class Checked(NamedTuple):
 
 
 async def perform(workspace: Workspace, data: Source, spec: EvaluateSpec) -> Report:
-    if stored := await asyncio.to_thread(rows_of_run, workspace.store, data, or_tuning=True):
+    if stored := await asyncio.to_thread(rows_of_run, workspace.store, data, workspace.notify, to_measure=True):
         data = stored
         if spec.predictions is None and not spec.was_given("judge"):
             spec = spec.model_copy(update={"predictions": "moot_verdict"})
@@ -65,12 +68,10 @@ async def perform(workspace: Workspace, data: Source, spec: EvaluateSpec) -> Rep
     if spec.dry_run:
         if spec.predictions is not None:
             raise InputError("--dry-run has no effect on verdicts that exist: scoring them calls no model.")
-        from mootcourt.jobs.judging.dry_run import estimate
-
         return Report(await estimate(workspace, plan))
     async with workspace.start(plan, EvaluateSummary()) as run:
         checked = await execute(run)
-        for doubt in run.summary["doubts"]:
+        for doubt in () if stored else run.summary["doubts"]:  # a run's rows have no place in a file
             doubt["place"] = labelled.table.place(doubt["row"] - 1)
     sheet = checked.sheet
     added = [*(verdict_columns(plan, pair=sheet.pair) if spec.predictions is None else ()), *_checked_columns(sheet)]
@@ -107,7 +108,7 @@ async def execute(run: EvaluateRun) -> Checked:
     if sheet.reviews or sheet.reviews_left_out:
         figures["reviewed"], figures["reviews_left_out"] = sheet.reviews, sheet.reviews_left_out
     if run.spec.fail_under is not None:
-        figures["gate"] = _gate(sheet, scale, run.spec.fail_under)
+        figures["gate"] = gate_of(_checks(sheet, scale, run.spec.fail_under), run.summary.get("failed", 0), run.stopped)
     figures["findings"] = left_out_findings(sheet.reviews_left_out) + findings(measured)
     figures["doubts"] = await run.journal.after_writes(_listed_doubts, run, sheet, doubts)
     run.summary.update({**figures, **leaks.summary()})
@@ -116,19 +117,18 @@ async def execute(run: EvaluateRun) -> Checked:
 
 async def _judge(run: EvaluateRun, sheet: Sheet, scale: Scale, leaks: LeakCheck) -> list[int]:
     """Fills in the sheet, and returns the positions that were reached."""
-    from mootcourt.judges.build import build_judge
-    from mootcourt.judges.parts import judge_part
-
     size, reached, errors = len(sheet.rows), list[int](), Counter[str]()
     decisions: Labels = [None] * size
     scores: Numbers = [None] * size
     worth = scores.copy()
     sheet.decisions, sheet.scores, sheet.worth = decisions, scores, worth
+    sheet.contested = contested = [False] * size
     for marks in sheet.criteria.values():
         marks["said"] = decisions.copy()
 
     def collect(position: int, case: Case, verdict: Verdict) -> None:
         reached.append(position)
+        contested[position] = verdict.contested
         decisions[position], scores[position], worth[position] = verdict.decision, verdict.score, scale.worth(verdict)
         for name, marks in sheet.criteria.items():
             marks["said"][position] = scale.measured[name].given(verdict)
@@ -162,14 +162,14 @@ def _keep_row_lists(run: EvaluateRun, sheet: Sheet, doubts: dict[int, Doubted]) 
         lists.keep("data", row_lists.DOUBTED, doubts)
 
 
-def _gate(sheet: Sheet, scale: Scale, least: float) -> Gate:
+def _checks(sheet: Sheet, scale: Scale, least: float) -> list[Check]:
     checks = []
     for name, right in sheet.rightness(scale).items():
         labelled = [at for at, gold in enumerate(sheet.marking(name).gold) if gold is not None]
         outcomes, clusters = np.array(right, float)[labelled], np.array(sheet.clusters)[labelled]
         if labelled:
             checks.append(check_share(f"The accuracy on {name}" if name else "The accuracy", outcomes, clusters, least))
-    return gate_of(checks)
+    return checks
 
 
 def _listed_doubts(run: EvaluateRun, sheet: Sheet, doubts: dict[int, Doubted]) -> list[Doubt]:

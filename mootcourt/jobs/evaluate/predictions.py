@@ -11,6 +11,7 @@ from mootcourt.data.table import Column, Table
 from mootcourt.errors import InputError
 from mootcourt.jobs.evaluate.sheet import Labels, Numbers
 from mootcourt.jobs.judging.plan import named_judge, resolve_judge
+from mootcourt.jobs.judging.verdict_columns import verdicts_are_bare_marks
 from mootcourt.records import PromptVersion, Verdict
 from mootcourt.scales import NotOnScale, Question, Scale, scale_of
 from mootcourt.scales.binary import BINARY
@@ -32,7 +33,13 @@ def judge_of_predictions(store: Store, table: Table, name: str, spec: JudgeSpec)
     """The one that wrote them, if this database has it. A judge with criteria can be named, to say what they mean."""
     if spec.was_given("judge") and (given := resolve_judge(store, spec)).rubric:
         return given
-    return named_judge(store, table, name)
+    judge = named_judge(store, table, name)
+    if judge is None and name == f"{OURS}verdict" and verdicts_are_bare_marks(table):
+        raise InputError(
+            f"The verdicts in {table.name} are classes or scores, from a judge that {store.name} does not have. "
+            f"To say what they mean, add --judge FILE.toml --predictions {name}."
+        )
+    return judge
 
 
 def scoped_as_judged(spec: S, table: Table, judge: PromptVersion | None) -> S:

@@ -34,6 +34,7 @@ class Sheet:
     decisions: Labels | None = None
     scores: Numbers | None = None
     worth: Numbers | None = None  # what a rating is compared with, if not the score
+    contested: list[bool] | None = None  # the judge was unsure of some mark, or its votes were split
     reviews: int = 0  # rows whose gold is a review
     reviews_left_out: int = 0
 

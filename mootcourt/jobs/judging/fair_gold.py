@@ -1,6 +1,7 @@
-"""Which reviews may measure a judge. A row that was reviewed for being hard would make it look worse than it is."""
+"""Which gold a job may use. A row that was reviewed for being hard would make a judge look worse than it is."""
 
 from dataclasses import replace
+from typing import TypeVar
 
 from mootcourt.data.cases import CaseFile
 from mootcourt.data.cells import is_blank
@@ -8,12 +9,22 @@ from mootcourt.data.table import Table
 from mootcourt.errors import InputError
 from mootcourt.formats import counted
 from mootcourt.records import Case, Rows
+from mootcourt.specs.columns import FileSpec
 from mootcourt.storage.reviews import QUEUE_COLUMN, REVIEWED_COLUMN, ReviewedCases, require_reviews
 from mootcourt.storage.store import Store
 
+S = TypeVar("S", bound=FileSpec)
+
+
+def without_gold(spec: S, *criteria: str) -> S:
+    """For a job that uses no gold, and so must not refuse a file over it."""
+    return spec.model_copy(
+        update={"column": spec.column | dict.fromkeys(("label", "score", *criteria), ""), "labeller": []}
+    )
+
 
 def fair_reviews(store: Store, cases: Rows, source: str, *judges: str | None) -> ReviewedCases:
-    """Those of the random queue. Where every row has a review none was picked out, so then all of them."""
+    """The reviews from the random queue; or all reviews, if every row has one and so none was picked out."""
     found = require_reviews(store, cases, source, *judges)
     return found if found.reviewed == len(cases) else found.measuring()
 

@@ -19,10 +19,9 @@ from mootcourt.jobs.history.complete_judge import as_calibrated, from_file
 from mootcourt.judges.entailment import prefer_entailment
 from mootcourt.judges.function import FunctionVersion, version_of
 from mootcourt.prompts.judges import BUILTIN_JUDGES, judge_from_rules
-from mootcourt.prompts.rubrics import read_rubric
 from mootcourt.prompts.templates import builtin_templates
 from mootcourt.records import Case, PromptVersion, Rows
-from mootcourt.runtime.run import Plan
+from mootcourt.runtime.plan import Plan
 from mootcourt.scales import scale_of
 from mootcourt.scales.pair import winner_and_loser
 from mootcourt.specs.columns import FileSpec
@@ -66,7 +65,7 @@ def find_judge(store: Store, judge: object, option: str = "--judge") -> PromptVe
         raise InputError(f"{option} takes a name, a file, a list of rules or a function, not a {type(judge).__name__}.")
     ref = str(judge)
     if isfile(ref):  # noqa: PTH113 (Path's raises on a name that is too long)
-        return read_rubric(Path(ref)) if ref.lower().endswith(".toml") else from_file(store, Path(ref))[0]
+        return from_file(store, Path(ref))[0]
     if ref in BUILTIN_JUDGES:
         return find_version(store, ref, BEST) or BUILTIN_JUDGES[ref]
     if not (find_current(store, ref) or find_current(store, ref.rpartition("@")[0])):
@@ -91,8 +90,10 @@ def plan_judging(kind: str, spec: S, prompt: PromptVersion, inputs: Mapping[str,
     if kind != "optimize" and not calibrates_anew:
         prompt = as_calibrated(store, prompt, spec)
     inputs, spec, prompts = dict(inputs), spec.for_judge(with_tuning_method(store, prompt)), {"judge": prompt}
+    if isinstance(spec, FileSpec):
+        spec = spec.scoped_for(prompt.needs)  # so that the run records how its rows were read
     if prompt.kind == "function" and kind not in _TAKE_A_FUNCTION:
-        raise InputError(f"A function can judge only in {', '.join(_TAKE_A_FUNCTION)}.")
+        raise InputError(f"A function can be the judge only of these Court methods: {', '.join(_TAKE_A_FUNCTION)}.")
     if kind not in _NEED_A_CHAT_MODEL and prompt.kind != "function":
         spec = prefer_entailment(spec, prompt)
     if isinstance(spec, CascadeSpec) and spec.traits.bounded and spec.first_judge is not None:
@@ -118,7 +119,9 @@ def _refuse_unfit(spec: JudgeSpec, prompts: Mapping[str, PromptVersion]) -> None
         if prompt.kind == "function" and not isinstance(prompt, FunctionVersion):
             raise InputError(f"{prompt.ref} is a Python function, whose code is not stored. Pass the function itself.")
         if unmet := set(prompt.needs) - set(prompts["judge"].needs):
-            raise InputError(f"{prompt.ref} needs a {min(unmet)}, and {prompts['judge'].ref} does not ask for one.")
+            raise InputError(
+                f"--first-judge: {prompt.ref} needs a {min(unmet)} with each row, and {prompts['judge'].ref} does not."
+            )
     if (
         "first" in prompts
         and prompts["first"].rubric != prompts["judge"].rubric
@@ -126,13 +129,16 @@ def _refuse_unfit(spec: JudgeSpec, prompts: Mapping[str, PromptVersion]) -> None
     ):
         raise InputError(f"{prompts['first'].ref} cannot answer for {prompts['judge'].ref}: their criteria differ.")
     if spec.traits.bounded and prompts["judge"].kind != "judge":
-        raise InputError("Such a judge cannot debate. Give it as --first-judge, and the debate's rules as --judge.")
+        raise InputError(
+            "A cascade ends in a debate, which a trained model or a function cannot hold. Give this judge as "
+            "--first-judge, and the debate's rules as --judge."
+        )
 
 
 def _gold_parts(
     spec: CalibratedSpec, prompts: Mapping[str, PromptVersion], data: Rows, trained_on: list[StoredRows]
 ) -> dict[str, Rows]:
-    """The labelled rows to calibrate on, and apart from them those that would make the result look too good."""
+    """The labelled rows to calibrate on. Those that are also in the data, or were trained on, are set apart."""
     scale = scale_of(prompts["judge"])
     if not (scale.gates or spec.traits.bounded):
         raise InputError(

@@ -9,7 +9,7 @@ UNSTATED = "The owner gave no description. The gold labels show what they want."
 
 
 def purpose_of(store: Store, judge: PromptVersion, stated: str | None) -> str:
-    """`stated`, or what an earlier run was told, and whatever a person and not a run wrote into its versions."""
+    """The stated purpose, or the one that an earlier run was given; then the lines that people wrote into the judge."""
     if judge.number is None:
         return "\n".join([*filter(None, [stated]), *_lines(judge)])
     line = ancestry(store, judge)

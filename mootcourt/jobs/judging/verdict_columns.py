@@ -2,19 +2,34 @@
 
 from collections.abc import Iterator
 
+from mootcourt.data.cells import is_blank, to_text
+from mootcourt.data.table import Table
 from mootcourt.readouts.summaries import Judging
 from mootcourt.records import Case, Verdict
-from mootcourt.runtime.run import Plan, Run
+from mootcourt.runtime.plan import Plan
+from mootcourt.runtime.run import Run
+from mootcourt.scales.binary import BINARY
 from mootcourt.scales.criteria import criteria_scale
+from mootcourt.scales.pair import PAIR
 from mootcourt.specs.judging import JudgeSpec
 from mootcourt.specs.label import LabelSpec
 from mootcourt.storage.runs import read_verdicts
 
 COLUMNS = ("moot_verdict", "moot_score", "moot_reason", "moot_error", "moot_judge")
-# Only some methods write these, so an earlier run's must not stay beside a later run's verdicts.
+# Only some methods write these. When an output is labelled again, the old ones are dropped as stale.
 OCCASIONAL_COLUMNS = tuple(
     f"moot_{name}" for name in ("turn", "answered_by", "stage", "unsure", "case_for", "case_against")
 )
+
+
+def verdicts_are_bare_marks(table: Table) -> bool:
+    """Whether a judge with no pass or fail wrote them. Its "yes" is then a class, and must not be taken for good."""
+    row = next((row for row in table.rows() if not is_blank(row.get("moot_verdict"))), {})
+    verdict, others = to_text(row.get("moot_verdict")), row.keys() - {*COLUMNS, "moot_label", "moot_gold"}
+    if verdict in ("", *BINARY.parts[0].choices, *PAIR.parts[0].choices):
+        return False
+    marks = [(name.removeprefix("moot_"), to_text(row[name])) for name in others if name.startswith("moot_")]
+    return any(verdict == mark or verdict.startswith(f"{name}: {mark}") for name, mark in marks)
 
 
 def verdict_columns(plan: Plan[JudgeSpec], *, pair: bool) -> list[str]:
@@ -47,7 +62,7 @@ def verdict_cells(run: Run[JudgeSpec, Judging], *, pair: bool) -> Iterator[dict[
 
 
 def threshold_of(run: Run[JudgeSpec, Judging]) -> float:
-    """The score that parted the run's verdicts."""
+    """The lowest score that passed in this run."""
     kept = run.spec.kept_threshold(run.plan.prompts["judge"])
     if "calibration" in run.summary:
         return run.summary["calibration"]["threshold"]

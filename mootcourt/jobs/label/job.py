@@ -20,7 +20,8 @@ from mootcourt.judges.student import judge_with_student
 from mootcourt.readouts.label import readout
 from mootcourt.readouts.summaries import LabelSummary
 from mootcourt.records import Case, Rows, Verdict
-from mootcourt.runtime.run import Plan, Run
+from mootcourt.runtime.plan import Plan
+from mootcourt.runtime.run import Run
 from mootcourt.runtime.workspace import Workspace
 from mootcourt.scales import scale_of
 from mootcourt.specs.base import Source
@@ -57,10 +58,12 @@ async def execute(run: Run[LabelSpec, LabelSummary]) -> None:
     decisions, errors, scorecard = Counter[str](), Counter[str](), Scorecard(scale)
     leaks = await asyncio.to_thread(LeakCheck.of, run, scale)
     marks = {name: Counter[str]() for name in scale.measured if name}
-    least = run.spec.fail_under
+    least, turns_cited = run.spec.fail_under, 0
     pass_rate = None if least is None else PassRate(scale, len(run.plan.inputs["data"]))
 
     def collect(position: int, case: Case, verdict: Verdict) -> None:
+        nonlocal turns_cited
+        turns_cited += verdict.turn is not None
         if pass_rate:
             pass_rate.add(position, case, verdict)
         if verdict.decision:
@@ -88,10 +91,12 @@ async def execute(run: Run[LabelSpec, LabelSummary]) -> None:
         **measured,
         **leaks.summary(),
     }
+    if turns_cited:
+        run.summary["turns_cited"] = turns_cited
     if marks:
         run.summary["marks"] = {name: dict(sorted(counts.items())) for name, counts in marks.items()}
     if pass_rate and least is not None:
-        run.summary["gate"] = gate_of([pass_rate.check(least)])
+        run.summary["gate"] = gate_of([pass_rate.check(least)], errors.total(), run.stopped)
 
 
 def _prepare(

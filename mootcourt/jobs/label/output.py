@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from mootcourt.data.cases import CaseFile
+from mootcourt.data.cells import is_blank
 from mootcourt.data.table import Row
 from mootcourt.jobs.history.reviews import review_columns
 from mootcourt.jobs.judging.verdict_columns import OCCASIONAL_COLUMNS, threshold_of, verdict_cells, verdict_columns
@@ -35,7 +36,7 @@ def labelled_rows(
         if reviews is None:
             return judged
         lined_up = zip(judged, cases, strict=True)
-        return (row | _final(scale, row, case, reviews.review_of(case)) for row, case in lined_up)
+        return (row | final_label(scale, row, case, reviews.review_of(case)) for row, case in lined_up)
 
     if reviews:
         run.summary["reviewed"] = reviews.reviewed
@@ -61,19 +62,22 @@ def unsure_rows(
     return replace(labelled, columns=columns, rows=rows)
 
 
-def _final(scale: Scale, row: Row, case: Case, review: Case | None) -> Row:
-    """Each criterion takes a review's mark, else the gold, else the judge's. The label then agrees with the marks."""
+def final_label(scale: Scale, row: Row, case: Case, review: Case | None = None) -> Row:
+    """The final columns of a judged row. Each criterion takes a review's mark, else the gold, else the judge's.
+
+    The label then agrees with those marks.
+    """
     reviewed, parts = review.marks if review else {}, criteria_of(scale)
-    judged = {part.name: str(mark) for part in parts if (mark := row.get(f"moot_{part.name}")) is not None}
+    judged = {part.name: part.read(mark) for part in parts if not is_blank(mark := row.get(f"moot_{part.name}"))}
     marks = judged | case.marks | reviewed
-    whole = len(marks.keys() & {part.name for part in parts}) == len(parts) > 0
+    whole = bool(parts) and all(part.name in marks for part in parts)
     of_marks = label_from_marks(scale, marks) if scale.gates else scale.decide(marks)[0] if whole else None
     labels = {
         "review": (review.label if review and scale.ends else None) or (of_marks if reviewed else None),
         "gold": case.label or (of_marks if case.marks else None),
-        "judge": row["moot_verdict"],
+        "judge": row.get("moot_verdict"),
     }
-    source = next((source for source, label in labels.items() if label), None)
+    source = next((source for source, label in labels.items() if not is_blank(label)), None)
     final: Row = dict(zip(FINAL_COLUMNS, (labels.get(source or ""), source, review and review.note), strict=True))
     return final | {
         f"moot_label_{part.name}": part.cell(marks[part.name]) if part.name in marks else None for part in parts

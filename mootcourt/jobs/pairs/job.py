@@ -15,39 +15,26 @@ from mootcourt.errors import InputError
 from mootcourt.jobs.estimate import EstimateSummary
 from mootcourt.jobs.execution import execute_plan
 from mootcourt.jobs.judging.dry_run import estimate
+from mootcourt.jobs.judging.fair_gold import without_gold
 from mootcourt.jobs.judging.plan import plan_judging, resolve_judge
 from mootcourt.jobs.output import check_outputs, write_output
 from mootcourt.jobs.pairs.selection import Candidate, margin, select
 from mootcourt.jobs.rank.group import Ranker, check_group
 from mootcourt.jobs.report import Report, failures
 from mootcourt.judges.build import build_judge
-from mootcourt.readouts.summaries import Judging
+from mootcourt.readouts.summaries import PairsSummary
 from mootcourt.records import Group, Judge, Request
 from mootcourt.runtime.branches import together
-from mootcourt.runtime.run import MAIN_MODEL, Plan, Run
+from mootcourt.runtime.plan import MAIN_MODEL, Plan
+from mootcourt.runtime.run import Run
 from mootcourt.runtime.workspace import Workspace
 from mootcourt.scales.binary import BINARY
 from mootcourt.specs.base import Source
 from mootcourt.specs.pairs import DEFAULT_SAMPLES, PairsSpec
-from mootcourt.stats.figures import Interval
 from mootcourt.stats.intervals import share
 from mootcourt.storage.runs import read_entries
 
 ENTRY = "candidates"
-
-
-class PairsSummary(Judging, total=False):
-    reward: str
-    kind: str
-    format: str
-    prompts: int
-    reached: int
-    candidates: int
-    rows: int
-    skipped: dict[str, int]  # prompts, by cause
-    longer_chosen: float
-    longer_chosen_interval: Interval
-    dataset_info: object  # the entry that LLaMA-Factory needs for the file
 
 
 PairsRun = Run[PairsSpec, PairsSummary]
@@ -96,7 +83,7 @@ async def judge_prompt(run: PairsRun, judge: Judge, position: int, group: Group)
 
 def _prepare(workspace: Workspace, data: Source, spec: PairsSpec) -> Plan[PairsSpec]:
     prompt = resolve_judge(workspace.store, spec)
-    groups = load_groups(data, spec, needs=prompt.needs, allow_empty=True)
+    groups = load_groups(data, without_gold(spec), needs=prompt.needs, allow_empty=True)
     check_outputs(workspace.store, spec, data)
     largest, sampling = 0, False
     for group in groups:

@@ -10,9 +10,9 @@ from typing import Self
 from mootcourt.agents.role import Asker
 from mootcourt.data.needs import lacking
 from mootcourt.errors import InputError
-from mootcourt.ranking import graph
+from mootcourt.judges.build import build_judge
 from mootcourt.ranking.gold import Gold, agreement
-from mootcourt.ranking.graph import Comparison
+from mootcourt.ranking.graph import WINNER_BY_LEAN, Comparison
 from mootcourt.ranking.group import QUICK_UP_TO, Ranking, rank_comparisons, rank_scores
 from mootcourt.ranking.schedules import SCHEDULES
 from mootcourt.records import Case, Field, Group, Judge, PromptVersion, Shape, Verdict, content_hash
@@ -21,8 +21,6 @@ from mootcourt.runtime.run import Run
 from mootcourt.scales import Scale, scale_of
 from mootcourt.scales.pair import PAIR
 from mootcourt.specs.rank import LONE_REWARDS, MAX_RANKED, RewardOptions
-
-_WINNERS = {1: graph.FIRST, -1: graph.SECOND, 0: graph.TIE}  # by a decision's lean
 
 
 class Lineup:
@@ -41,22 +39,16 @@ class Lineup:
 
 
 class Ranker:
-    """Make one for a run. `reward` and `schedule` are those of its spec, unless a call names others."""
+    """Make one for a run. The reward is that of its spec, unless a call names another."""
 
     def __init__(self, run: Run[RewardOptions], judge: Judge) -> None:
         self.run, self._judge = run, judge
 
     @classmethod
     async def of(cls, run: Run[RewardOptions]) -> Self:
-        from mootcourt.judges.build import (
-            build_judge,  # and with it LangGraph, which recorded verdicts do not need
-        )
-
         return cls(run, await build_judge(run, both_orders=False))
 
-    async def __call__(
-        self, group: Group, *, reward: str | None = None, schedule: str | None = None, gold: Gold | None = None
-    ) -> Ranking:
+    async def __call__(self, group: Group, *, reward: str | None = None, gold: Gold | None = None) -> Ranking:
         reward = reward or self.run.spec.reward
         check_group(group, reward, self.run.plan.prompts["judge"])
         lineup = Lineup(group, self.run.spec.seed)
@@ -65,7 +57,7 @@ class Ranker:
         elif reward == "listwise":
             ranking = await self._all_at_once(lineup)
         else:
-            ranking = await self._in_pairs(lineup, reward, schedule or self.run.spec.schedule, gold)
+            ranking = await self._in_pairs(lineup, reward, gold)
         if gold:
             ranking.agreement[reward] = agreement(ranking.rewards, gold)
         if len(lineup.texts) < len(group.responses):
@@ -100,9 +92,9 @@ class Ranker:
         ranking.reasons = [answer.text("reason")]
         return ranking
 
-    async def _in_pairs(self, lineup: Lineup, reward: str, schedule: str, gold: Gold | None) -> Ranking:
+    async def _in_pairs(self, lineup: Lineup, reward: str, gold: Gold | None) -> Ranking:
         size, made, verdicts = len(lineup.texts), list[Comparison](), list[Verdict]()
-        while pairs := SCHEDULES[schedule](size, made):
+        while pairs := SCHEDULES[self.run.spec.schedule](size, made):
             given = await self._judge_all([lineup.case(*pair) for pair in pairs])
             made += [(*pair, _winner(verdict)) for pair, verdict in zip(pairs, given, strict=True)]
             verdicts += given
@@ -135,7 +127,7 @@ async def rank_off_the_loop(
 
 
 def judgments_for(spec: RewardOptions, size: int, reward: str | None = None) -> int:
-    """The most that a group of this size takes."""
+    """The most judgments that a group of this size can take."""
     if (reward := reward or spec.reward) in LONE_REWARDS:
         return size
     if reward == "listwise":
@@ -148,9 +140,9 @@ def check_group(group: Group, reward: str, prompt: PromptVersion) -> None:
     most = len(LETTERS) if reward == "listwise" else MAX_RANKED
     if len(group.responses) > most:
         raise InputError(f"Group {group.id} has {len(group.responses):,} responses; {reward} ranks at most {most}.")
-    if reward == "listwise" and (prompt.kind != "judge" or prompt.rubric):
-        raise InputError(f"{prompt.ref} scores one response at a time, so it cannot give a listwise ranking.")
     scale_of(prompt, pair=True)  # refuses a judge that does not say what is better
+    if reward == "listwise" and (prompt.kind != "judge" or prompt.rubric):
+        raise InputError(f"{prompt.ref} scores one response at a time, so it cannot rank a list. Use --reward dgr.")
     if reward == "binary" and not scale_of(prompt).gates:
         raise InputError(f"Nothing passes or fails under {prompt.ref}. Give it a pass_mark, or use --reward pointwise.")
     if needs := lacking(group, prompt.needs):
@@ -165,7 +157,7 @@ def _score(verdict: Verdict, reward: str, scale: Scale) -> float | None:
 
 
 def _winner(verdict: Verdict) -> str | None:
-    return None if verdict.decision is None else _WINNERS[PAIR.lean(verdict.decision)]
+    return None if verdict.decision is None else WINNER_BY_LEAN[PAIR.lean(verdict.decision)]
 
 
 @cache

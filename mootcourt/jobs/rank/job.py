@@ -4,9 +4,10 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import TypedDict
 
-from mootcourt.data.groups import load_groups
+from mootcourt.data.groups import load_groups, plain_worth
 from mootcourt.data.recorded import RecordedGroup, RecordedGroups
 from mootcourt.errors import InputError
 from mootcourt.jobs.estimate import EstimateSummary
@@ -16,15 +17,19 @@ from mootcourt.jobs.judging.plan import plan_judging, resolve_judge
 from mootcourt.jobs.output import check_outputs, write_output
 from mootcourt.jobs.rank.group import Ranker, check_group, rank_off_the_loop
 from mootcourt.jobs.rank.output import rewarded_rows
-from mootcourt.jobs.rank.summary import Consistency, GoldAgreement, RankSummary
+from mootcourt.jobs.rank.summary import Consistency, GoldAgreement
 from mootcourt.jobs.report import Report
 from mootcourt.ranking.gold import Gold, gold_from_scores
 from mootcourt.ranking.graph import Graph
 from mootcourt.ranking.group import Ranking
 from mootcourt.ranking.rewards import GRAPH_REWARDS
+from mootcourt.readouts.summaries import RankSummary
 from mootcourt.records import Group, Judge
-from mootcourt.runtime.run import Plan, Run
+from mootcourt.runtime.plan import Plan
+from mootcourt.runtime.run import Run
 from mootcourt.runtime.workspace import Workspace
+from mootcourt.scales import Question, scale_of
+from mootcourt.scales.gold import criteria_of, reads
 from mootcourt.specs.base import Source
 from mootcourt.specs.rank import RankSpec
 from mootcourt.storage.groups import GROUP
@@ -61,7 +66,7 @@ async def execute(run: RankRun) -> None:
         run.summary["judge"] = run.plan.prompts["judge"].ref
         run.summary["schedule"] = run.spec.schedule if run.spec.reward in GRAPH_REWARDS else None
     run.summary |= {"rows": len(run.plan.inputs[part]), **totals.summary()}
-    if part == "verdicts":  # no second try can mend a blank in the file, unless it cost a response its reward
+    if part == "verdicts":  # a blank in the file is a failure only where it left a response without a reward
         run.summary |= {"missing": run.summary["failed"], "failed": run.summary["unranked_responses"]}
 
 
@@ -141,7 +146,7 @@ def _prepare(workspace: Workspace, data: Source, spec: RankSpec) -> Plan[RankSpe
     check_outputs(workspace.store, spec, data)
     if spec.verdicts is None:
         prompt = resolve_judge(workspace.store, spec)
-        groups = load_groups(data, spec, needs=prompt.needs)
+        groups = load_groups(data, spec, needs=prompt.needs, worth=partial(_gold_worth, criteria_of(scale_of(prompt))))
         for group in groups:
             check_group(group, spec.reward, prompt)
         plan = plan_judging("rank", spec, prompt, {"data": groups}, workspace.store)
@@ -152,6 +157,14 @@ def _prepare(workspace: Workspace, data: Source, spec: RankSpec) -> Plan[RankSpe
     if spec.preferences is not None:
         plan = _with_preferences(plan, RecordedGroups(spec.preferences, spec.for_other_files(), by_judge=False))
     return plan
+
+
+def _gold_worth(criteria: list[Question], gold: object) -> float | None:
+    """The label column may hold the classes of a judge's only criterion. Those that pass are worth more."""
+    match criteria:
+        case [only] if only.passing and only.height(only.choices[0]) is None and reads(only, [gold]):
+            return float(only.read(gold) in only.passing)
+    return plain_worth(gold)
 
 
 def _with_preferences(plan: Plan[RankSpec], preferences: RecordedGroups) -> Plan[RankSpec]:

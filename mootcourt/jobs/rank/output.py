@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from mootcourt.data.groups import GroupFile
 from mootcourt.data.recorded import RecordedGroups
 from mootcourt.data.table import Row
-from mootcourt.jobs.rank.summary import RankSummary
 from mootcourt.jobs.report import Report
 from mootcourt.ranking.group import Ranking
+from mootcourt.readouts.summaries import RankSummary
 from mootcourt.records import Rows
 from mootcourt.runtime.run import Run
 from mootcourt.specs.rank import RankSpec

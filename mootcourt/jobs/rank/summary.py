@@ -1,59 +1,17 @@
 """What many ranked groups add up to. Memory does not grow with their number, unless they have gold preferences."""
 
 from collections import Counter, defaultdict
-from typing import TypedDict, cast, get_args
+from typing import cast, get_args
 
 from mootcourt.jobs.report import failures
 from mootcourt.ranking.graph import FIRST, LEAN, TIE
 from mootcourt.ranking.group import Ranking
-from mootcourt.readouts.summaries import Judging
+from mootcourt.readouts.summaries import GoldRates, Rates
 from mootcourt.specs.rank import Reward
 from mootcourt.stats.clustered import ClusteredShare
-from mootcourt.stats.figures import Interval
 from mootcourt.stats.intervals import proportion
 
 MOST_ERRORS = 100
-
-
-class Rates(TypedDict, total=False):
-    """A rate is None where nothing bears on it."""
-
-    groups: int
-    responses: int
-    judgments: int
-    failed: int
-    errors: dict[str, int]
-    unranked_groups: int
-    unranked_responses: int
-    inexact_groups: int
-    cyclic_groups: int
-    group_size: list[int] | None  # the smallest and the largest
-    cdr: float | None
-    cdr_interval: Interval
-    order_disagreement: float | None
-    order_disagreement_interval: Interval
-    tie_rate: float | None
-    tie_rate_interval: Interval
-    first_wins: float | None
-    first_wins_interval: Interval
-    gold: dict[str, object]
-
-
-class Rewards(Rates, total=False):
-    reward: str
-
-
-class RankSummary(Judging, Rewards, total=False):
-    rows: int
-    schedule: str | None
-    missing: int  # blanks in a file of verdicts
-    judges: dict[str, Rates]
-
-
-class RewardedSummary(Judging, total=False):
-    """Of a trainer or a service."""
-
-    rewards: Rewards
 
 
 class Consistency:
@@ -117,4 +75,4 @@ class GoldAgreement:
             return {}
         rewards = {name: self._rewards[name].named("agreement") for name in get_args(Reward) if name in self._rewards}
         edges = {key: value for name, share in self._edges.items() for key, value in share.named(name).items()}
-        return {"gold": {"pairs": self._pairs, "rewards": rewards, **edges}}
+        return {"gold": cast(GoldRates, {"pairs": self._pairs, "rewards": rewards, **edges})}
