@@ -22,7 +22,7 @@ async def argue(asker: Asker, scale: Scale, heard: Heard, role: str, brief: str 
     answer = await asker.ask(role, POINTS, template=side, brief=brief, **heard.values())
     if answer.error:
         return answer
-    case, reason = heard.case, heard.ruling.reason if heard.ruling else None
+    case, reason = heard.case, None if heard.ruling is None else heard.ruling.reason
     texts = (prompt_text(case.prompt), case.response, case.rival, case.context, case.reference, *case.extra.values())
     quotable = _letters(" ".join(filter(None, (*texts, reason, asker.prompt.task, *asker.prompt.rules))))
     return replace(answer, fields={"points": [_checked(point, quotable) for point in answer.texts("points")]})

@@ -31,7 +31,7 @@ class Heard:
 
     def values(self) -> dict[str, object]:
         """As a template gets them."""
-        ruling = self.ruling and {"verdict": self.ruling.decision, **self.ruling.answers[-1].fields}
+        ruling = None if self.ruling is None else {"verdict": self.ruling.decision, **self.ruling.answers[-1].fields}
         spoken = {"ruling": ruling, "positive": self.positive, "negative": self.negative, "others": self.others}
         return {"case": self.case, "exemplars": self.exemplars, **spoken}
 

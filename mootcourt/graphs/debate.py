@@ -159,7 +159,7 @@ async def _rule_again(state: Debate, room: Courtroom, view: int, heard: Heard) -
     arguments: dict[str, Answer] = {side: state[side][view] for side in ADVOCATES if side in state}
     added = {name: answers[view] for name, answers in sorted(state.get("others", {}).items())}
     arguments |= added
-    said = (*(heard.ruling.answers if heard.ruling else ()), *arguments.values())
+    said = (*(() if heard.ruling is None else heard.ruling.answers), *arguments.values())
     for answer in arguments.values():
         if answer.error:
             return Verdict(error=f"{answer.role}: {answer.error}", answers=said)

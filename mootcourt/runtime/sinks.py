@@ -4,7 +4,7 @@ from mootcourt.records import Case, PromptVersion, Rows, Verdict
 from mootcourt.storage import tables
 from mootcourt.storage.inputs import StoredRows, store_rows
 from mootcourt.storage.journal import Journal
-from mootcourt.storage.search import mark_tags
+from mootcourt.storage.tags import mark_tags
 
 
 class Sink:

@@ -8,8 +8,10 @@ from pathlib import Path
 from typing import TypedDict
 
 import pytest
+from langchain_core.documents import Document
+from langchain_core.messages import AIMessage, HumanMessage
 from langgraph.checkpoint.memory import InMemorySaver
-from langgraph.graph import START, StateGraph
+from langgraph.graph import START, MessagesState, StateGraph
 
 from mootcourt import AsyncCourt, InputError, Verdict
 from tests.rows import role_of, rows
@@ -55,8 +57,11 @@ def test_pairs_conversations_and_criteria_are_judged_and_a_wrong_key_is_refused(
     assert court.judge("tone.toml", scope="conversation")(messages=turns).marks["tone"] in "xy"
     with pytest.raises(InputError, match="contxt"):
         judge(**ROW, contxt="The Nile is a river.")
-    with pytest.raises(InputError, match="context"):
+    with pytest.raises(InputError, match="needs a `context`"):
         court.judge("groundedness")(**ROW)
+    for incomplete in ({}, {"question": "Why?"}, {"response": "The Nile."}):
+        with pytest.raises(InputError, match="a `prompt` and a `response`"):
+            judge(**incomplete)
 
 
 @pytest.mark.parametrize("failure", ["Hmm.", Fail(503)])
@@ -118,6 +123,30 @@ async def test_the_graph_is_a_subgraph_that_streams_its_agents_steps(court, serv
     assert all(update[name] for _, update in steps for name in update.keys() & {*agents} - {"glance"})
     assert steps[-1][1]["check"]["verdict"] == judge.graph.invoke(row)["verdict"] == judge(**row)
     assert "verdict" in judge.graph.get_output_jsonschema()["properties"]
+
+
+class Rag(MessagesState, total=False):
+    question: str
+    answer: AIMessage
+    retrievedContexts: list[Document]
+    label: int
+    verdict: Verdict
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        {"question": "Name a river.", "answer": AIMessage("The Nile."), "messages": [HumanMessage("Hello.")]},
+        {"question": "Name a river.", "answer": "The Nile."},
+        {"messages": [HumanMessage("Name a river."), AIMessage("The Nile.")]},
+    ],
+)
+def test_the_graph_finds_langchains_objects_under_any_name_that_a_call_does(court, server, texts):
+    judge = court.judge(method="single")
+    expected = judge(**ROW, context="It is long.")
+    app = StateGraph(Rag).add_node("check", judge.graph).add_edge(START, "check").compile()
+    assert app.invoke({**texts, "retrievedContexts": [Document("It is long.")], "label": 7})["verdict"] == expected
+    assert len(server.requests) == 1
 
 
 def test_a_debate_hears_the_agents_that_a_user_adds_or_replaces_and_their_failures_count(court, server):

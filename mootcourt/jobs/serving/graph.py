@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Mapping
 from functools import partial
-from typing import TYPE_CHECKING, Annotated, TypeAlias, cast, get_type_hints
+from typing import TYPE_CHECKING, Annotated, TypeAlias, cast
 
 from langchain_core.runnables import RunnableLambda
 from langgraph.graph import END, START, StateGraph
@@ -12,7 +12,6 @@ from pydantic import GetPydanticSchema
 from pydantic_core import core_schema
 from typing_extensions import TypedDict
 
-from mootcourt.data.needs import needed_columns
 from mootcourt.graphs.debate import Courtroom, Debate, node_for, successors
 from mootcourt.judges.calibration import Calibrated, at_threshold
 from mootcourt.judges.cascade import NOT_ASKED, Cascade
@@ -24,7 +23,6 @@ if TYPE_CHECKING:
 
 Update = Mapping[str, object]
 Points = dict[str, list[str]]  # by advocate
-Text = str | list[object]  # or messages, or passages
 
 
 def _gathered(so_far: Points, more: Points) -> Points:
@@ -37,15 +35,6 @@ class Steps(Debate, total=False):
     glance: Verdict  # of a cascade's first stage, where that is another model or judge
 
 
-class Input(TypedDict, total=False):
-    prompt: Text
-    response: Text
-    rival: Text
-    context: Text
-    reference: Text
-    messages: list[object]
-
-
 class Output(TypedDict):
     """A subgraph streams only these keys."""
 
@@ -53,21 +42,21 @@ class Output(TypedDict):
     moot_points: Annotated[Points, _gathered]
 
 
-JudgeGraph: TypeAlias = CompiledStateGraph[Steps, None, Input, Output]
+# With a plain dict as its input, the graph gets every key of an app's state, and finds a column under any of its names.
+JudgeGraph: TypeAlias = CompiledStateGraph[Steps, None, dict[str, object], Output]  # type: ignore[type-var]
 
 
 def judge_graph(run: "OpenRun", court: object) -> JudgeGraph:
-    """Each node does its work on the run's own event loop, so the graph can be invoked from anywhere."""
+    """Each node does its work on the run's own event loop, so the graph can be invoked from anywhere.
+
+    Its steps stay out of an app's checkpoints: the journal has their calls.
+    """
     verdicts = run.verdicts
-    judge, spec = verdicts.judge, verdicts.run.spec
+    judge = verdicts.judge
     judge, threshold = (judge.judge, judge.threshold) if isinstance(judge, Calibrated) else (judge, None)
     cascade = judge if isinstance(judge, Cascade) else None
     debater = cascade.debater if cascade else judge if isinstance(judge, Debater) else None
-    named = (*spec.show, *needed_columns(verdicts.version.needs), *filter(None, spec.column.values()))
-    columns: dict[str, object] = {name.partition(".")[0]: object for name in named} | get_type_hints(Input)
-    columns = {name: kind for name, kind in columns.items() if spec.column.get(name) != ""}
-    given = TypedDict("Input", columns, total=False)  # type: ignore[misc]
-    graph = StateGraph(Steps, input_schema=cast(type[Input], given), output_schema=Output)
+    graph = StateGraph(Steps, input_schema=dict, output_schema=Output)  # type: ignore[type-var]
 
     def add(name: str, work: Callable[[Steps], Awaitable[Update]], reads: type = Steps) -> None:
         def blocking(state: Steps, kept_open: object = court) -> Update:
@@ -79,10 +68,7 @@ def judge_graph(run: "OpenRun", court: object) -> JudgeGraph:
         graph.add_node(name, RunnableLambda(blocking, awaiting, name=name), input_schema=reads)
 
     async def read(state: Update) -> Update:
-        row = {name: state.get(name) for name in columns}
-        if row.get("prompt") and row.get("response") is not None:  # the messages are then the app's own business
-            row.pop("messages", None)
-        return {"case": verdicts.read(row), "moot_points": {}}
+        return {"case": verdicts.read_state(state), "moot_points": {}}
 
     async def rule(state: Steps) -> Update:
         return {"verdict": await judge(state["case"])}
@@ -92,36 +78,36 @@ def judge_graph(run: "OpenRun", court: object) -> JudgeGraph:
 
     async def conclude(state: Steps) -> Update:
         case, first = state["case"], state.get("glance", NOT_ASKED)
-        if not (verdict := cascade and cascade.settled_by(first)):
+        if (verdict := cascade.settled_by(first) if cascade else None) is None:
             verdict = debater.verdict_in(state) if debater else state["verdict"]
             verdict = cascade.after_debate(case, first, verdict) if cascade else at_threshold(case, verdict, threshold)
         return {"verdict": await verdicts.keep(case, verdict)}
 
-    add("read", read, given)
+    add("read", read, dict)
     add("verdict", conclude)
     graph.add_edge(START, "read").add_edge("verdict", END)
     if debater is None:
         add("judge", rule)
         graph.add_edge("read", "judge").add_edge("judge", "verdict")
-        return graph.compile(name="judge")
+        return graph.compile(checkpointer=False, name="judge")
     room, start = debater.room, "read"
-    exits: dict[str, Callable[[Steps], object]] = {"judge": lambda s: room.ends_with(s["case"], s["verdict"])}
+    exits: dict[str, Callable[[Steps], bool]] = {"judge": lambda s: room.ends_with(s["case"], s["verdict"])}
     for name in debater.nodes:
         add(name, partial(_speak, name, Runtime(context=room)))
     if cascade and cascade.cheap:
         add(start := "glance", glance)
         graph.add_edge("read", start)
-        exits[start] = lambda state: cascade.settled_by(state["glance"])
+        exits[start] = lambda state: cascade.settled_by(state["glance"]) is not None
     for name, following in successors(debater.nodes, start, "verdict").items():
         if name in exits:
             graph.add_conditional_edges(name, partial(_route, exits[name], following), [*following, "verdict"])
         else:
             for target in following:
                 graph.add_edge(name, target)
-    return graph.compile(name="judge")
+    return graph.compile(checkpointer=False, name="judge")
 
 
-def _route(is_settled: Callable[[Steps], object], following: list[str], state: Steps) -> list[str]:
+def _route(is_settled: Callable[[Steps], bool], following: list[str], state: Steps) -> list[str]:
     return ["verdict"] if is_settled(state) else following
 
 

@@ -3,20 +3,15 @@
 import asyncio
 from collections import Counter
 from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from dataclasses import replace
 from typing import Self, cast
 
-from mootcourt.data.cases import load_cases
-from mootcourt.data.limits import RowProblem
-from mootcourt.data.names import listing
 from mootcourt.data.needs import lacking
-from mootcourt.data.row_reader import RowReader
-from mootcourt.data.sources import Reading
-from mootcourt.data.table import Table
 from mootcourt.errors import InputError
 from mootcourt.jobs.judging.plan import plan_judging, resolve_judge
 from mootcourt.jobs.report import failures
+from mootcourt.jobs.serving.inputs import InputReader
 from mootcourt.jobs.serving.pruning import Pruning
 from mootcourt.judges.build import build_judge
 from mootcourt.readouts.summaries import Judging, LabelSummary
@@ -24,15 +19,11 @@ from mootcourt.records import Case, Judge, Verdict, content_hash
 from mootcourt.runtime.plan import Plan
 from mootcourt.runtime.run import Run
 from mootcourt.runtime.workspace import Workspace
-from mootcourt.scales import scale_of
-from mootcourt.specs.columns import ColumnSpec, FileSpec
 from mootcourt.specs.judging import JudgeSpec
 from mootcourt.specs.lasting import LastingSpec, VerdictSpec
 from mootcourt.storage import tables
 from mootcourt.storage.inputs import StoredRows, input_row
 
-PLAIN_COLUMNS = {"prompt", "response", "rival", "context", "reference"}
-LONGEST_PLAIN = 100_000  # characters
 MOST_COUNTED = 100  # kinds of verdict, and of error
 
 
@@ -42,11 +33,8 @@ class LiveVerdicts:
     def __init__(self, run: Run[LastingSpec, LabelSummary], judge: Judge) -> None:
         self.run, self.judge, self.version = run, judge, run.plan.prompts["judge"]
         spec = run.spec
-        self._columns = ColumnSpec(
-            **{name: getattr(spec, name) for name in spec.model_fields_set & {*FileSpec.model_fields}}
-        )
+        self._reader = InputReader(spec, self.version, run.notify)
         self._stored, self._decisions, self._errors = Counter[str](), Counter[str](), Counter[str]()
-        self._readers: dict[frozenset[str], RowReader] = {}  # for plain rows, by their columns
         self._pruning = Pruning(run, spec.keep_calls or None)
         run.calls.journaled = spec.keep_calls != 0
 
@@ -57,12 +45,11 @@ class LiveVerdicts:
 
     def read(self, row: Case | Mapping[str, object]) -> Case:
         """As a file's row is read. Any thread may call this."""
-        case = row if isinstance(row, Case) else self._read_columns(row)
-        if missing := lacking(case, self.version.needs):
-            raise InputError(f"The judge {self.version.ref} needs a {missing[0]}.")
-        if case.is_pair and self.run.spec.traits.bounded:
-            raise InputError("This cascade was calibrated on single responses, so it cannot judge a pair.")
-        return case
+        return self._checked(row if isinstance(row, Case) else self._reader.case_of(row))
+
+    def read_state(self, state: Mapping[str, object]) -> Case:
+        """An app's state may hold any other keys besides."""
+        return self._checked(self._reader.case_in_state(state))
 
     async def verdict(self, case: Case) -> Verdict:
         return await self.keep(case, await self.judge(case))
@@ -74,29 +61,16 @@ class LiveVerdicts:
             await self._pruning.after(max(self.run.usage.calls, self.run.progress.done))
         return verdict
 
-    def _read_columns(self, row: Mapping[str, object]) -> Case:
-        given = {name: value for name, value in row.items() if value is not None}
-        plain = frozenset(given) if given.keys() <= PLAIN_COLUMNS and all(map(_is_plain, given.values())) else None
-        if plain in self._readers:
-            with suppress(RowProblem):  # the long way explains it
-                return self._readers[plain](given).case()
-        if (not given or (plain and plain <= {"prompt", "context", "reference"})) and not self._columns.column:
-            raise InputError("Give the judge a `prompt` and a `response`, or a conversation as `messages`.")
-        table = Table(Reading("The input", "row", [(1, given)]))
-        cases = load_cases(table, self._columns, needs=self.version.needs, scale=scale_of(self.version), keep_rows=True)
-        if unused := cases.layout.unused():  # a misspelt `context` would otherwise be left out without a word
-            raise InputError(f"The judge would not see {listing(unused)}. To show it, name it in the option `show`.")
-        if len(cases) != 1:
-            raise InputError("Give one response, or a pair, at a time.")
-        if plain:
-            self._readers[plain] = RowReader(cases.layout, self.version.needs)
-        return next(iter(cases))
+    def _checked(self, case: Case) -> Case:
+        if missing := lacking(case, self.version.needs):
+            raise InputError(f"The judge {self.version.ref} needs a `{missing[0]}`.")
+        if case.is_pair and self.run.spec.traits.bounded:
+            raise InputError("This cascade was calibrated on single responses, so it cannot judge a pair.")
+        return case
 
     def _count(self, verdict: Verdict) -> None:
-        run, (counts, kind) = (
-            self.run,
-            (self._errors, verdict.error) if verdict.error else (self._decisions, verdict.decision),
-        )
+        run = self.run
+        counts, kind = (self._errors, verdict.error) if verdict.error else (self._decisions, verdict.decision)
         counts[str(kind) if kind in counts or len(counts) < MOST_COUNTED else "others"] += 1
         run.progress.done += 1
         run.summary["rows"] = run.summary.get("rows", 0) + 1
@@ -129,11 +103,6 @@ async def verdicts_beside(run: Run[LastingSpec, Judging]) -> LiveVerdicts:
     is_open = "method" not in run.spec.model_fields_set and "gold" not in run.parts
     spec = run.spec.model_copy(update={"method": "auto"}) if is_open else None
     return await LiveVerdicts.on(cast(Run[LastingSpec, LabelSummary], run), spec)
-
-
-def _is_plain(value: object) -> bool:
-    """Text that spells no messages, so that its row has the layout of any other with these columns."""
-    return isinstance(value, str) and len(value) <= LONGEST_PLAIN and not value.lstrip().startswith(("[", "{"))
 
 
 def _plan(workspace: Workspace, spec: VerdictSpec) -> Plan[VerdictSpec]:
