@@ -51,10 +51,6 @@ def findings_of(summary: Judging, tone: Tone = "warn") -> list[Finding]:
 def gate_findings(summary: Judging) -> list[Finding]:
     if not (gate := summary.get("gate")):
         return []
-    if gate["passed"] and summary.get("status") in ("failures", "stopped"):
-        why = "the job stopped early" if summary["status"] == "stopped" else f"{summary['failed']} rows failed"
-        headline = f"Exit status 1: {why}, though the gate holds whatever the missing verdicts are."
-        return [Finding(" ".join([headline, *(check["message"] for check in gate["checks"])]), decisive=True)]
     tone: Tone = "good" if gate["passed"] else "bad" if gate["outcome"] == "breached" else "warn"
     return [Finding(gate["message"], tone, decisive=True)]
 
