@@ -91,7 +91,7 @@ async def reflect(state: Debate, runtime: Runtime[Courtroom]) -> dict[str, Verdi
     scale = room.scale(state["case"])
     again = (_rule_again(state, room, view, heard) for view, heard in enumerate(_heard(state, room)))
     verdict = scale.join(await together(*again))
-    if verdict.decision and "rulings" in state:
+    if verdict.decision and state.get("rulings"):
         first = state["verdict"]
         verdict = verdict.noting(overridden=(verdict.decision, verdict.marks) != (first.decision, first.marks))
     if best := _strongest(state.get("positive")):

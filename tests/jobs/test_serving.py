@@ -125,6 +125,14 @@ async def test_the_graph_is_a_subgraph_that_streams_its_agents_steps(court, serv
     assert "verdict" in judge.graph.get_output_jsonschema()["properties"]
 
 
+def test_a_thread_that_is_used_again_forgets_the_last_rows_debate(court, server):
+    judge = court.judge(method="debate")
+    graph = judge.graph_reading(App).builder.compile(InMemorySaver())
+    for row in rows(2):
+        assert graph.invoke(row, {"configurable": {"thread_id": "1"}})["verdict"] == judge(**row)
+    assert len(server.requests) == 8
+
+
 class Rag(MessagesState, total=False):
     question: str
     answer: AIMessage

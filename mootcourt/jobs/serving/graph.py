@@ -26,7 +26,7 @@ Points = dict[str, list[str]]  # by advocate
 
 
 def _gathered(so_far: Points, more: Points) -> Points:
-    """Nothing clears them, as each row begins."""
+    """An empty update clears them, as each row begins."""
     return so_far | more if more else {}
 
 
@@ -42,11 +42,10 @@ class Output(TypedDict):
     moot_points: Annotated[Points, _gathered]
 
 
-# With a plain dict as its input, the graph gets every key of an app's state, and finds a column under any of its names.
 JudgeGraph: TypeAlias = CompiledStateGraph[Steps, None, dict[str, object], Output]  # type: ignore[type-var]
 
 
-def judge_graph(run: "OpenRun", court: object) -> JudgeGraph:
+def judge_graph(run: "OpenRun", court: object, given: type) -> JudgeGraph:
     """Each node does its work on the run's own event loop, so the graph can be invoked from anywhere.
 
     Its steps stay out of an app's checkpoints: the journal has their calls.
@@ -56,7 +55,7 @@ def judge_graph(run: "OpenRun", court: object) -> JudgeGraph:
     judge, threshold = (judge.judge, judge.threshold) if isinstance(judge, Calibrated) else (judge, None)
     cascade = judge if isinstance(judge, Cascade) else None
     debater = cascade.debater if cascade else judge if isinstance(judge, Debater) else None
-    graph = StateGraph(Steps, input_schema=dict, output_schema=Output)  # type: ignore[type-var]
+    graph: StateGraph = StateGraph(Steps, input_schema=given, output_schema=Output)
 
     def add(name: str, work: Callable[[Steps], Awaitable[Update]], reads: type = Steps) -> None:
         def blocking(state: Steps, kept_open: object = court) -> Update:
@@ -68,7 +67,8 @@ def judge_graph(run: "OpenRun", court: object) -> JudgeGraph:
         graph.add_node(name, RunnableLambda(blocking, awaiting, name=name), input_schema=reads)
 
     async def read(state: Update) -> Update:
-        return {"case": verdicts.read_state(state), "moot_points": {}}
+        # On a thread that is used again, as in LangGraph Studio, the state still holds the last row's debate.
+        return {"case": verdicts.read_state(state), "rulings": [], "moot_points": {}}
 
     async def rule(state: Steps) -> Update:
         return {"verdict": await judge(state["case"])}
@@ -83,7 +83,7 @@ def judge_graph(run: "OpenRun", court: object) -> JudgeGraph:
             verdict = cascade.after_debate(case, first, verdict) if cascade else at_threshold(case, verdict, threshold)
         return {"verdict": await verdicts.keep(case, verdict)}
 
-    add("read", read, dict)
+    add("read", read, given)
     add("verdict", conclude)
     graph.add_edge(START, "read").add_edge("verdict", END)
     if debater is None:

@@ -93,9 +93,13 @@ class LiveJudge:
     @cached_property
     def graph(self) -> JudgeGraph:
         """A compiled LangGraph that reads the same columns from its state, and writes `verdict`."""
+        return self.graph_reading(dict)  # LangGraph then passes on every key, so a column is found by any of its names
+
+    def graph_reading(self, state: type) -> JudgeGraph:
+        """Like `graph`, but with the input keys of a TypedDict."""
         from mootcourt.jobs.serving.graph import judge_graph
 
-        return judge_graph(self._open, self.court)
+        return judge_graph(self._open, self.court, state)
 
     def close(self) -> None:
         self._open.close()
