@@ -195,3 +195,8 @@ def test_the_cause_of_a_failed_comparison_is_given_though_every_response_has_a_r
     server.reply = in_turn(Fail(400, "Over the context length"), None)
     summary = court.rank([{"prompt": "Say something.", "responses": replies(4, 5, 6, 7)}]).attrs
     assert (summary["unranked_responses"], list(summary["errors"].values())) == (0, [1])
+
+
+def test_a_file_with_nothing_to_compare_is_pointed_to_another_reward(server, moot):
+    Path("rows.csv").write_text("prompt,response\nP,A\nQ,B\n")
+    assert "--reward pointwise" in moot("rank", "rows.csv", "--out", "out.csv")

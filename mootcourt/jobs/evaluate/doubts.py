@@ -78,7 +78,9 @@ def _against_the_judge(sheet: Sheet, marking: Marking, scale: Scale) -> list[tup
     usual = {mark: max(least, fmean(values)) - 1e-9 for mark, values in when_right.items() if values}
     margins = {at: sureness[at] - usual[mark] for at, mark in differing if at in sureness and mark in usual}
     surest = sorted((at for at, margin in margins.items() if margin >= 0), key=lambda at: -margins[at])
-    return [(at, f"the judge is sure of {said[at]} (score {(sheet.scores or [])[at]:.3g})") for at in surest]
+    # A criterion has no score of its own to show.
+    notes = {at: f" (score {marking.scores[at]:.3g})" for at in surest} if marking.scores else {}
+    return [(at, f"the judge is sure of {said[at]}{notes.get(at, '')}") for at in surest]
 
 
 def _sureness(sheet: Sheet, scale: Scale) -> dict[int, float]:

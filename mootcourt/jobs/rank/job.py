@@ -31,7 +31,7 @@ from mootcourt.runtime.workspace import Workspace
 from mootcourt.scales import Question, scale_of
 from mootcourt.scales.gold import criteria_of, reads
 from mootcourt.specs.base import Source
-from mootcourt.specs.rank import RankSpec
+from mootcourt.specs.rank import LONE_REWARDS, RankSpec
 from mootcourt.storage.groups import GROUP
 
 GROUPS_PER_WRITE = 500
@@ -149,6 +149,11 @@ def _prepare(workspace: Workspace, data: Source, spec: RankSpec) -> Plan[RankSpe
         groups = load_groups(data, spec, needs=prompt.needs, worth=partial(_gold_worth, criteria_of(scale_of(prompt))))
         for group in groups:
             check_group(group, spec.reward, prompt)
+        if spec.reward not in LONE_REWARDS and all(len(group.responses) < 2 for group in groups):
+            workspace.notify(
+                "No prompt has two responses to compare, so every reward is the same. "
+                "To score each response alone, add --reward pointwise."
+            )
         plan = plan_judging("rank", spec, prompt, {"data": groups}, workspace.store)
     elif spec.reward in GRAPH_REWARDS:
         plan = Plan("rank", spec, {"verdicts": RecordedGroups(spec.verdicts, spec)}, calls_models=False)
