@@ -20,6 +20,17 @@ _TAKEN = {
     *("answered_by", "reviewed", "reviewer", "queue"),
     *("error", "judge", "stage", "unsure", "case_for", "case_against", "label", "label_from", "note", "leak", "doubt"),
 }
+_EXPECTED = {  # by key
+    "task": "text in quotes",
+    "scale": "the lowest and the highest score, such as [1, 5]",
+    "pass_mark": "a number",
+    "criteria": "one or more tables, each of which begins with the line [[criteria]]",
+    "rules": 'a list, such as ["Ignore spelling."]',
+    "needs": 'a list of "context", "reference", "conversation" or "column:NAME"',
+    "name": "up to 40 letters, digits, spaces, dashes or underscores, in quotes",
+    "description": "text in quotes",
+    "weight": "a number above 0",
+}
 
 
 class _Strict(BaseModel):
@@ -52,9 +63,7 @@ def read_rubric(path: Path) -> PromptVersion:
         rubric = Rubric(criteria, *(file.scale or _shared_scale(criteria)), file.pass_mark)
         check_rubric(rubric)
     except ValidationError as error:
-        problem = error.errors()[0]
-        place = "".join(f"{part + 1 if isinstance(part, int) else part}: " for part in problem["loc"])
-        raise InputError(f"{path}: {place}{problem['msg']}.") from None
+        raise InputError(f"{path}: {_explained(error)}.") from None
     except NotOnScale as problem:
         raise InputError(f"{path}: {problem}.") from None
     return PromptVersion(path.stem, file.task, "Does the response pass?", file.rules, file.needs, rubric=rubric)
@@ -64,13 +73,27 @@ def check_rubric(rubric: Rubric) -> None:
     """Raises NotOnScale."""
     names = [criterion.name.casefold() for criterion in rubric.criteria]
     rivals = {f"rival_{name}" for name in (*names, "rubric_score")}
-    if unusable := [name for name in names if name in _TAKEN or name in rivals or names.count(name) > 1]:
-        raise NotOnScale(f"the name '{unusable[0]}' is taken; give that criterion another")
+    if repeated := [name for name in names if names.count(name) > 1]:
+        raise NotOnScale(f"two criteria have the name '{repeated[0]}'")
+    if taken := [name for name in names if name in _TAKEN or name in rivals]:
+        raise NotOnScale(f"the name '{taken[0]}' is taken by a column of the output; give that criterion another")
     if not all(0 < each.weight < inf for each in rubric.criteria):
         raise NotOnScale("each weight must be above 0")
     if bare := [each.name for each in rubric.criteria if not (each.description or each.settings)]:
         raise NotOnScale(f"criterion '{bare[0]}' needs a description")
     criteria_scale(rubric)
+
+
+def _explained(error: ValidationError) -> str:
+    # An unknown key comes first, since it may be a required one misspelt.
+    problem = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
+    match problem["loc"]:
+        case (key,) if problem["type"] == "extra_forbidden":
+            return f"there is no key '{key}'. The file's keys are {', '.join(_RubricFile.model_fields)}"
+        case ("criteria", int(position), key):
+            return f"criterion {position + 1} needs a {key} that is {_EXPECTED[str(key)]}"
+        case place:
+            return f"{place[0]} must be {_EXPECTED[str(place[0])]}"
 
 
 def _shared_scale(criteria: tuple[Criterion, ...]) -> tuple[int, int]:

@@ -10,7 +10,8 @@ _ITEM = re.compile(
     re.VERBOSE,
 )
 _HEADING = re.compile(r"\s*#{1,6}\s+")
-_DECORATION = re.compile(r"\s*(?:[-=*_]{3,}|```\w*)\s*")
+_DECORATION = re.compile(r"\s*(?:[-=*_]{3,}|```\w*|\|[-:| ]+)\s*")
+_BOLD_LINE = re.compile(r"^\*\*([^*\n]*[^*\n.!。])\*\*[ \t]*$", re.MULTILINE)  # many write a heading so
 _FRONT_MATTER = re.compile(r"\A---\n\w+:.*?\n---\n", re.DOTALL)
 _COMMENT = re.compile(r"^<!--.*?(?:-->|\Z)", re.DOTALL | re.MULTILINE)
 _PLAIN_LABELS = {"rules", "criteria", "guidelines", "checklist", "task", "question", "规则", "标准", "要求"}
@@ -30,7 +31,8 @@ class RuleList:
 
 def parse_rule_list(text: str) -> RuleList:
     """Items are rules, and the rest is prose. Without item marks, each line is a rule."""
-    lines = _COMMENT.sub("", _FRONT_MATTER.sub("", text)).strip("\n").splitlines()
+    text = _COMMENT.sub("", _FRONT_MATTER.sub("", text))
+    lines = _BOLD_LINE.sub(r"## \1", text).strip("\n").splitlines()
     if [at for at, line in enumerate(lines) if line.startswith("# ") and _is_label(line)] == [0]:
         del lines[0]  # a title
     lines = ["" if _DECORATION.fullmatch(line) else line.rstrip().expandtabs(4) for line in lines]

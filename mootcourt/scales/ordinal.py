@@ -20,12 +20,15 @@ def scale_ends(scale: object) -> tuple[int, int]:
     match scale:
         case [int(lowest), int(highest)] if 0 <= lowest < highest <= lowest + WIDEST_SCALE:
             return lowest, highest
-    raise NotOnScale(f"the scale must rise from 0 or more by 1 to {WIDEST_SCALE} points, such as [1, 5]")
+    raise NotOnScale(
+        f"scale must be the lowest and the highest score, such as [1, 5]: whole numbers, not negative, "
+        f"and at most {WIDEST_SCALE} apart"
+    )
 
 
 def checked_pass_mark(pass_mark: object, lowest: int, highest: int) -> float:
     if not (isinstance(pass_mark, int | float) and lowest < pass_mark <= highest):
-        raise NotOnScale(f"pass_mark is on the scale: above {lowest}, and at most {highest}")
+        raise NotOnScale(f"pass_mark must be a score above {lowest}, and at most {highest}")
     return pass_mark
 
 

@@ -89,4 +89,7 @@ class Question(ABC):
 
 def refuse_other_settings(settings: Mapping[str, object], *known: str) -> None:
     if other := settings.keys() - set(known):
-        raise NotOnScale(f"'{min(other)}' does not go with '{known[0]}'. The keys here are {', '.join(known)}")
+        raise NotOnScale(
+            f"the key '{min(other)}' has no place here. Besides its name, description and weight, a criterion has "
+            "either classes and passes, or scale and pass_mark. The file's own keys go above the first [[criteria]]"
+        )

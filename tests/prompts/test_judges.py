@@ -102,3 +102,9 @@ def test_no_words_are_lost(marks, data):
 def test_a_lead_stays_with_each_rule_only_where_it_changes_their_meaning(lead, kept):
     Path("rules.md").write_text(f"{lead}\n- It rhymes.\n- It is short.\n")
     assert read_judge("rules.md").rules[1] == (f"{lead} It is short." if kept else "It is short.")
+
+
+def test_a_line_in_bold_is_a_heading_that_stays_with_its_rules():
+    Path("rules.md").write_bytes(b"**Is it fit to send?**\r\n\r\n**Must not**\r\n- swear\r\n- guess\r\n")
+    judge = read_judge("rules.md")
+    assert (judge.question, judge.rules) == ("Is it fit to send?", ("Must not: swear", "Must not: guess"))
