@@ -44,8 +44,8 @@ class CaseFile:
 
     def _case(self, row: Row) -> Case:
         entry, gold, columns = self._read(row), self._gold(row), self.layout.columns
-        own_id, group = (id_of(cell(row, columns.get(role))) or None for role in ("id", "group"))
-        return entry.case(gold, passages_of(cell(row, columns.get("note"))), own_id, group)
+        own_id, group = id_of(cell(row, columns.get("id"))), id_of(cell(row, columns.get("group")))
+        return entry.case(gold, passages_of(cell(row, columns.get("note"))), own_id or None, group or None)
 
 
 def load_cases(

@@ -7,7 +7,7 @@ import math
 import re
 import warnings
 from contextlib import suppress
-from typing import Self
+from typing import Self, TypeGuard
 
 import orjson
 
@@ -87,9 +87,12 @@ def _spell(value: object) -> str:
 
 def text_of(value: object) -> str:
     """A cell as the text that a model will see."""
-    if isinstance(value, UnsavedFormula):
+    if type(value) is str:
+        text = value
+    elif isinstance(value, UnsavedFormula):
         raise value.refusal()
-    text = to_text(value) if not isinstance(value, bytes) else value.decode(errors="surrogateescape")
+    else:
+        text = value.decode(errors="surrogateescape") if isinstance(value, bytes) else to_text(value)
     if not text.isascii():
         try:
             text.encode()
@@ -99,10 +102,16 @@ def text_of(value: object) -> str:
 
 
 def id_of(value: object) -> str:
-    """pandas turns whole numbers into floats where their column has a gap."""
-    if value is None:
-        return ""
-    return text_of(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
+    """pandas turns whole numbers into floats where their column has a gap, and writes 12 as 12.0."""
+    if value is None or type(value) is int:
+        return "" if value is None else str(value)
+    text = text_of(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
+    return text[:-2] if text.endswith(".0") and text[:-2].isdecimal() else text
+
+
+def is_prose(value: object) -> TypeGuard[str]:
+    """Text that spells no list or object, and so no conversation. Nearly every cell is, and this is the quick test."""
+    return isinstance(value, str) and not value.startswith(("[", "{"))
 
 
 def from_text(value: object) -> object:

@@ -52,6 +52,7 @@ class GoldReader:
             cell, column=layout.columns.get("label") or layout.columns.get("score")
         )
         self._parser = label_parser(spec, self._label_values(), pair=pair)
+        self._spellings: dict[object, str | None] = {}
         # Each criterion, with the name under which its gold is written.
         self._criteria = [] if pair else [(part, part.name) for part in criteria_of(scale)]
         self._has_label = pair or scale.gates
@@ -94,6 +95,16 @@ class GoldReader:
         return part.consensus(list(marks.values())) if marks else None, marks
 
     def _label(self, row: Row) -> tuple[str | None, dict[str, str]]:
+        """A file has few spellings of a label, so each is read only once."""
+        if type(written := self._label_cell(row)) not in (str, int) or self._layout.labellers:
+            return self._read_label(row)
+        if written not in self._spellings:
+            if (found := self._read_label(row))[1] or len(self._spellings) >= _MOST_DISTINCT:
+                return found
+            self._spellings[written] = found[0]
+        return self._spellings[written], {}
+
+    def _read_label(self, row: Row) -> tuple[str | None, dict[str, str]]:
         settled, by_labeller = self._written(row, LABEL)
         given = {labeller: value for labeller, value in by_labeller.items() if not is_missing(value)}
         try:

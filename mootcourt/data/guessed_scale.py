@@ -89,15 +89,19 @@ def _criterion(table: Table, name: str, counts: Counter[str]) -> Criterion:
             f"{table.name}: the gold for {name} has {len(classes):,} different values, which looks like free text. "
             "If they are classes, list them in a judge file, and pass it with --judge."
         )
+    names = {value: value.replace("\N{NO-BREAK SPACE}", " ") for value in classes.values()}
+    if odd := next((value for value, name in names.items() if not name.isprintable()), None):
+        raise InputError(f"{_place_of(table, odd)}: the label {quoted(odd)} is not one plain line of text.")
     for one, other in combinations(classes, 2):  # the commoner comes first
         cut_short = counts[classes[other]] == 1 and counts[classes[one]] >= USUAL_CLASS and one.startswith(other)
-        if cut_short or _is_typo(one, other):
+        decorated = other.strip("*`'\"") == one or one.strip("*`'\"") == other
+        if cut_short or decorated or _is_typo(one, other):
             raise InputError(
                 f"{_place_of(table, classes[other])}: the labels {quoted(classes[one])} and "
                 f"{quoted(classes[other])} look like one class spelt in two ways. "
                 "Correct the file or, if both are meant, list the classes in a judge file."
             )
-    return Criterion(name, "", settings={"classes": sorted(classes.values())})
+    return Criterion(name, "", settings={"classes": sorted(names.values())})
 
 
 def _place_of(table: Table, label: str) -> str:

@@ -204,7 +204,7 @@ class Layout:
     def _find(self, role: str, *, named_like: str | None = None) -> bool:
         if role not in self.columns and (found := self._candidates(named_like or role)):
             if len(found) > 1 and role not in ("note", "name", "id", "labeller"):
-                raise self._ambiguous(role, found, f"--column {role}={found[0]}")
+                raise self._ambiguous(role, found)
             self.columns[role] = (found[0],)
         return role in self.columns
 
@@ -284,10 +284,10 @@ class Layout:
         if role not in self.columns and role not in self.mapped and (column := self.table.find(name)):
             self.columns[role] = column
 
-    def _ambiguous(self, role: str, found: list[str], option: str) -> InputError:
+    def _ambiguous(self, role: str, found: list[str]) -> InputError:
         return InputError(
             f"{self.table.name}: the {role} could be in any of {listing(found)}. Its columns are "
-            f"{listing(self.table.columns)}. Choose with an option such as {option!r}."
+            f"{listing(self.table.columns)}. Say which, as in --column {quote(f'{role}={found[0]}')}"
         )
 
     def _find_responses(self) -> Kind:
@@ -329,7 +329,7 @@ class Layout:
         pair = self._candidates("first") and self._candidates("second")
         if single and (preference or pair):
             others = self._candidates("chosen") + self._candidates("rejected") if preference else numbered
-            raise self._ambiguous("response", single + others, f"--column response={single[0]}")
+            raise self._ambiguous("response", single + others)
         if preference:
             return self._both("chosen", "rejected", Kind.PREFERENCE)
         if pair and len(numbered) <= 2:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from mootcourt.data.cells import from_text, is_blank, text_of
+from mootcourt.data.cells import from_text, is_blank, is_prose, text_of
 from mootcourt.data.gold import Gold
 from mootcourt.data.layout import Kind, Layout
 from mootcourt.data.limits import RowProblem, check_group_size
@@ -128,7 +128,8 @@ class RowReader:
         *parents, key = self._columns[role]
         holder = from_text(cell(row, tuple(parents))) if parents else row
         if not isinstance(holder, dict) or key not in holder:
-            raise RowProblem(f"{self._name(role)} is missing. The row has {listing(row) or 'nothing'}")
+            has = f"only {quoted(row)}" if len(row) == 1 else listing(row) or "nothing"
+            raise RowProblem(f"{self._name(role)} is missing. The row has {has}")
         return holder[key]
 
     def _prompt(self, row: Row) -> Prompt:
@@ -193,7 +194,9 @@ class RowReader:
         return Entry(simplest(shared), responses, gold)
 
     def _single(self, row: Row) -> Entry:
-        value = self._present(row, "response")
+        value, prompt = self._present(row, "response"), self._cell(row, "prompt")
+        if is_prose(value) and is_prose(prompt) and prompt and "input" not in self._columns and not self._layout.whole:
+            return Entry(text_of(prompt), [text_of(value)], [cell(row, self._gold)])
         if isinstance(value, list) and not any(map(is_turn, value)) and "response" not in self._layout.mapped:
             name = ".".join(self._columns["response"])
             raise RowProblem(
@@ -201,9 +204,7 @@ class RowReader:
                 f"or --column response={name} to judge the list as one"
             )
         # Only beside a spelled-out conversation is a response that looks like one taken for one.
-        spelled = (
-            isinstance(value, str) and value.startswith(("[{", "{")) and spelled_turns_of(self._cell(row, "prompt"))
-        )
+        spelled = isinstance(value, str) and value.startswith(("[{", "{")) and spelled_turns_of(prompt)
         entry = self._entry(row, [value], [cell(row, self._gold)], spelled=bool(spelled))
         if not entry.whole and isinstance(entry.prompt, list) and _ends_with(entry.prompt, entry.responses[0]):
             entry.prompt = simplest(entry.prompt[:-1])

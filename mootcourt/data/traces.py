@@ -1,4 +1,4 @@
-"""OpenTelemetry and OpenInference spans as rows: one for each call to a model, or for each conversation."""
+"""OpenTelemetry, OpenInference and Langfuse spans as rows: one for each call to a model, or for each conversation."""
 
 from collections.abc import Iterator
 
@@ -61,13 +61,16 @@ def _calls_in(row: Row) -> list[Row]:
     for span in _spans_in(row):
         attributes = _attributes(span)
         sent, received = (_messages(attributes, names) for names in (_INPUTS, _OUTPUTS))
+        tools = _attribute(attributes, "gen_ai.tool.definitions") or [
+            _object(tool).get("json_schema") for tool in _items(_attribute(attributes, "llm.tools"))
+        ]
+        if not sent and _attribute(attributes, "langfuse.observation.type") == "generation":
+            request, reply = (_attribute(attributes, f"langfuse.observation.{side}") for side in ("input", "output"))
+            sent, received, tools = _said(request, "user"), _said(reply, "assistant"), _object(request).get("tools")
         if not (sent and received):
             continue
         if system := _attribute(attributes, "gen_ai.system_instructions"):
             sent.insert(0, {"role": "system", "content": system})
-        tools = _attribute(attributes, "gen_ai.tool.definitions") or [
-            _object(tool).get("json_schema") for tool in _items(_attribute(attributes, "llm.tools"))
-        ]
         ids = {**_object(span.get("context")), **span}
         group = _attribute(attributes, "gen_ai.conversation.id") or _attribute(attributes, "session.id")
         group = group or first_of(ids, "trace_id", "traceId", "context.trace_id")
@@ -75,6 +78,13 @@ def _calls_in(row: Row) -> list[Row]:
         own = {"span_context" if name == "context" else name: value for name, value in span.items()}
         calls.append(own | {"group": group, "messages": sent + received, "tools": tools})
     return calls
+
+
+def _said(value: object, speaker: str) -> list[object]:
+    """Messages, or else a plain text by the speaker."""
+    if turns := turns_of(value):
+        return [*turns]
+    return [] if is_blank(value) else [{"role": speaker, "content": value}]
 
 
 def _spans_in(row: Item) -> Iterator[Item]:

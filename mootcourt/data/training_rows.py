@@ -11,7 +11,7 @@ _SHAREGPT_ROLES = {"user": "human", "assistant": "gpt", "tool": "observation"}
 def policy_turns(row: Case | Group) -> list[Message]:
     """The context joins the last turn, or a policy would learn to state what it was never told."""
     *earlier, last = _plain_turns(as_turns(row.prompt))
-    if row.context is None:
+    if not row.context:
         return [*earlier, last]
     return [*earlier, {"role": last["role"], "content": f"{row.context}\n\n{last['content']}".rstrip()}]
 

@@ -251,7 +251,7 @@ def test_a_trace_or_a_conversation_names_its_row():
 
 def test_a_case_knows_its_group():
     row = {**GOOD_ROW, "task_id": 7.0, "context": "c", "team": "red"}
-    assert load([row])[0].group == "7"
+    assert load([row])[0].group == load([row | {"task_id": "7.0"}])[0].group == "7"
     assert load([row], column={"group": "team"})[0].group == "red"
     assert load([row], column={"group": ""})[0].group is None
     (case,) = load_cases([row], ColumnSpec(), group_by="context")

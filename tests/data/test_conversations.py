@@ -44,7 +44,7 @@ def result(call_id, text):
 
 def recorded(file):
     """The conversation that each SDK was given. Only some of them can mark a result as an error."""
-    failed = {"failed": True} if file.name.startswith(("anthropic", "langchain", "langsmith")) else {}
+    failed = {"failed": True} if file.name.startswith(("anthropic", "langchain", "langsmith.")) else {}
     calls = [
         {"name": "weather", "arguments": '{"city":"Oslo"}', "result": "station down", **failed},
         {"name": "weather", "arguments": '{"city":"Rome"}', "result": "30"},
@@ -68,9 +68,9 @@ def test_a_record_reads_the_same_from_our_output(file, suffix):
     assert load(f"out.{suffix}") == list(cases)
 
 
-@pytest.mark.parametrize("name", ["langfuse", "langsmith", "opentelemetry", "opentelemetry-otlp", "openinference"])
-def test_a_traces_conversation_is_its_group(name):
-    assert {case.group for case in load(TRACES[0].with_stem(name))} == {"t"}
+def test_a_traces_conversation_is_its_group():
+    traced = [file for file in TRACES if file.name.startswith(("langfuse", "langsmith", "opentel", "openinf"))]
+    assert [{case.group for case in load(file)} for file in traced] == [{"t"}] * 7
 
 
 def test_spans_spread_over_columns_are_read_and_a_path_reaches_a_dotted_key():

@@ -141,3 +141,12 @@ def test_classes_that_look_like_typos_are_refused(labels):
 def test_a_lone_label_that_is_the_start_of_a_usual_one_is_refused_with_its_row():
     with pytest.raises(InputError, match="position 6: the labels 'Rude tone' and 'Rude' look like one class"):
         guess(rows(label=[*["Rude tone"] * 5, "Fine", "Rude"]))
+
+
+@pytest.mark.parametrize("odd", ["Biling error", "**Billing error**", "Billing error\nand late"])
+def test_a_slip_among_guessed_classes_is_refused_with_its_place(odd):
+    labels = ["Billing\N{NO-BREAK SPACE}error", "Late"] * 2
+    guessed = guess_rubric(open_table(rows(label=labels), ColumnSpec()), ColumnSpec())
+    assert guessed.rubric.criteria[0].settings == {"classes": ["Billing error", "Late"]}
+    with pytest.raises(InputError, match="position 4: the label"):
+        guess_rubric(open_table(rows(label=[*labels, odd]), ColumnSpec()), ColumnSpec())
