@@ -23,6 +23,7 @@ def test_a_linear_model_labels_new_rows_without_a_call_and_replays(court, server
     assert (report["judge"], report["accuracy"], report["converged"]) == ("warm@1", 1, True)
     frame = court.label(NEW, judge="warm")
     assert list(frame["moot_verdict"]) == ["good", "bad", "bad"]
+    assert frame.attrs["method"] is None
     assert frame["moot_score"][0] > 0.5 > frame["moot_score"][1] > frame["moot_score"][2]
     assert court.replay(frame.attrs["run"])["difference"] is None
     assert not server.requests

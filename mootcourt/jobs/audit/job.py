@@ -17,7 +17,7 @@ from mootcourt.jobs.audit.pairs import make_pairs, pair_biases
 from mootcourt.jobs.estimate import EstimateSummary, estimate_calls
 from mootcourt.jobs.judging.fair_gold import without_gold
 from mootcourt.jobs.judging.leak_check import LeakCheck
-from mootcourt.jobs.judging.plan import NamedCases, plan_judging, resolve_judge
+from mootcourt.jobs.judging.plan import NamedCases, method_used, plan_judging, resolve_judge
 from mootcourt.jobs.judging.row_lists import RowLists
 from mootcourt.jobs.report import Report, failures
 from mootcourt.judges.calibration import by_threshold, calibrate
@@ -67,7 +67,7 @@ async def execute(run: AuditRun) -> None:
     run.summary.update(
         {
             "judge": run.plan.prompts["judge"].ref,
-            "method": run.spec.method,
+            "method": method_used(run.plan),
             "rows": len(run.plan.inputs["data"]),
             **audit.figures,
             **failures(audit.errors),

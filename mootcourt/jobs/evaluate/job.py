@@ -22,7 +22,7 @@ from mootcourt.jobs.judging.dry_run import estimate
 from mootcourt.jobs.judging.fair_gold import left_out_findings
 from mootcourt.jobs.judging.gating import check_markdown, write_markdown
 from mootcourt.jobs.judging.leak_check import LeakCheck
-from mootcourt.jobs.judging.plan import NamedCases, plan_judging, resolve_judge
+from mootcourt.jobs.judging.plan import NamedCases, method_used, plan_judging, resolve_judge
 from mootcourt.jobs.judging.row_lists import RowLists
 from mootcourt.jobs.judging.run_rows import rows_of_run
 from mootcourt.jobs.judging.verdict_columns import verdict_cells, verdict_columns
@@ -137,7 +137,7 @@ async def _judge(run: EvaluateRun, sheet: Sheet, scale: Scale, leaks: LeakCheck)
 
     with run.within_budget():
         await judge_part(run, "data", await build_judge(run), collect)
-    run.summary.update({"method": run.spec.method, "not_reached": size - len(reached), **failures(errors)})
+    run.summary.update({"method": method_used(run.plan), "not_reached": size - len(reached), **failures(errors)})
     return sorted(reached)
 
 

@@ -108,6 +108,11 @@ def plan_judging(kind: str, spec: S, prompt: PromptVersion, inputs: Mapping[str,
     return Plan(kind, spec, inputs, prompts, calls_models=prompt.kind == "judge")
 
 
+def method_used(plan: Plan[JudgeSpec]) -> str | None:
+    """A trained model or a function has only its own way to judge."""
+    return plan.spec.method if plan.prompts["judge"].kind == "judge" else None
+
+
 def with_tuning_method(store: Store, prompt: PromptVersion) -> PromptVersion:
     return prompt if prompt.method else replace(prompt, method=tuning_method(store, prompt))
 

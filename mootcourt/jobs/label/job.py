@@ -10,7 +10,7 @@ from mootcourt.jobs.judging.dry_run import estimate
 from mootcourt.jobs.judging.fair_gold import fair_cases, left_out_findings, picked_rows
 from mootcourt.jobs.judging.gating import PassRate, check_markdown, require_passes, write_markdown
 from mootcourt.jobs.judging.leak_check import LeakCheck
-from mootcourt.jobs.judging.plan import NamedCases, plan_judging, resolve_judge
+from mootcourt.jobs.judging.plan import NamedCases, method_used, plan_judging, resolve_judge
 from mootcourt.jobs.label.output import labelled_rows, unsure_rows
 from mootcourt.jobs.output import check_outputs, write_output
 from mootcourt.jobs.report import Report, failures
@@ -84,7 +84,7 @@ async def execute(run: Run[LabelSpec, LabelSummary]) -> None:
     measured = await asyncio.to_thread(scorecard.summary)
     run.summary |= {
         "judge": run.plan.prompts["judge"].ref,
-        "method": run.spec.method,
+        "method": method_used(run.plan),
         "rows": len(run.plan.inputs["data"]),
         "verdicts": dict(sorted(decisions.items())),
         **failures(errors),

@@ -16,7 +16,7 @@ from mootcourt.jobs.estimate import EstimateSummary
 from mootcourt.jobs.execution import execute_plan
 from mootcourt.jobs.judging.dry_run import estimate
 from mootcourt.jobs.judging.fair_gold import without_gold
-from mootcourt.jobs.judging.plan import plan_judging, resolve_judge
+from mootcourt.jobs.judging.plan import method_used, plan_judging, resolve_judge
 from mootcourt.jobs.output import check_outputs, write_output
 from mootcourt.jobs.pairs.selection import Candidate, margin, select
 from mootcourt.jobs.rank.group import Ranker, check_group
@@ -154,7 +154,7 @@ def _summarise(run: PairsRun) -> PairsSummary:
             prompts.append(number)
     return {
         "judge": run.plan.prompts["judge"].ref,
-        "method": None if run.plan.prompts["judge"].kind == "reward" else run.spec.method,
+        "method": method_used(run.plan),
         "reward": run.spec.reward,
         "kind": run.spec.kind,
         "format": run.spec.format,
