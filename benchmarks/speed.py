@@ -6,6 +6,8 @@ python -m benchmarks.speed --peers peers/bin/python
 
 import argparse
 import sys
+from collections import defaultdict
+from functools import partial
 from pathlib import Path
 from statistics import mean, median
 from tempfile import TemporaryDirectory
@@ -15,50 +17,64 @@ from mootcourt.data.write import write_rows
 from mootcourt.prompts.judges import BUILTIN_JUDGES
 from tests.scripted_server import ScriptedServer, prompt_of
 
-CALLS_PER_CASE = 4
+CALLS_PER_CASE = {"debate": (4, 4), "single": (1, 1), "auto": (1, 4)}  # the fewest and the most
+TIMED_CALLS = 8000
 FEW_CASES = 8
 JUDGE = BUILTIN_JUDGES["helpfulness"]
 INSTRUCTIONS = "\n".join([JUDGE.task, *JUDGE.rules])
 
 
-def label(rows, url, concurrency=64, *options):
+def label(rows, url, concurrency=64, method="debate"):
     model = ["--model", "scripted", "--base-url", url, "--concurrency", concurrency]
-    return [*MOOT, "label", rows, "--out", "out" + Path(rows).suffix, "--method", "debate", *model, *options]
+    return [*MOOT, "label", rows, "--out", "out" + Path(rows).suffix, "--method", method, *model]
 
 
-def clients(arguments):
-    peers = arguments.peers
-
+def clients(arguments, method="debate"):
     def peer(name, *more):
         module = f"benchmarks.peers.with_{name}"
-        return lambda rows, url, width: [peers, "-m", module, rows, url, width, INSTRUCTIONS, *more]
+        return lambda rows, url, width: [arguments.peers, "-m", module, rows, url, width, INSTRUCTIONS, *more]
 
-    others = {"DSPy": peer("dspy"), "DSPy, lean": peer("dspy", "lean"), "LangGraph": peer("langgraph")}
-    return {"mootcourt": label, **{name: each for name, each in others.items() if peers and name not in arguments.skip}}
+    others = {
+        "debate": {"DSPy": peer("dspy"), "DSPy, lean": peer("dspy", "lean"), "LangGraph": peer("langgraph")},
+        "single": {"DSPy": peer("dspy", "single"), "DSPy, lean": peer("dspy", "single", "lean")},
+        "auto": {},
+    }[method]
+    wanted = {name: each for name, each in others.items() if arguments.peers and name not in arguments.skip}
+    return {"mootcourt": partial(label, method=method), **wanted}
 
 
-def label_new_rows(client, url, cases, width):
-    """The cost of one job from nothing."""
+def label_new_rows(client, url, cases, width, method="debate"):
+    """The cost of one job from nothing, and its calls."""
     with TemporaryDirectory() as folder:
         before = server_stats(url)
         cost = cost_of(client(write_jsonl(Path(folder, "rows.jsonl"), made_up_rows(cases)), url, width), folder)
         calls = server_stats(url)["requests"] - before["requests"]
-    assert calls == cases * CALLS_PER_CASE, calls
-    return cost
+    fewest, most = CALLS_PER_CASE[method]
+    assert cases * fewest <= calls <= cases * most, calls
+    return cost, calls
+
+
+def call_and_start_up(client, url, method):
+    """Start-up is a job of a few rows. The cost of a call is what a large job adds to that."""
+    sizes = (FEW_CASES, FEW_CASES + TIMED_CALLS // round(mean(CALLS_PER_CASE[method])))
+    (few, few_calls), (many, many_calls) = (label_new_rows(client, url, cases, 64, method) for cases in sizes)
+    return (many.cpu_seconds - few.cpu_seconds) / (many_calls - few_calls), few.seconds, few.cpu_seconds
 
 
 def cpu(arguments):
-    """Start-up is a job of a few rows. The cost of a call is what a large job adds to that."""
-    measured = {name: [] for name in clients(arguments)}
     with scripted_server() as url:
-        for _ in range(arguments.repeats):
-            for name, client in clients(arguments).items():
-                few, many = (label_new_rows(client, url, cases, 64) for cases in (FEW_CASES, FEW_CASES + 2000))
-                measured[name].append(((many.cpu_seconds - few.cpu_seconds) / (2000 * CALLS_PER_CASE), few.seconds))
-    ours = median(call for call, _ in measured["mootcourt"])
-    for name, repeats in measured.items():
-        call, start_up = map(median, zip(*repeats, strict=True))
-        print(f"{name}: {call * 1000:.2f} ms CPU a stored call ({call / ours:.2f}x ours); start-up {start_up:.1f} s")
+        for method in arguments.method or CALLS_PER_CASE:
+            measured = defaultdict(list)
+            for name, client in list(clients(arguments, method).items()) * arguments.repeats:
+                measured[name].append(call_and_start_up(client, url, method))
+            ours = median(call for call, *_ in measured["mootcourt"])
+            for name, repeats in measured.items():
+                call, seconds, cpu_seconds = map(median, zip(*repeats, strict=True))
+                print(
+                    f"{method}, {name}: {call * 1000:.2f} ms CPU a stored call ({call / ours:.2f}x ours); "
+                    f"start-up {seconds:.1f} s, {cpu_seconds:.1f} s of CPU",
+                    flush=True,
+                )
 
 
 def sizes(arguments):
@@ -74,8 +90,9 @@ def throughput(arguments):
         for name, client in clients(arguments).items():
             # The peers limit cases, not requests. Their cases make 4 calls in 3 s, so 192 average 256 requests.
             width = 256 if name == "mootcourt" else 192
-            start_up = label_new_rows(client, instant, FEW_CASES, width).seconds
-            rate = 3840 * CALLS_PER_CASE / (label_new_rows(client, url, 3840, width).seconds - start_up)
+            start_up = label_new_rows(client, instant, FEW_CASES, width)[0].seconds
+            cost, calls = label_new_rows(client, url, 3840, width)
+            rate = calls / (cost.seconds - start_up)
             print(f"{name}: {rate:.0f} calls a second, {rate / 256:.0%} of the ideal")
 
 
@@ -86,7 +103,7 @@ def growth(arguments):
             for count in (10_000, 100_000):
                 with TemporaryDirectory() as folder:
                     write_rows(rows := Path(folder, f"rows.{extension}"), ["prompt", "response"], made_up_rows(count))
-                    costs.append(cost_of(label(rows, url, 64, "--method", "single"), folder))
+                    costs.append(cost_of(label(rows, url, 64, "single"), folder))
             small, large = costs
             print(
                 f"{extension}, 10,000 to 100,000 rows: {small.cpu_seconds:.1f} to {large.cpu_seconds:.1f} CPU s, "
@@ -118,6 +135,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--peers", type=lambda path: Path(path).absolute(), help="the Python that has the peers")
     parser.add_argument("--skip", action="append", default=[], help="a peer to leave out")
+    parser.add_argument("--method", choices=CALLS_PER_CASE, action="append", help="for `cpu`; by default, each")
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--only", choices=parts, action="append")
     arguments = parser.parse_args()

@@ -1,4 +1,7 @@
-"""DSPy's debate: async, with its default adapter, which is cheaper than its JSON one. A last argument asks for lean."""
+"""DSPy's debate: async, with its default adapter, which is cheaper than its JSON one.
+
+Further arguments are `lean`, and `single` for one ruling and no debate.
+"""
 
 import asyncio
 import sys
@@ -6,7 +9,7 @@ import sys
 from benchmarks.peers.driver import INSTRUCTIONS, URL, label_all
 from benchmarks.peers.dspy_setup import agents
 
-agent = agents(URL, INSTRUCTIONS, lean=sys.argv[-1] == "lean")
+agent = agents(URL, INSTRUCTIONS, lean="lean" in sys.argv[5:])
 DECISION = "reason: str, verdict: {verdict}"
 positive = agent("prompt, response -> points: {points}", "Argue for.")
 negative = agent("prompt, response -> points: {points}", "Argue against.")
@@ -22,4 +25,8 @@ async def debate(position, prompt, response):
     return (await reflect.acall(**argued, ruling=f"{ruling.verdict}: {ruling.reason}")).verdict
 
 
-asyncio.run(label_all(debate))
+async def single(position, prompt, response):
+    return (await judge.acall(prompt=prompt, response=response)).verdict
+
+
+asyncio.run(label_all(single if "single" in sys.argv[5:] else debate))
