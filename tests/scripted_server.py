@@ -126,6 +126,8 @@ class ScriptedServer:
         self.requests = []  # the body of every chat request, in order of arrival
         self.headers = []  # and its headers
         self.statuses = Counter()
+        self.padded = []  # requests that test whether a long prompt was cut. No script or other count sees them
+        self.padded_latency = 0.0
         self.in_flight = self.most_in_flight = 0
         self.batches = {}
         self.batch_polls = 1  # looks at a batch before it has ended
@@ -159,9 +161,9 @@ class ScriptedServer:
         await web.TCPSite(self._runner, "127.0.0.1", self.port, backlog=4096).start()
         self.port = self._runner.addresses[0][1]
 
-    def answer(self, body):
+    def answer(self, body, scripted=True):
         """The status, body and headers for one chat request; or a Drop or Hang."""
-        outcome = self._objection(body) or self.reply(body)
+        outcome = self._objection(body) or (self.reply(body) if scripted else None)
         if isinstance(outcome, Drop | Hang):
             return outcome
         if isinstance(outcome, Fail):
@@ -214,6 +216,10 @@ class ScriptedServer:
 
     async def _chat(self, request):
         body = orjson.loads(await request.content.read())
+        if body["messages"][-1]["content"].endswith(" the" * 50):
+            self.padded.append(body)
+            await asyncio.sleep(self.padded_latency)
+            return _response(*self.answer(body, scripted=False))
         if self._keep:
             self.requests.append(body)
             self.headers.append(request.headers)

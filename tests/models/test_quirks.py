@@ -8,7 +8,7 @@ import pytest
 
 from mootcourt import Court
 from mootcourt.errors import InputError, Stopped
-from tests.scripted_server import REASONING_MODEL, Fail, Hang, Quirks, Say, in_turn, prompt_of
+from tests.scripted_server import REASONING_MODEL, Fail, Quirks, Say, in_turn, prompt_of
 from tests.test_docs import BLOCK, ROOT, run_shell
 
 pytestmark = pytest.mark.usefixtures("no_backoff")
@@ -141,7 +141,7 @@ def test_a_prompt_of_a_contexts_size_fails_only_if_it_was_cut(server, context, l
     server.quirks = Quirks(context=context, truncates=True, fingerprint=fingerprint)
     result = label(row(4 + 4 * ((2047 if labelled else 2100) - short)))
     assert result.moot_verdict.notna().all() == labelled
-    assert len(server.requests) == 3
+    assert (len(server.requests), len(server.padded)) == (2, 1)
 
 
 def long_rows(sizes):
@@ -160,15 +160,15 @@ def test_a_server_that_cuts_nothing_gets_few_padded_prompts_and_they_are_billed(
     server.quirks = Quirks(context=context)
     labelled = label(long_rows(range(2300, 2700 if context else 4300, 50)), concurrency=1)
     assert labelled.moot_verdict.notna().all()
-    assert 0 < len(server.requests) - len(labelled) <= most_tests
-    answered = [body for body in server.requests if not context or len(prompt_of(body)) < 4 * context]
+    assert 0 < len(server.padded) <= most_tests
+    answered = [body for body in server.requests + server.padded if not context or len(prompt_of(body)) < 4 * context]
     assert labelled.attrs["usage"]["input_tokens"] == pytest.approx(sum(len(prompt_of(b)) / 4 for b in answered), 0.01)
 
 
 def test_a_reply_is_kept_when_its_padded_prompt_gets_no_answer(server):
-    server.reply = in_turn(None, Hang())
+    server.padded_latency = 60
     assert label(long_rows([3000]), timeout=0.3).moot_verdict.notna().all()
-    assert len(server.requests) == 2
+    assert (len(server.requests), len(server.padded)) == (1, 1)
 
 
 def test_extra_headers_reach_their_own_server_only(server, monkeypatch):
