@@ -25,7 +25,7 @@ class _Round(TypedDict):
 
     wanted: list[int]  # positions in the file, for the judge
     guesses: list[tuple[int, str, float]]  # in the last round: each other position, its answer and how sure that is
-    checked: int
+    checked: int  # in the spot check
     wrong: int
 
 
@@ -36,7 +36,10 @@ async def judge_with_student(
     from mootcourt.stats.selective import CONFIDENCE
 
     rows, seed = run.parts["data"], run.plan.calling.seed
-    student, heard, judged, answers = _Student(rows, agreement, seed), dict[int, str | None](), set[str](), {}
+    student = _Student(rows, agreement, seed)
+    heard: dict[int, str | None] = {}  # by position, a short name for the judge's answer; None if it failed
+    answers: dict[str | None, Verdict] = {}  # by that name
+    judged: set[str] = set()  # the identities of those rows
 
     async def ask_judge(case: Case) -> Verdict:
         return (await judge(case)).noting(answered_by="judge")
@@ -104,6 +107,6 @@ class _Student:
         return _Round(
             wanted=[position for position in schooling.wanted if position not in heard],
             guesses=[(position, name, round(chance, 3)) for position, (name, chance) in schooling.guesses().items()],
-            checked=schooling.check.checked,
-            wrong=schooling.check.wrong,
+            checked=schooling.check.checked if schooling.check else 0,
+            wrong=schooling.check.wrong if schooling.check else 0,
         )

@@ -13,7 +13,6 @@ RISK = 1 - CONFIDENCE
 NEAREST_TO_SURE = 1e-12
 STARTS, LAST_START = 3, 2 / 3  # the places where the risk enters, and how far down the rows the last one lies
 CANDIDATES = 100
-BOLDEST_BET = 0.8  # about the share of a spot check's stake that one mistake may cost
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,57 +102,3 @@ def _log_odds(scores: np.ndarray, good: np.ndarray) -> np.ndarray:
         return np.zeros(len(good))
     scaling = LogisticRegression().fit(raw, good)
     return scaling.decision_function(raw) * (scaling.coef_[0, 0] > 0)
-
-
-class SpotCheck:
-    """Shows, but for a chance of `RISK`, that few mistakes are left among some fixed guesses, by checking a sample.
-
-    It bets that each guess drawn at random is right, at odds that would be fair if too many were wrong. If too many
-    are, the stake is unlikely ever to grow by 1 / RISK, so the checking may stop whenever it has (Waudby-Smith and
-    Ramdas, arXiv:2006.04347). Between draws, any guess may be taken out and looked at. None may be changed.
-    """
-
-    def __init__(self, worst_rate: float) -> None:
-        """More than `worst_rate` of the guesses being wrong is too many, however few are left."""
-        self._worst_rate = worst_rate
-        self._draws: list[
-            tuple[float, int, int, bool]
-        ] = []  # the bet, mistakes found before, guesses left, the outcome
-        self._found = 0
-
-    @property
-    def checked(self) -> int:
-        return len(self._draws)
-
-    @property
-    def wrong(self) -> int:
-        return sum(wrong for *_, wrong in self._draws)
-
-    def drawn(self, wrong: bool, *, left: int, bet: float) -> None:
-        """One of the `left` guesses, drawn at random. The bet must be set before its outcome is known."""
-        self._draws.append((bet, self._found, left, wrong))
-        self._found += wrong
-
-    def taken_out(self, wrong: bool) -> None:
-        self._found += wrong
-
-    def lacking(self, allowed: int) -> float:
-        """The evidence still needed that at most `allowed` mistakes are left. At 0 or less, that is shown."""
-        bets, found_before, left, wrong = np.array(self._draws).reshape(-1, 4).T
-        too_many = np.minimum((allowed + 1 + self._found - found_before) / left, self._worst_rate)
-        return log(1 / RISK) - float(np.log1p(bets * (too_many - wrong)).sum())
-
-    def plan(self, allowed: int, left: int, mistakes: float) -> tuple[float, float]:
-        """About how many draws it will take if the `left` guesses hold that many mistakes, and the best bet."""
-        from scipy.special import rel_entr
-
-        draws = left * np.geomspace(1 / left, 1, CANDIDATES, endpoint=False)
-        rate = min(mistakes / left, 1.0)
-        halfway_left = np.sqrt(left * np.maximum(left - draws, 0.01))
-        too_many = np.minimum((allowed + 1 + rate * draws / 2) / halfway_left, self._worst_rate)
-        evidence = draws * (rel_entr(rate, too_many) + rel_entr(1 - rate, 1 - too_many))
-        enough = np.flatnonzero((rate < too_many) & (evidence >= self.lacking(allowed)))
-        if not len(enough):
-            return left, 0.0
-        fair = float(too_many[enough[0]])
-        return float(draws[enough[0]]), min(BOLDEST_BET, (fair - rate) / (fair * (1 - fair)))

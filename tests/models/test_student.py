@@ -1,12 +1,10 @@
 from random import Random
 
-import numpy as np
 import pytest
 
 from mootcourt.models.student.features import describe
 from mootcourt.models.student.schooling import Schooling
 from mootcourt.records import Case
-from mootcourt.stats.selective import RISK, SpotCheck
 
 WORDS = {"billing": "refund invoice charge", "login": "password locked account", "parcel": "courier late box"}
 FILLER = ["please", "help", "today", "thanks", "again", "really", "about", "with", "very"]
@@ -65,16 +63,13 @@ def test_failed_calls_teach_nothing_and_count_against_the_promise():
     assert taught(cases, [None if row % 5 == 0 else label for row, label in enumerate(labels)])[1] == {}
 
 
-def test_a_spot_check_passes_too_many_mistakes_no_more_often_than_its_risk():
-    def fooled(seed):
-        wrong, check = np.random.default_rng(seed).permutation(300) < 20, SpotCheck(worst_rate=1)
-        for row in range(150):
-            if row % 3:
-                check.drawn(bool(wrong[row]), left=300 - row, bet=0.7)
-            else:
-                check.taken_out(bool(wrong[row]))
-            if row % 10 == 0 and check.lacking(allowed=15) <= 0:
-                return wrong[row + 1 :].sum() > 15
-        return False
-
-    assert 0 < np.mean([fooled(seed) for seed in range(500)]) <= RISK
+def test_a_call_that_fails_during_the_spot_check_leaves_less_room_for_mistakes():
+    cases, labels = tickets(600, list(WORDS))
+    schooling, first_check = Schooling(describe(cases), 0.95, 0), None
+    while schooling.wanted:
+        answers = [labels[row] for row in schooling.wanted]
+        if schooling.check and not first_check:
+            first_check, answers[0] = schooling.check, None
+        schooling.hear(answers)
+    assert schooling.guesses()
+    assert schooling.check.allowed < first_check.allowed == 30

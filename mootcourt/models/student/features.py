@@ -15,7 +15,7 @@ from mootcourt.records import Case, prompt_text
 _MOST_COLUMNS = 600  # for one text, so that memory grows with the number of rows and not with their length
 _WORD = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+")  # Chinese and Japanese put no spaces between words
 _STEM = 5  # letters: "shifted" and "shifts" count as one word
-_NEW_WORD_WEIGHT = 0.7
+_NEW_WORD_WEIGHT = 0.4
 _MEASURE_WEIGHT = 0.15  # of each standardised measure, beside n-grams that weigh 1 together
 
 Vector = tuple[np.ndarray, np.ndarray]  # columns, and their values
@@ -73,12 +73,15 @@ def _stems(text: str) -> list[str]:
 
 def _word_overlap(words: list[str], given: list[str]) -> list[float]:
     if not words or not given:
-        return [0.0] * 5
+        return [0.0] * 7
     known, known_pairs = set(given), set(pairwise(given))
     new = [word not in known for word in words]
+    new_lengths = [len(word) for word in set(words) - known]
     return [
         sum(new) / len(words),
         log1p(sum(new)),
+        log1p(sum(new_lengths)),
+        log1p(new_lengths.count(_STEM)),  # long words are seldom mere grammar
         log1p(sum(first and second for first, second in pairwise(new))),
         sum(pair in known_pairs for pair in pairwise(words)) / len(words),
         len(known.intersection(words)) / len(known),

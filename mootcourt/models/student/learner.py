@@ -11,7 +11,7 @@ from sklearn.linear_model import LogisticRegression
 FOLDS = 3
 MOST_CLASSES = 12  # the commonest; a row of any other class counts as a mistake
 STRENGTH = 5.0  # scikit-learn's C
-SHARPER = 1.6  # the final model learns from more rows than those that were tested, so it deserves more trust
+SHARPER = 2.2  # the final model learns from more rows than those that were tested, so it deserves more trust
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,15 +20,10 @@ class Guesses:
 
     classes: np.ndarray
     chances: np.ndarray
-    skill: (
-        float  # on held-out rows, the share of a blind guess's log loss that it removes; about 0 if it learnt nothing
-    )
+    skill: float  # the share of a blind guess's log loss that it removes on held-out rows; 0 if it learnt nothing
 
     def best(self) -> np.ndarray:
         return self.classes[self.chances.argmax(1)]
-
-    def chance_of(self, answers: np.ndarray) -> np.ndarray:
-        return (self.chances * (self.classes == answers[:, None])).sum(1)
 
 
 def learn(features: sparse.csr_matrix, rows: np.ndarray, answers: np.ndarray, fair: np.ndarray) -> Guesses | None:
@@ -46,10 +41,10 @@ def learn(features: sparse.csr_matrix, rows: np.ndarray, answers: np.ndarray, fa
     taught = taught[:, used]
     folds = np.argsort(np.argsort(wanted, kind="stable")) % FOLDS  # every fold gets some of each class
     held_out = np.empty((len(wanted), len(classes)))
-    weights, offsets = np.zeros((features.shape[1], len(classes)), np.float32), np.zeros(len(classes))
     for fold in range(FOLDS):
         slope, offset = _fit(taught[folds != fold], wanted[folds != fold])
         held_out[folds == fold] = taught[folds == fold] @ slope + offset
+    weights = np.zeros((features.shape[1], len(classes)), np.float32)
     weights[used], offsets = _fit(taught, wanted)
 
     def losses(sharpness: float) -> np.ndarray:
