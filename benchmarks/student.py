@@ -2,7 +2,7 @@
 
     python -m benchmarks.student FOLDER [--seeds N] [--bargain PYTHON] [--scale]
 
-FOLDER holds greetings/labelled.jsonl, greetings/pairs_train.json, begin/dev.jsonl and begin/test.jsonl.
+FOLDER holds greetings/{labelled.jsonl,pairs_train.json}, begin/{dev,test}.jsonl and wice/dev.jsonl.
 PYTHON is the interpreter of an environment that has `bargain`.
 """
 
@@ -25,8 +25,13 @@ from mootcourt.records import Case
 from mootcourt.stats.selective import RISK
 
 AGREEMENT = 0.95
-FIRST_SEED = 1000  # the student's constants were chosen with seeds below 10
+FIRST_SEED = 1000  # the student's constants were chosen with seeds below 1000, and without WiCE
 PEER_SEEDS = 20
+NOISY_JUDGES = {
+    "random labels": lambda _, draw: draw < 0.5,
+    "random labels, 6% bad": lambda _, draw: draw < 0.06,  # always saying good just breaks the promise
+    "greetings, 4% of labels flipped": lambda labels, draw: labels ^ (draw < 0.04),  # so does the best student
+}
 
 
 def lines(*paths):
@@ -38,6 +43,7 @@ def files(folder):
     greetings = lines(folder / "greetings/labelled.jsonl")
     begin = lines(folder / "begin/dev.jsonl", folder / "begin/test.jsonl")
     pairs = json.loads((folder / "greetings/pairs_train.json").read_text(encoding="utf-8"))
+    wice = lines(folder / "wice/dev.jsonl")
     sides = ("chosen", "rejected")
     return {
         "greetings": ([Case(row["query"], row["response"]) for row in greetings], [row["label"] for row in greetings]),
@@ -48,6 +54,10 @@ def files(folder):
         "greetings pairs": (
             [Case(row["conversations"][0]["value"], row[side]["value"]) for row in pairs for side in sides],
             [1, 0] * len(pairs),
+        ),
+        "WiCE": (
+            [Case("", row["response"], context="\n".join(row["context"])) for row in wice],
+            [int(row["label"] == "supported") for row in wice],
         ),
     }
 
@@ -115,9 +125,10 @@ def main():
     for name, (cases, labels) in files(arguments.folder).items():
         features, rows = describe(cases), len(cases)
         report(name, rows, [ours(features, labels, seed) for seed in seeds])
-        for bad in (0.5, 0.06) if name == "greetings" else ():  # at 6%, always saying good just breaks the promise
-            noise = [(np.random.default_rng([seed, 1]).random(rows) < bad).tolist() for seed in seeds]
-            report(f"random labels, {bad:.0%} bad", rows, list(map(ours, [features] * len(seeds), noise, seeds)))
+        if name == "greetings":
+            for title, noisy in NOISY_JUDGES.items():
+                draws = ((seed, np.random.default_rng([seed, 1]).random(rows)) for seed in seeds)
+                report(title, rows, [ours(features, noisy(labels, draw).tolist(), seed) for seed, draw in draws])
         for taught in ((50, 100, 200) if rows < 5000 else (200, 400, 800)) if arguments.bargain else ():
             outcomes = bargain(arguments.bargain, features, np.array(labels), taught, seeds[:PEER_SEEDS])
             report(f"{name}: BARGAIN, taught on {taught}", rows, outcomes)

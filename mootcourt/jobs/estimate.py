@@ -15,6 +15,7 @@ from mootcourt.runtime.run import Row, Run, SummaryT
 from mootcourt.runtime.workspace import Workspace
 from mootcourt.specs.base import Spec
 from mootcourt.specs.judging import CascadeSpec, JudgeSpec
+from mootcourt.specs.label import LabelSpec
 from mootcourt.storage.journal import Journal
 from mootcourt.storage.paid import Cost, Habits, cost_of, habits_of
 
@@ -35,6 +36,7 @@ class Estimate(Totals):
     """The most that the job takes, unless replies have to be repaired. Stored replies are not counted off."""
 
     fewest: NotRequired[Totals]  # where that depends on the answers: if no row is debated
+    with_student: NotRequired[bool]  # it may take the cost down by any amount, so there is no `fewest`
     list_prices: bool
     reasoning_unknown: list[str]  # models with no stored call to learn from, whose reasoning is left out
     unpriced: list[str]
@@ -65,7 +67,9 @@ async def estimate_calls(
         "reasoning_unknown": sorted({model.name for model in most.totals if not habits[model.identity]}),
         "unpriced": sorted({model.name for model in most.totals if model.cost(Reply("")) is None}),
     }
-    if fewest:
+    if isinstance(plan.spec, LabelSpec) and plan.spec.agreement is not None:
+        estimate["with_student"] = True
+    elif fewest:
         estimate["fewest"] = _totals(fewest[0])
     prompts: list[RolePrompt] = [{"role": role, "messages": messages} for role, messages in most.prompts.items()]
     return {

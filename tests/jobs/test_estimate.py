@@ -40,3 +40,9 @@ def test_reasoning_is_counted_once_a_stored_call_shows_it_and_until_then_the_cos
     assert not estimate["reasoning_unknown"] and estimate["reasoning_tokens"] == pytest.approx(20 * 1500, rel=0.05)
     assert estimate["cost"] == pytest.approx(moot(*command, "--json")["usage"]["whole_run"]["cost"], rel=0.1)
     assert moot(*command, "--dry-run", "--json", "--model", "gpt-5")["estimate"]["reasoning_unknown"] == ["gpt-5"]
+
+
+def test_with_a_student_the_estimate_is_marked_as_a_ceiling(court):
+    estimate = court.perform("label", rows(4), agreement=0.9, dry_run=True)["estimate"]
+    assert estimate["with_student"] and estimate["calls"] == 16
+    assert "fewest" not in estimate
