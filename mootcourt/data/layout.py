@@ -8,7 +8,7 @@ from itertools import islice
 from shlex import quote
 
 from mootcourt.data.cells import from_text, is_blank, to_text
-from mootcourt.data.labels import is_missing, number_of
+from mootcourt.data.labels import is_missing
 from mootcourt.data.limits import RowProblem
 from mootcourt.data.messages import spelled_turns_of
 from mootcourt.data.names import RANKS, TURN_RANKS, likeliest, listing, name_key, quoted
@@ -18,6 +18,7 @@ from mootcourt.errors import InputError
 from mootcourt.scales import NotOnScale, Scale
 from mootcourt.scales.binary import BINARY
 from mootcourt.scales.gold import criteria_of
+from mootcourt.scales.words import number_of
 from mootcourt.specs.columns import ColumnSpec
 
 ROLES = [role for role in RANKS if role not in ("first", "second", "task", "trajectory")]

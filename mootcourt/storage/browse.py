@@ -4,12 +4,11 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal, TypeVar, get_args
+from typing import Literal, TypeVar, get_args
 
 from sqlalchemy import (
     ColumnElement,
     Select,
-    Text,
     case,
     exists,
     false,
@@ -17,7 +16,6 @@ from sqlalchemy import (
     literal_column,
     select,
     true,
-    type_coerce,
 )
 
 from mootcourt.errors import InputError
@@ -25,21 +23,23 @@ from mootcourt.records import Case, Verdict, unsure_scores
 from mootcourt.scales import Scale, scale_of
 from mootcourt.scales.binary import BINARY
 from mootcourt.scales.pair import PAIR
+from mootcourt.storage.entries import EntryFilter as EntryFilter
+from mootcourt.storage.entries import ShowGroups as ShowGroups
+from mootcourt.storage.entries import entry_counts as entry_counts
+from mootcourt.storage.entries import page_of_entries as page_of_entries
 from mootcourt.storage.history import resolve_version
-from mootcourt.storage.inputs import StoredRows, case_hash
+from mootcourt.storage.inputs import IS_SEALED_TEST, StoredRows, case_hash
 from mootcourt.storage.reviews import ANY_JUDGE, RowReviews, related_judges, reviews_by_position
 from mootcourt.storage.search import first_confirmed, may_mention, mentions
 from mootcourt.storage.store import Store
 from mootcourt.storage.tables import entries, inputs, parts, results, runs
 
 Show = Literal["all", "wrong", "failed", "overridden", "unsure", "reviewed", "conflicts"]
-ShowGroups = Literal["all", "cyclic", "unranked"]
 Sort = Literal["row", "-row", "score", "-score", "verdict", "-verdict", "gold", "-gold", "unsure"]
 
 T = TypeVar("T")
 
 SCORE_BINS, FEW_DECISIONS = 20, 5
-_GROUP_MARKS = {"cyclic": '"cyclic":true', "unranked": '"error":"'}
 
 
 @dataclass(frozen=True, slots=True)
@@ -171,10 +171,10 @@ class JudgedRows:
         ]
 
     def cases(self, positions: Sequence[int]) -> list[Case]:
-        bodies = self.stored.bodies(positions)
-        if missing := set(positions) - bodies.keys():
+        found = self.stored.at(positions)
+        if missing := set(positions) - found.keys():
             raise InputError(f"Run {self.run_id} has rows 1 to {self.stored.size}, and no row {min(missing) + 1}.")
-        return [Case(**bodies[position]) for position in positions]
+        return [found[position] for position in positions]
 
     def _select(self, query: RowQuery, *columns: ColumnElement[T]) -> Select[*tuple[T, ...]]:
         """From the rows that meet the query, but for its `show` and its search."""
@@ -242,9 +242,8 @@ def _among(positions: Iterable[int]) -> ColumnElement[bool]:
 def judged_parts(store: Store, run_id: str) -> dict[str, str | None]:
     """The judge of each of a run's parts that has a verdict, the main part first. A sealed test is left out."""
     judged = exists().where(results.c.run_id == run_id, results.c.part == parts.c.name)
-    sealed = (runs.c.kind == "optimize") & parts.c.name.startswith("test")
     listed = select(parts.c.name, parts.c.judge).join(runs, runs.c.id == parts.c.run_id)
-    found = store.read(listed.where(parts.c.run_id == run_id, judged, ~sealed))
+    found = store.read(listed.where(parts.c.run_id == run_id, judged, ~IS_SEALED_TEST))
     return {part.name: part.judge for part in sorted(found, key=lambda part: _prominence(part.name))}
 
 
@@ -261,58 +260,3 @@ def sources_of(store: Store, run_ids: Sequence[str]) -> dict[str, list[str]]:
     )
     found = store.read(listed.order_by(parts.c.name))
     return {run_id: list(dict.fromkeys(row.source for row in found if row.run_id == run_id)) for run_id in run_ids}
-
-
-def entry_counts(store: Store, run_id: str) -> dict[str, int]:
-    found = store.read(
-        select(entries.c.kind, func.count().label("size")).where(entries.c.run_id == run_id).group_by(entries.c.kind)
-    )
-    return {row.kind: row.size for row in found}
-
-
-def read_entry(store: Store, run_id: str, kind: str, step: int) -> Any:
-    wanted = (entries.c.run_id == run_id, entries.c.kind == kind, entries.c.step == step)
-    found = store.read(select(entries.c.body).where(*wanted))
-    return found[0].body if found else None
-
-
-@dataclass(frozen=True, slots=True)
-class EntryFilter:
-    show: ShowGroups = "all"
-    step: int | None = None  # a trainer's, with which each of its groups begins
-    search: str = ""
-    at: int | None = None  # one position alone
-    after: int | None = None  # only later positions
-    before: int | None = None  # only earlier positions, the nearest first
-
-
-def page_of_entries(
-    store: Store, run_id: str, kind: str, wanted: EntryFilter, given: StoredRows | None, offset: int, limit: int | None
-) -> Sequence[tuple[int, Any]]:
-    """Positions and bodies. `given` holds the texts of entries that lack their own."""
-    position, body = entries.c.step, type_coerce(entries.c.body, Text)
-    query = select(position, entries.c.body).where(entries.c.run_id == run_id, entries.c.kind == kind)
-    if wanted.show != "all":  # quotes inside stored text are escaped, so only a key can match
-        query = query.where(body.contains(_GROUP_MARKS[wanted.show]))
-    if wanted.step is not None:
-        query = query.where(body.startswith(f'{{"step":{wanted.step},'))
-    if wanted.at is not None:
-        query = query.where(position == wanted.at)
-    if wanted.after is not None:
-        query = query.where(position > wanted.after)
-    if wanted.before is not None:
-        query = query.where(position < wanted.before).order_by(position.desc())
-    query = query.order_by(position)
-    if not wanted.search:
-        return store.read(query.offset(offset).limit(limit))
-
-    def confirmed(positions: Sequence[int]) -> set[int]:
-        texts = given.bodies(positions) if given else {}
-        found = store.read(query.where(position.in_(positions)))
-        return {at for at, entry in found if mentions([entry, texts.get(at)], wanted.search)}
-
-    its_texts = (inputs.c.dataset == (given.dataset if given else ""), inputs.c.position == position)
-    in_texts = exists().where(*its_texts, may_mention(store, inputs.c.body, wanted.search))
-    likely = query.with_only_columns(position).where(may_mention(store, entries.c.body, wanted.search) | in_texts)
-    found = first_confirmed(store, likely, confirmed, limit and offset + limit)[offset:]
-    return store.read(query.where(position.in_(found)))

@@ -11,6 +11,7 @@ from sqlalchemy import func, select
 from mootcourt.prompts.wording import descriptions
 from mootcourt.records import Case, PromptVersion, prompt_text
 from mootcourt.storage.history import resolve_version
+from mootcourt.storage.inputs import IS_SEALED_TEST, StoredRows
 from mootcourt.storage.store import Store
 from mootcourt.storage.tables import inputs, parts, results, runs, versions
 from mootcourt.storage.tags import marks_in
@@ -217,7 +218,7 @@ def _parts_of(store: Store, version: PromptVersion, by_content: bool) -> dict[_S
     refs = [f"{name}@{number}" for name, number in twins] if by_content else [version.ref]
     judged = select(results.c.position).where(results.c.run_id == parts.c.run_id, results.c.part == parts.c.name)
     of_runs = parts.join(runs, runs.c.id == parts.c.run_id)
-    sealed = select(parts.c.dataset).select_from(of_runs).where(runs.c.kind == "optimize", parts.c.name == "test")
+    sealed = select(parts.c.dataset).select_from(of_runs).where(IS_SEALED_TEST)
     listed = select(parts, runs.c.kind, runs.c.models, runs.c.settings).select_from(of_runs)
     listed = listed.where(parts.c.record == "Case", judged.exists(), parts.c.dataset.not_in(sealed.correlate(None)))
     # These jobs keep other methods' verdicts, or altered rows, under the one judge's name.
@@ -277,12 +278,13 @@ def _effect(before: _Result, after: _Result) -> Effect:
 
 
 def _cases(store: Store, wanted: list[_Result]) -> list[Case]:
-    cases: dict[tuple[str, int], Case] = {}
-    for dataset in {result.part.dataset for result in wanted}:
-        positions = [result.position for result in wanted if result.part.dataset == dataset]
-        found = store.read(select(inputs).where(inputs.c.dataset == dataset, inputs.c.position.in_(positions)))
-        cases |= {(dataset, row.position): Case(**row.body) for row in found}
-    return [cases[result.part.dataset, result.position] for result in wanted]
+    cases = {
+        part: StoredRows(store, part.dataset, "Case", part.size).at(
+            [each.position for each in wanted if each.part == part]
+        )
+        for part in {result.part for result in wanted}
+    }
+    return [cases[result.part][result.position] for result in wanted]
 
 
 def _described(held: list[_Part]) -> str:

@@ -2,12 +2,13 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping
+from typing import cast
 
 from sqlalchemy import ColumnElement, delete, func, select
 
 from mootcourt.records import Group
-from mootcourt.storage.browse import read_entry
 from mootcourt.storage.descriptions import RankedGroup
+from mootcourt.storage.entries import read_entry
 from mootcourt.storage.inputs import StoredRows, run_parts
 from mootcourt.storage.runs import read_entries
 from mootcourt.storage.store import Store
@@ -37,7 +38,11 @@ def group_places(store: Store, run_id: str) -> range:
 def groups_before(store: Store, run_id: str, field: str, value: float) -> range:
     """Those of a live run whose `time`, or whose trainer's `step`, is below the value. Both only rise."""
     places = group_places(store, run_id)
-    return places[: bisect_left(places, value, key=lambda at: read_entry(store, run_id, GROUP, at)[field] or 0)]
+
+    def value_at(place: int) -> float:
+        return cast(dict[str, float | None], read_entry(store, run_id, GROUP, place))[field] or 0
+
+    return places[: bisect_left(places, value, key=value_at)]
 
 
 def delete_groups(store: Store, run_id: str, places: range) -> None:

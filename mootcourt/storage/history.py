@@ -75,6 +75,19 @@ def note_measurement(store: Store, version: PromptVersion) -> None:
         )
 
 
+def fill_in_measurement(store: Store, version: PromptVersion, accuracy: float | None) -> None:
+    """Give a stored version the method and model of `version`, and an accuracy. What it has already stays."""
+    this = (versions.c.name == version.name, versions.c.number == version.number)
+    with store.write() as connection:
+        stored = connection.execute(versions.select().where(*this)).one()
+        body, origin = stored.body, stored.origin
+        if body.get("method") is None:
+            body |= {"method": version.method, "measured_with": version.measured_with}
+        if origin.get("accuracy") is None and accuracy is not None:
+            origin |= {"accuracy": accuracy}
+        connection.execute(update(versions).where(*this), {"body": body, "origin": origin})
+
+
 def add_given(store: Store, prompt: PromptVersion, reason: str) -> PromptVersion:
     """A version as a user wrote it. Its parent is the last of its name that no run made: the file as it was."""
     given = select(func.max(versions.c.number)).where(versions.c.name == prompt.name, versions.c.run_id.is_(None))
@@ -86,6 +99,14 @@ def set_alias(store: Store, version: PromptVersion, alias: str) -> None:
     if check_name(alias, "alias") == LATEST or alias.isdecimal():
         raise InputError(f"The alias '{alias}' would hide {version.name}@{alias}. Choose a word, such as best or prod.")
     store.upsert({aliases: [{"name": version.name, "alias": alias, "number": version.number}]})
+
+
+def move_best(store: Store, old: PromptVersion, new: PromptVersion) -> PromptVersion:
+    """Point the name at `new` if it still means `old`, and return what it then means."""
+    unmoved = (aliases.c.name == old.name, aliases.c.alias == BEST, aliases.c.number == old.number)
+    with store.write() as connection:
+        connection.execute(update(aliases).where(*unmoved), {"number": new.number})
+    return resolve_version(store, old.name)
 
 
 def delete_alias(store: Store, name: str, alias: str) -> None:

@@ -8,13 +8,14 @@ from typing import Any
 
 import orjson
 from pydantic import JsonValue
-from sqlalchemy import select
+from sqlalchemy import Select, select
 
 from mootcourt.records import Case, Group, Rows
 from mootcourt.storage.store import Store
-from mootcourt.storage.tables import inputs, parts
+from mootcourt.storage.tables import inputs, parts, runs
 
 PAGE = 1000
+IS_SEALED_TEST = (runs.c.kind == "optimize") & parts.c.name.startswith("test")  # of a part, joined to its run
 _RECORDS = {"Case": Case, "Group": Group, "dict": dict}
 
 
@@ -42,14 +43,21 @@ class StoredRows:
         page = select(inputs.c.body).where(inputs.c.dataset == self.dataset, inputs.c.position.between(start, stop - 1))
         return [_RECORDS[self.record](**body) for (body,) in self.store.read(page.order_by(inputs.c.position))]
 
-    def bodies(self, positions: Collection[int]) -> dict[int, Any]:
+    def bodies(self, positions: Collection[int]) -> dict[int, dict[str, JsonValue]]:
         """These rows as they are stored, by position."""
-        wanted = (inputs.c.dataset == self.dataset, inputs.c.position.in_(positions))
-        return {row.position: row.body for row in self.store.read(select(inputs).where(*wanted))}
+        return {row.position: row.body for row in self.store.read(self._bodies_at(positions))}
+
+    def at(self, positions: Collection[int]) -> dict[int, Case]:
+        """For rows that are cases."""
+        return {position: Case(**body) for position, body in self.store.read(self._bodies_at(positions))}
 
     def first_body(self) -> dict[str, JsonValue]:
         """The first row as it is stored."""
         return self.store.read(select(inputs.c.body).where(inputs.c.dataset == self.dataset).limit(1))[0].body
+
+    def _bodies_at(self, positions: Collection[int]) -> Select:
+        of_dataset = select(inputs.c.position, inputs.c.body).where(inputs.c.dataset == self.dataset)
+        return of_dataset.where(inputs.c.position.in_(positions))
 
     def as_part(self, run_id: str, name: str, judge: str | None) -> dict[str, object]:
         described = {"dataset": self.dataset, "record": self.record, "size": self.size, "source": self.source}

@@ -7,7 +7,7 @@ from sqlalchemy import func, select
 
 from mootcourt.records import Case, Verdict
 from mootcourt.storage.browse import JudgedRows
-from mootcourt.storage.inputs import case_hash
+from mootcourt.storage.inputs import IS_SEALED_TEST, case_hash
 from mootcourt.storage.store import Store
 from mootcourt.storage.tables import inputs, parts, results, runs
 
@@ -34,7 +34,7 @@ def other_verdicts(store: Store, rows: JudgedRows, case: Case, versus: str | Non
     listed = (
         select(parts.c.run_id, parts.c.name, position, parts.c.judge, verdict)
         .join(runs, runs.c.id == parts.c.run_id)
-        .where(verdict.is_not(None), (runs.c.kind != "optimize") | ~parts.c.name.startswith("test"))
+        .where(verdict.is_not(None), ~IS_SEALED_TEST)
         .where((parts.c.run_id != rows.run_id) | (parts.c.name != rows.part))
     )
     asked_for = (parts.c.judge == (versus or "")).desc().nulls_last()

@@ -1,6 +1,6 @@
 """What a judge learned from, and what learned from a judge."""
 
-from sqlalchemy import select
+from sqlalchemy import Row, select
 
 from mootcourt.records import MeasuredMethod, PromptVersion
 from mootcourt.storage.history import resolve_version
@@ -29,10 +29,15 @@ def training_rows(store: Store, prompt: PromptVersion) -> list[StoredRows]:
 def tuning_method(store: Store, prompt: PromptVersion) -> MeasuredMethod | None:
     """The method of the optimisation that made this version."""
     made = select(runs.c.settings).join(versions, versions.c.run_id == runs.c.id).where(runs.c.kind == "optimize")
-    for (used,) in store.read(made.where(versions.c.name == prompt.name, versions.c.hash == prompt.hash).limit(1)):
-        without, jurors = tuple(used.get("without", ())), tuple(used.get("juror", ()))
-        return MeasuredMethod(used["method"], without, used.get("votes"), jurors)
-    return None
+    found = store.read(made.where(versions.c.name == prompt.name, versions.c.hash == prompt.hash).limit(1))
+    return method_of(found[0]) if found else None
+
+
+def method_of(run: Row) -> MeasuredMethod:
+    used = run.settings
+    return MeasuredMethod(
+        used["method"], tuple(used.get("without", ())), used.get("votes"), tuple(used.get("juror", ()))
+    )
 
 
 def judge_of(store: Store, run_id: str, part: str) -> PromptVersion | None:

@@ -10,17 +10,18 @@ from sqlalchemy import ColumnElement, Select, Text, func, type_coerce
 
 from mootcourt.scales.binary import BINARY
 from mootcourt.storage.store import Store
-from mootcourt.storage.tags import is_wrong as is_wrong
-from mootcourt.storage.tags import mark_tags as mark_tags
 
 _NOT_PROSE = {"label", "marks", "labellers", "comparisons", "reward"}  # the keys of gold, winners and settings
 _NAMES = {"group", "names"}  # these may be numbers
-_IN_MANY_ROWS = (
-    *(f'"label":"{label}"' for label in BINARY.parts[0].choices),
-    *(f'"role":"{role}"' for role in ("system", "user", "assistant")),
-    '"content":',
-)
-_SHORT = 2  # characters; nearly every text holds so short a search, so passing over our own words saves nothing
+# Our own words that many rows have, each with what stays of it. No text can hold these, as its quotes are escaped.
+_IN_MANY_ROWS = {
+    **{f'"label":"{label}"': '"label":' for label in BINARY.parts[0].choices},
+    **{f'"role":"{role}"': ":" for role in ("system", "user", "assistant")},
+    '"content":': ":",
+    '":null,"': '":,"',
+    '"whole":false': '"whole":',
+}
+_SHORT = 2  # characters; nearly every text holds so short a search, so removing our own words saves nothing
 _CHECKED_AT_ONCE = 100
 
 
@@ -35,19 +36,19 @@ def may_mention(
 ) -> ColumnElement[bool]:
     """True wherever `mentions` is, and seldom elsewhere. `keys` are those that every row has."""
     needle = orjson.dumps(search).decode()[1:-1]  # as it is stored
-    text: ColumnElement[str] = type_coerce(column, Text)
-    if any(not letter.isascii() and letter.swapcase() != letter for letter in needle):  # LIKE knows no É or Ж
-        spellings = (map(re.escape, {letter, letter.lower(), letter.upper()[0]}) for letter in needle)
-        return text.regexp_match("".join(f"[{''.join(each)}]" for each in spellings))
-    times = 1
-    if len(needle) > _SHORT:
-        times += sum(key.count(needle.lower()) for key in keys)  # "text" is in every row once, in the key "context"
-        for ours in [each for each in _IN_MANY_ROWS if needle.lower() in each]:
-            text = func.replace(text, ours, '"label":' if ours.startswith('"label"') else ":", type_=Text)
-    escaped = re.sub(r"[/%_]", r"/\g<0>", needle)
+    stored: ColumnElement[str] = type_coerce(column, Text)
+    text = stored
+    for ours, rest in _IN_MANY_ROWS.items():
+        if len(needle) > _SHORT and needle.lower() in ours:
+            text = func.replace(text, ours, rest, type_=Text)
+    times = 1 + sum(key.count(needle.lower()) for key in keys)  # "text" is in every row once, in the key "context"
+    # LIKE does not take É for é, so it lets any letter stand there, and a slower regular expression decides.
+    cased = {letter for letter in needle if not letter.isascii() and letter.swapcase() != letter}
+    pattern = "".join("_" if letter in cased else f"/{letter}" if letter in "/%_" else letter for letter in needle)
     # SQLite's LIKE ignores case already, and lowering every text first would add a third to the time.
-    like = text.like if store.path else text.ilike
-    return like(f"%{f'{escaped}%' * times}", escape="/")
+    like = (text.like if store.path else text.ilike)(f"%{f'{pattern}%' * times}", escape="/")
+    spellings = ("".join(map(re.escape, {letter, letter.lower(), letter.upper()[0]})) for letter in needle)
+    return like & stored.regexp_match("".join(f"[{each}]" for each in spellings)) if cased else like
 
 
 def first_confirmed(

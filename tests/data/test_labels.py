@@ -1,8 +1,9 @@
 import pytest
 
-from mootcourt.data.labels import number_of, parse_labels, read_labels
+from mootcourt.data.labels import parse_labels, read_labels
 from mootcourt.data.opening import open_table
 from mootcourt.errors import InputError
+from mootcourt.scales.words import number_of
 from mootcourt.specs.columns import ColumnSpec
 
 

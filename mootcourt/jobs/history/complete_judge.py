@@ -18,7 +18,7 @@ from mootcourt.specs.judging import JudgeSpec
 from mootcourt.specs.text_files import notify_of_file
 from mootcourt.storage.history import find_current, find_hash, versions_of
 from mootcourt.storage.inputs import run_parts
-from mootcourt.storage.provenance import training_rows, tuning_method
+from mootcourt.storage.provenance import method_of, training_rows, tuning_method
 from mootcourt.storage.runs import find_run
 from mootcourt.storage.store import Store
 from mootcourt.storage.tables import parts, runs
@@ -138,9 +138,7 @@ def _measurement(store: Store, run_id: str, version: PromptVersion) -> Measureme
     judged = store.read(select(parts.c.name).where(parts.c.run_id == run_id, parts.c.judge == version.ref).limit(1))
     if not (judged and used and run.models) or settings.get("predictions") or "method" not in settings:
         return None
-    method = MeasuredMethod(
-        settings["method"], tuple(settings.get("without", ())), settings.get("votes"), tuple(settings.get("juror", ()))
-    )
+    method = method_of(run)
     fitted = run.summary.get("calibration", {}).get("threshold")
     kept = used.threshold if used.hash == version.hash and used.method in (None, method) else None
     model = run.models[settings.get("role_model", {}).get("judge", "")]["name"]

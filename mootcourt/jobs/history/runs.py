@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, cast
 
 from mootcourt.errors import InputError
-from mootcourt.storage.browse import EntryFilter, judged_parts, page_of_entries, read_entry
+from mootcourt.storage.browse import judged_parts
 from mootcourt.storage.descriptions import Candidates, PartDescription, RankedGroup, RunDetails, Transcript
+from mootcourt.storage.entries import EntryFilter, page_of_entries, read_entry
 from mootcourt.storage.groups import GROUP, group_places, read_groups, texts_of
 from mootcourt.storage.inputs import run_parts
 from mootcourt.storage.ownership import claim
@@ -46,7 +47,7 @@ class RunHistory:
         given = run_parts(self._store, run_id).get("data")
         for kind in (GROUP, "candidates") if part is None else ():
             if entry := read_entry(self._store, run_id, kind, row - 1):
-                body = entry if kind == GROUP else {"candidates": entry}
+                body = entry if isinstance(entry, dict) else {"candidates": entry}
                 return cast("RankedGroup | Candidates", {**body, "texts": texts_of(body, row - 1, given)})
         if part is None and (places := group_places(self._store, run_id)):
             raise InputError(f"Run {run_id} has groups {places[0] + 1} to {places[-1] + 1}, and no group {row}.")
