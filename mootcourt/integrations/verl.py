@@ -20,10 +20,7 @@ def compute_score(
     extra_info: Mapping[str, object] | None = None,
     **options: object,
 ) -> dict[str, float]:
-    """`options`, from `reward_kwargs`, are those of `judge_reward`. The prompt must be in `extra_info`.
-
-    A failed judgment raises CallFailed, and verl then trains without that rollout.
-    """
+    """`options`, from `reward_kwargs`, are those of `judge_reward`. The prompt must be in `extra_info`."""
     blocking = _rewards_for({name: value for name, value in options.items() if name not in _FROM_VERL})
     columns, spec = extra_info or {}, blocking.rewards.run.spec
     prompt, context = (column_for(role, columns, spec) for role in ("prompt", "context"))

@@ -139,7 +139,7 @@ class _LastingSpec(TypedDict, total=False):
 
 
 class _LiveRewardSpec(TypedDict, total=False):
-    on_failure: Literal["neutral", "raise", "guess"]
+    on_failure: Literal["neutral", "raise"]
 
 
 class _TrainSpec(TypedDict, total=False):

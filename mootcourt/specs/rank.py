@@ -68,10 +68,10 @@ class RankSpec(DryRunOption, RewardOptions, ColumnSpec, BatchSpec, ClusterSpec):
 
 
 class LiveRewardSpec(RewardOptions, LastingSpec):
-    on_failure: Literal["neutral", "raise", "guess"] = option(
+    on_failure: Literal["neutral", "raise"] = option(
         "neutral",
-        "What a response gets when it cannot be judged. neutral: the mean of its group, or an error if it came alone. "
-        "raise: always an error. guess: as neutral, but one that came alone gets a guess.",
+        "What a response gets when it cannot be judged. neutral: the mean of the others for its prompt, with a flag. "
+        "raise: an error.",
     )
 
 

@@ -33,12 +33,12 @@ def score(response, truth="", **options):
     return adapter.compute_score(solution_str=response, **known, **options)
 
 
-def test_a_failed_rollout_gets_no_number_unless_a_guess_is_asked_for():
-    assert [score(response) for response in replies(1, 4)] == [{"score": 0, "failed": 0}, {"score": 1, "failed": 0}]
-    with pytest.raises(MootError, match=r"no reward.*context"):
-        score(UNJUDGEABLE)
-    guessed = [score(response, on_failure="guess") for response in replies(1, 4, 5, 6, 666)]
-    assert guessed[-1] == {"score": 0.75, "failed": 1}
+def test_every_rollout_gets_the_same_keys_and_a_failed_one_its_siblings_mean():
+    results = [score(response) for response in replies(1, 4, 5, 6, 666)]
+    assert [(result["score"], result["failed"]) for result in results] == [(0, 0), (1, 0), (1, 0), (1, 0), (0.75, 1)]
+    assert all(result.keys() == {"score", "failed"} for result in results)
+    with pytest.raises(MootError, match="context"):
+        score(UNJUDGEABLE, on_failure="raise")
 
 
 def test_the_ground_truth_and_the_tools_reach_the_judge(server):
@@ -94,8 +94,7 @@ async def test_verls_own_managers_load_and_call_compute_score(verl_worker, manag
     scorer = worker(custom_reward_function=function, reward_manager={"name": manager})
     results = [await scorer.compute_score(rollout("a", text, prompt="Hello.")) for text in replies(1, 4)]
     assert [result["reward_score"] for result in results] == [0, 1]
-    with pytest.raises(MootError, match="no reward"):  # verl's trainer leaves out a rollout that raises
-        await scorer.compute_score(rollout("a", UNJUDGEABLE, prompt="Hello."))
+    assert (await scorer.compute_score(rollout("a", UNJUDGEABLE, prompt="Hello.")))["reward_extra_info"]["failed"] == 1
 
 
 async def test_rollouts_dealt_to_several_workers_get_their_groups_rewards(verl_worker, monkeypatch):

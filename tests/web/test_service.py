@@ -113,7 +113,7 @@ async def test_openrlhfs_contract(server):
     def asked(number):
         return {"query": [f"{prompt}reply {number}<|im_end|>"], "prompts": [prompt], "labels": [None]}
 
-    async with client(on_failure="guess") as session:
+    async with client() as session:
         served = [await post(session, "/get_reward", **asked(number)) for number in (1, 4, 666)]
     assert served[1] == {"rewards": [1], "scores": [1], "extra_logs": {"moot_failed": 0}}
     assert served[2] == {"rewards": [0.5], "scores": [0.5], "extra_logs": {"moot_failed": 1}}

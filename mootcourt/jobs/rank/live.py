@@ -39,7 +39,7 @@ class LiveRewards:
         self.judge = run.plan.prompts["judge"]
         self.last_error: str | None = None
         self._consistency = Consistency()
-        self._recent = OrderedDict[str, tuple[float, int]]()  # by prompt: the sum and count of its rewards, for a guess
+        self._recent = OrderedDict[str, tuple[float, int]]()  # by prompt: the sum and count of its lone rewards
         self._summary_due: asyncio.TimerHandle | None = None
         self._recorded, self._pruning = 0, Pruning(run, run.spec.keep_calls)
 
@@ -80,20 +80,15 @@ class LiveRewards:
         await self.run.journal.after_writes(recount)
 
     async def score_alone(self, group: Group) -> tuple[float, bool]:
-        """The reward of a group's only response, and whether it is a guess in place of a failed judgment.
-
-        The trainer compares it with rewards that we do not see, so any number for a failure could move the policy.
-        """
+        """The reward of a group's only response, and whether it is a stand-in for a failed judgment."""
         ranking = await self.rank(
             group, reward=self.run.spec.reward if self.run.spec.reward in LONE_REWARDS else "binary"
         )
         prompt, score = content_hash(group.prompt), ranking.rewards[0]
         total, count = self._recent.get(prompt, (0.0, 0))
         if score is None:
-            if self.run.spec.on_failure == "guess":
-                return total / count if count else 0.5, True
             self._stop_if_told_to(ranking)
-            raise CallFailed(f"The response could not be judged, so it has no reward. {ranking.error}")
+            return total / count if count else 0.5, True
         self._recent[prompt] = (total + score, count + 1)
         if len(self._recent) > RECENT_PROMPTS:
             self._recent.popitem(last=False)
