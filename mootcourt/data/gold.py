@@ -48,6 +48,7 @@ class GoldReader:
         label_cell: Callable[[Row], object] | None = None,
     ) -> None:
         self._layout, self._scale, self._pair = layout, scale, pair
+        self._named = spec.column
         self._label_cell = label_cell or partial(
             cell, column=layout.columns.get("label") or layout.columns.get("score")
         )
@@ -91,7 +92,7 @@ class GoldReader:
             if given(settled):
                 return part.read(settled), marks
         except NotOnScale as problem:
-            raise RowProblem(f"{problem}; {self._how_to_ignore(name)}") from None
+            raise RowProblem(f"{problem}{self._how_to_ignore(name)}") from None
         return part.consensus(list(marks.values())) if marks else None, marks
 
     def _label(self, row: Row) -> tuple[str | None, dict[str, str]]:
@@ -112,7 +113,7 @@ class GoldReader:
             if not is_missing(settled):
                 return self._parser.read(settled), labels
         except NotOnScale as problem:
-            raise RowProblem(f"{problem}; {self._how_to_ignore(LABEL)}{self._how_to_judge_these()}") from None
+            raise RowProblem(f"{problem}{self._how_to_ignore(LABEL)}{self._how_to_judge_these()}") from None
         return self._parser.consensus(list(given.values())) if given else None, labels
 
     def _written(self, row: Row, name: str) -> _Written:
@@ -136,8 +137,10 @@ class GoldReader:
         return list(distinct.values())
 
     def _how_to_ignore(self, name: str) -> str:
+        if self._named.get(name):  # whoever named the column does not want it ignored
+            return f" (column {quoted(self._layout.gold_name(name))})"
         role = "score" if name == LABEL and "score" in self._layout.columns else name
-        return f"to ignore the column, pass --column {quote(f'{role}=')}"
+        return f"; to ignore the column, pass --column {quote(f'{role}=')}"
 
     def _how_to_judge_these(self) -> str:
         """For labels that a good-or-bad judge cannot give."""

@@ -135,7 +135,8 @@ class Layout:
             return None
         notice = f"Ignoring the column{'s' * (len(unused) > 1)} {listing(unused, 12)}."
         hints = []
-        if not self.gold_columns() and (gold := self._likely_gold(unused) or likeliest("score", unused)):
+        lacks_gold = not self.gold_columns() and LABEL not in self.mapped
+        if lacks_gold and (gold := self._likely_gold(unused) or likeliest("score", unused)):
             hints.append(f"If {quoted(gold)} holds gold labels, add --column {quote(f'label={gold}')}.")
         if "note" not in self.columns and (note := likeliest("note", unused)):
             hints.append(f"If {quoted(note)} says why a label was given, add --column {quote(f'note={note}')}.")

@@ -10,7 +10,7 @@ import pytest
 from openai import OpenAI
 
 from mootcourt import Case, Court
-from mootcourt.prompts.judges import judge_from_rules
+from mootcourt.prompts.judges import BUILTIN_JUDGES, judge_from_rules
 from mootcourt.records import MeasuredMethod
 from mootcourt.storage.history import add_version
 from tests.rows import rows
@@ -206,3 +206,9 @@ def test_an_export_says_what_it_was_measured_with_and_cannot_hold(court, moot, o
     printed = moot("prompts", "export", "custom", "--out", "judge.json")
     assert f"with --{next(iter(option))}" in printed and "method" not in json.loads(Path("judge.json").read_text())
     assert "cannot hold" in moot("prompts", "export", "custom", "--run", "latest", status=2)
+
+
+def test_a_built_in_judge_is_exported_before_its_first_use_and_a_table_is_no_judge(moot):
+    moot("prompts", "export", "groundedness", "--out", "my judge.md")
+    assert moot("prompts", "import", "my judge.md", "--json")["hash"] == BUILTIN_JUDGES["groundedness"].hash
+    assert "holds rows to judge" in moot("prompts", "import", ROOT / "examples/answers.csv", status=2)

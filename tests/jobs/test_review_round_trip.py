@@ -88,7 +88,7 @@ def test_unsure_rows_are_filled_in_by_hand_and_come_back_as_reviews(moot, court)
     run = moot(*LABEL, *MAPPED, "--unsure", "unsure.csv", "--json")["run"]
     unsure = pd.read_csv("unsure.csv", dtype=str)
     assert list(unsure["Ticket ID"]) == ["00004", "00005"]
-    assert "no labelled row" in moot("reviews", "import", "unsure.csv", *MAPPED, status=2)
+    assert "Nothing is typed" in moot("reviews", "import", "unsure.csv", *MAPPED, status=2)
     unsure.assign(review=["Fail", None], review_note=["Rude.", None]).to_csv("unsure.csv", index=False)
     assert "Stored 1 review." in moot("reviews", "import", "unsure.csv", *MAPPED)
     assert court.reviews.list(run)[["id", "label", "note"]].values.tolist() == [["00004", "bad", "Rude."]]
@@ -124,3 +124,13 @@ def test_a_dataframes_empty_rows_are_passed_over_as_a_files_are(court):
     assert list(court.label(frame, column=COLUMNS, method="single").index) == [0, 1]
     with pytest.raises(InputError, match="Did you mean 'column'"):
         court.label(frame, columns=COLUMNS)
+
+
+def test_an_import_says_what_it_could_not_store(moot):
+    for review, status, said in (
+        ("", 2, "Nothing is typed"),
+        ("so-so", 2, "column 'review'"),
+        ("bad", 0, "1 row with"),
+    ):
+        Path("typed.csv").write_text(f"prompt,response,review,review_note\nQ,A,{review},\nQ,B,,Only a note.\n")
+        assert said in moot("reviews", "import", "typed.csv", status=status)

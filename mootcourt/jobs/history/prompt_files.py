@@ -12,6 +12,7 @@ from typing import NamedTuple
 import orjson
 from pydantic import JsonValue, TypeAdapter, ValidationError
 
+from mootcourt.data.names import count_known
 from mootcourt.data.needs import is_need
 from mootcourt.errors import InputError
 from mootcourt.prompts.judges import read_judge
@@ -27,7 +28,10 @@ from mootcourt.specs.text_files import LARGEST_FILE, read_text
 
 ENDINGS = (".json", ".toml", ".md", ".txt")
 LARGEST_WITH_KEYS = 50_000_000  # bytes, with the keys of over a million training rows
-_EXPORTED_FROM = re.compile(r"^(?:<!--|#)\sExported\sfrom\s\S+,\shash\s([0-9a-f]{32})\.[^{\n]*(\{.*\})?", re.MULTILINE)
+_EXPORTED_FROM = re.compile(
+    r"^(?:<!--|#)\sExported\sfrom\s.{1,200},\shash\s([0-9a-f]{32})\.[^{\n]*(\{.*\})?", re.MULTILINE
+)
+_TABLES = (".csv", ".tsv", ".jsonl")
 _IN_COMMENT = ("kind", "needs", "question", "method", "threshold", "measured_with")
 _HEX = re.compile(r"(?:[0-9a-f]{2})+")
 
@@ -102,6 +106,8 @@ def pretty(value: object) -> bytes:
 def read_file(path: Path) -> JudgeFile:
     if (ending := path.suffix.lower()) == ".json":
         return _read_json(path)
+    if ending in _TABLES and count_known(re.split(r'[,;|:"\t]', read_text(path).partition("\n")[0])) > 1:
+        raise InputError(f"{path} holds rows to judge. A judge is a list of rules, or a .toml or .json file.")
     version = read_rubric(path) if ending == ".toml" else read_judge(path)
     if not (comment := _EXPORTED_FROM.search(read_text(path))):
         return JudgeFile(version, None)

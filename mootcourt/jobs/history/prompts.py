@@ -15,7 +15,7 @@ from mootcourt.jobs.history.prompt_files import ENDINGS, file_content, pretty
 from mootcourt.jobs.history.reviews import review_table
 from mootcourt.jobs.history.trajectory_chart import check_chart, draw_trajectory
 from mootcourt.jobs.report import Report
-from mootcourt.prompts.judges import judge_from_rules
+from mootcourt.prompts.judges import BUILTIN_JUDGES, judge_from_rules
 from mootcourt.records import PromptVersion
 from mootcourt.specs.columns import FileSpec
 from mootcourt.specs.text_files import reading_for_job
@@ -100,7 +100,9 @@ class PromptHistory:
 
     def exported(self, ref: str, out: Destination, run: str | None = None) -> tuple[PromptVersion, str | None]:
         """As `export`, and also the run that the method, threshold and model came from."""
-        version, measured_in = completed(self._store, resolve_version(self._store, ref), run)
+        is_unused = ref in BUILTIN_JUDGES and not find_current(self._store, ref)
+        judge = BUILTIN_JUDGES[ref] if is_unused else resolve_version(self._store, ref)
+        version, measured_in = completed(self._store, judge, run)
         self._write(file_content(version, self._ending(out, ENDINGS)), out)
         return version, measured_in
 
@@ -136,7 +138,7 @@ class PromptHistory:
                 (read, exported), shown = from_file(self._store, path := Path(source).expanduser()), path.name
         else:
             read, exported, shown = judge_from_rules(source), None, "a list"
-        current = find_current(self._store, name := check_name(read.name if name is None else name))
+        current = find_current(self._store, name := check_name("-".join(read.name.split()) if name is None else name))
         if current and current.kind != read.kind:
             raise InputError(
                 f"{current.ref} is a {current.kind}, and {shown} holds a {read.kind}. Pass another --name."

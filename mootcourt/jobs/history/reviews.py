@@ -9,10 +9,12 @@ from typing import TYPE_CHECKING, Literal
 
 from mootcourt.data.cases import case_row, load_cases
 from mootcourt.data.cells import to_text
+from mootcourt.data.names import listing
 from mootcourt.data.opening import open_table
 from mootcourt.data.table import Row, Table
 from mootcourt.data.write import Destination, check_output
 from mootcourt.errors import InputError
+from mootcourt.formats import counted
 from mootcourt.jobs.report import Report
 from mootcourt.records import Case, PromptVersion
 from mootcourt.scales import Scale, scale_of
@@ -20,7 +22,7 @@ from mootcourt.scales.binary import BINARY
 from mootcourt.scales.gold import criteria_of
 from mootcourt.specs.base import Source
 from mootcourt.specs.columns import ColumnSpec
-from mootcourt.specs.text_files import reading_for_job
+from mootcourt.specs.text_files import notify_of_file, reading_for_job
 from mootcourt.storage.inputs import case_hash
 from mootcourt.storage.reviews import (
     QUEUE_COLUMN,
@@ -163,13 +165,21 @@ def review_columns(scale: Scale) -> dict[str, str]:
 def _typed_into(table: Table, spec: ColumnSpec, scale: Scale) -> list[tuple[Case, str]]:
     """The rows that were filled in, each with the judge that labelled it."""
     typed = {role: name for role, name in review_columns(scale).items() if table.find(name)}
+    wanted = listing([name for role, name in review_columns(scale).items() if role != "note"])
     if not typed.keys() - {"note"}:
-        table.require(next(iter(review_columns(scale).values())))
+        raise InputError(
+            f"{table.name} has no column for reviews. Type them under {wanted}. If they are for a judge with criteria "
+            f"that this database does not have, add --judge FILE. Its columns are {listing(table.columns)}."
+        )
     gold = dict.fromkeys(("label", "score", "note", *(part.name for part in criteria_of(scale))), "")
     only_typed = spec.model_copy(update={"column": spec.column | gold | typed, "labeller": []})
-    cases = load_cases(table, only_typed, needs=("label",), scale=scale, keep_rows=True)
+    cases = load_cases(table, only_typed, scale=scale, keep_rows=True)
     judges = (to_text(row.get(JUDGE_COLUMN)).strip() for row in cases.table.rows())
     found = [(case, judge) for case, judge in zip(cases, judges, strict=True) if answers_of(case)]
+    if not found:
+        raise InputError(f"Nothing is typed under {wanted} in {table.name}, so there is no review to store.")
+    if bare_notes := sum(bool(case.note) and not answers_of(case) for case in cases):
+        notify_of_file(f"Passing over {counted(bare_notes, 'row')} with a note and no label.")
     first: dict[tuple[str, str], Case] = {}
     for case, judge in found:
         if answers_of(first.setdefault((case_hash(case), judge), case)) != answers_of(case):
