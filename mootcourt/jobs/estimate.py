@@ -33,10 +33,10 @@ class Totals(Cost):
 
 
 class Estimate(Totals):
-    """The most that the job takes, unless replies have to be repaired. Stored replies are not counted off."""
+    """The most that the job takes if no reply is stored, and none has to be asked for again."""
 
-    fewest: NotRequired[Totals]  # where that depends on the answers: if no row is debated
-    with_student: NotRequired[bool]  # it may take the cost down by any amount, so there is no `fewest`
+    fewest: NotRequired[Totals]  # if no row is debated, for a method that debates only some
+    with_student: NotRequired[bool]  # a student may save any share of the calls, so there is no `fewest`
     list_prices: bool
     reasoning_unknown: list[str]  # models with no stored call to learn from, whose reasoning is left out
     unpriced: list[str]

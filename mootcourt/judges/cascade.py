@@ -77,6 +77,7 @@ class Cascade:
         return self.settled_by(glance) or self.after_debate(case, glance, await self.debater(case))
 
     async def glance(self, case: Case) -> Verdict:
+        """The cheap stage's verdict. These three steps are public because the served graph has a node for each."""
         return await self.cheap(case) if self.cheap else NOT_ASKED
 
     def settled_by(self, glance: Verdict) -> Verdict | None:
@@ -140,7 +141,7 @@ def _strength(scale: Scale, verdict: Verdict) -> float:
 
 def _why_shut(screened: Judged, max_error: float) -> str:
     return (
-        f"The cascade's first stage answers nothing: {len(screened):,} gold rows do not show that it can stay within "
-        f"--max-error {max_error:g}. That takes at least {fewest_rows(max_error):,} rows with different prompts "
-        "that it is sure of and gets right."
+        f"The cascade debates every row: {len(screened):,} gold rows do not show that its first stage stays within "
+        f"--max-error {max_error:g}. That takes at least {fewest_rows(max_error):,} rows, with different prompts, "
+        "that it is sure of and gets right. Add gold rows, or raise --max-error."
     )

@@ -9,6 +9,7 @@ from mootcourt.errors import InputError
 from tests.scripted_server import Fail
 
 MOODS = {"glad": "lovely superb delight", "cross": "awful dreadful rotten", "calm": "plain usual steady"}
+CHEER = {"glad": 5, "cross": 1, "calm": 3}
 ROWS = 200
 
 
@@ -22,7 +23,12 @@ def moods(server):
 
     def reply(body):
         mood = moods[number_in(body)]
-        return {"verdict": "good" if mood == "glad" else "bad", "mood": mood, "confidence": 95}
+        return {
+            "verdict": "good" if mood == "glad" else "bad",
+            "mood": mood,
+            "cheer": str(CHEER[mood]),
+            "confidence": 95,
+        }
 
     server.reply = reply
     return moods
@@ -50,10 +56,12 @@ def test_the_student_answers_most_rows_and_each_row_says_who_answered_it(moot, s
     assert len(server.requests) == ROWS - summary["student"]["rows"]
 
 
-def test_it_learns_classes(moot, moods):
-    Path("mood.toml").write_text(f'[[criteria]]\nname = "mood"\ndescription = "Its mood."\nclasses = {list(MOODS)}\n')
+def test_it_learns_classes_and_scores(moot, moods):
+    mood = f'[[criteria]]\nname = "mood"\ndescription = "Its mood."\nclasses = {list(MOODS)}\n'
+    Path("mood.toml").write_text(f'{mood}[[criteria]]\nname = "cheer"\ndescription = "Its cheer."\nscale = [1, 5]\n')
     _, out = label(moot, "--judge", "mood.toml")
     assert list(out["moot_mood"]) == moods
+    assert list(out["moot_cheer"]) == [CHEER[mood] for mood in moods]
     assert (out["moot_answered_by"] == "student").sum() > ROWS / 2
 
 
