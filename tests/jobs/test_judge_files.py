@@ -91,6 +91,7 @@ def test_a_tuned_judge_keeps_its_leak_check_when_it_is_shared_and_edited(server,
         for judge, db in (("helpdesk", "moot.db"), ("judge.json", "third.db"), ("edited.md", "other.db"))
     ]
     assert leaks == [48, 48, 48]
+    assert "leak check cannot" in moot("prompts", "import", "edited.md", "--db", "fourth.db")
 
 
 @pytest.mark.parametrize("file", ["desk.json", "desk.md", "renamed.txt", "bare.md"])

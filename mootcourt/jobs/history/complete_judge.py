@@ -75,16 +75,21 @@ def as_calibrated(store: Store, version: PromptVersion, spec: JudgeSpec) -> Prom
 
 def from_file(store: Store, path: Path) -> tuple[PromptVersion, PromptVersion | None]:
     """The file's judge, and the stored version that was exported to the file, if this database has it."""
-    version, exported_hash, lacks_examples = read_file(path)
+    version, exported_hash, left_out = read_file(path)
     exported = find_hash(store, exported_hash, version.name) if exported_hash else None
     if exported:
         keys = {*version.learnt_from, *_with_keys(store, exported).learnt_from}
-        examples = exported.examples if lacks_examples else version.examples
+        examples = exported.examples if "examples" in left_out else version.examples
         version = replace(version, learnt_from=tuple(sorted(keys)), examples=examples)
-    elif lacks_examples:
+    elif "examples" in left_out:
         raise InputError(
             f"{path} was exported from a judge with worked examples, which neither it nor {store.name} holds. "
             "Export that judge as .json. Or, to use these words without the examples, delete the file's first line."
+        )
+    elif "learnt_from" in left_out:
+        notify_of_file(
+            f"{path} does not say which rows its judge learnt from, so the leak check cannot find them. "
+            "An export as .json does."
         )
     elif version.hash == exported_hash:
         notify_of_file(

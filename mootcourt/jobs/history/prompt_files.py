@@ -4,6 +4,7 @@ Those two begin with a comment that names the exported version and holds its oth
 """
 
 import re
+from collections.abc import Collection
 from dataclasses import MISSING, fields, is_dataclass, replace
 from math import isfinite
 from pathlib import Path
@@ -32,6 +33,7 @@ _EXPORTED_FROM = re.compile(
     r"^(?:<!--|#)\sExported\sfrom\s.{1,200},\shash\s([0-9a-f]{32})\.[^{\n]*(\{.*\})?", re.MULTILINE
 )
 _TABLES = (".csv", ".tsv", ".jsonl")
+_ONLY_IN_JSON = ("examples", "learnt_from")  # the comment only counts them
 _IN_COMMENT = ("kind", "needs", "question", "method", "threshold", "measured_with")
 _HEX = re.compile(r"(?:[0-9a-f]{2})+")
 
@@ -39,7 +41,7 @@ _HEX = re.compile(r"(?:[0-9a-f]{2})+")
 class JudgeFile(NamedTuple):
     version: PromptVersion
     exported_hash: str | None  # of the version that was written to the file, which may have been edited since
-    lacks_examples: bool = False  # that version has worked examples, which only JSON holds
+    left_out: Collection[str] = ()  # those of `_ONLY_IN_JSON` that this version had
 
 
 def file_content(version: PromptVersion, ending: str) -> bytes:
@@ -92,7 +94,7 @@ def _as_toml(version: PromptVersion, rubric: Rubric) -> str:
 def _comment(version: PromptVersion, held: str) -> str:
     """`held` is the setting for which the file has a place of its own."""
     rest = {name: value for name, value in _set_fields(version).items() if name in _IN_COMMENT and name != held}
-    rest |= {"examples": len(version.examples)} if version.examples else {}
+    rest |= {name: count for name in _ONLY_IN_JSON if (count := len(getattr(version, name)))}
     settings = orjson.dumps(rest, _set_fields, orjson.OPT_PASSTHROUGH_DATACLASS).decode().replace(">", r"\u003e")
     origin = f"Exported from {version.ref}, hash {version.hash}. Keep this line when you edit the rules."
     return f"{origin} {settings}" if rest else origin
@@ -112,9 +114,9 @@ def read_file(path: Path) -> JudgeFile:
     if not (comment := _EXPORTED_FROM.search(read_text(path))):
         return JudgeFile(version, None)
     given = _object_in(path, comment[2] or "{}")
-    lacks_examples = bool(given.pop("examples", None))
+    left_out = [name for name in _ONLY_IN_JSON if given.pop(name, None)]
     rest = _checked(path, orjson.loads(pretty(version)) | given)
-    return JudgeFile(replace(rest, rubric=version.rubric), comment[1], lacks_examples)
+    return JudgeFile(replace(rest, rubric=version.rubric), comment[1], left_out)
 
 
 def _read_json(path: Path) -> JudgeFile:
