@@ -24,9 +24,8 @@ from mootcourt.runtime.workspace import Workspace
 from mootcourt.specs.base import Source
 from mootcourt.specs.optimize import OptimizeSpec
 from mootcourt.stats.scorecard import Scorecard
-from mootcourt.storage.history import resolve_version
+from mootcourt.storage.history import fill_in_measurement, move_best, resolve_version
 from mootcourt.storage.optimization import Optimization
-from mootcourt.storage.publishing import fill_in_measurement, move_best
 
 SPLITS = ("train", "validation", "test")
 
