@@ -54,6 +54,8 @@ def _show_amounts(rows: str, calls: str, most: "Estimate", how_to_try: str) -> N
 
 
 def _cost(most: "Estimate", how_to_try: str) -> str:
+    if most["cost"] is None and "cost_at_least" not in most and not most["unpriced"]:
+        return "none: the model runs on this machine"
     low, high = (each["cost"] or each.get("cost_at_least", 0) for each in (most.get("fewest", most), most))
     amount = _between(dollars(low), dollars(high)) + (" at list prices" if most["list_prices"] else "")
     if unpriced := ", ".join(most["unpriced"]):

@@ -2,7 +2,7 @@
 
 import asyncio
 import random
-from collections.abc import Awaitable, Callable, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from math import ceil
@@ -32,14 +32,17 @@ class Totals(Cost):
     reasoning_tokens: int  # of the output tokens
 
 
-class Estimate(Totals):
+class Caveats(TypedDict):
+    list_prices: bool
+    reasoning_unknown: list[str]  # models with no stored call to learn from, whose reasoning is left out
+    unpriced: list[str]
+
+
+class Estimate(Totals, Caveats):
     """The most that the job takes if no reply is stored, and none has to be asked for again."""
 
     fewest: NotRequired[Totals]  # if no row is debated, for a method that debates only some
     with_student: NotRequired[bool]  # a student may save any share of the calls, so there is no `fewest`
-    list_prices: bool
-    reasoning_unknown: list[str]  # models with no stored call to learn from, whose reasoning is left out
-    unpriced: list[str]
 
 
 class RolePrompt(TypedDict):
@@ -61,12 +64,7 @@ async def estimate_calls(
     models = {model.identity: model.name for model in pinned.values()}
     habits = {key: await asyncio.to_thread(habits_of, workspace.store, name, key) for key, name in models.items()}
     most, *fewest = [await _walk_through(workspace, each, walk, pinned, habits) for each in _extremes(plan)]
-    estimate: Estimate = {
-        **_totals(most),
-        "list_prices": any(model.list_priced for model in most.totals),
-        "reasoning_unknown": sorted({model.name for model in most.totals if not habits[model.identity]}),
-        "unpriced": sorted({model.name for model in most.totals if model.cost(Reply("")) is None}),
-    }
+    estimate: Estimate = {**_totals(most), **caveats(most.totals, habits)}
     if isinstance(plan.spec, LabelSpec) and plan.spec.agreement is not None:
         estimate["with_student"] = True
     elif fewest:
@@ -95,6 +93,16 @@ async def estimate_on_a_sample(
             await execute(run)
 
     return await estimate_calls(workspace, replace(plan, inputs={**plan.inputs, **samples}), walk, rows=rows)
+
+
+def caveats(models: Iterable[PinnedModel], habits: Mapping[str, Habits | None]) -> Caveats:
+    """An embedded model sends no bill and hides no reasoning, so it needs none."""
+    served = [model for model in models if not model.name.startswith("local:")]
+    return {
+        "list_prices": any(model.list_priced for model in served),
+        "reasoning_unknown": sorted({model.name for model in served if not habits[model.identity]}),
+        "unpriced": sorted({model.name for model in served if model.cost(Reply("")) is None}),
+    }
 
 
 @contextmanager

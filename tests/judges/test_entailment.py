@@ -73,6 +73,13 @@ def test_eval_and_compare_use_the_classifier_that_label_does(classifier):
         assert not court.compare(old, new, judge="groundedness")["failed"]
 
 
+def test_a_dry_run_asks_for_no_price_of_a_model_on_this_machine(classifier, moot):
+    Path("rows.csv").write_text(f"prompt,context,response\nQ,{CONTEXT},{TRUE}\n")
+    printed = moot("label", "rows.csv", "--judge", "groundedness", "--dry-run")
+    assert "none: the model runs on this machine" in printed
+    assert "price" not in printed
+
+
 def test_a_bare_yes_gets_no_verdict(classifier):
     assert "needs a chat model" in label(rows("Yes.", TRUE))["moot_error"][0]
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import TypedDict
 
 from mootcourt.agents.adversarial.sizes import Price, Sizes
-from mootcourt.jobs.estimate import Estimate, Totals
+from mootcourt.jobs.estimate import Estimate, Totals, caveats
 from mootcourt.records import Reply
 from mootcourt.runtime.plan import MAIN_MODEL, PinnedModel, Plan
 from mootcourt.specs.optimize import TUNING_ROLES, OptimizeSpec
@@ -25,7 +25,7 @@ def estimate(store: Store, plan: Plan[OptimizeSpec], models: Mapping[str, Pinned
     used = {models[spec.role_model.get(role, MAIN_MODEL)] for role in ("judge", *TUNING_ROLES)}
     habits = {model.identity: habits_of(store, model.name, model.identity) for model in used}
     reasoning = {identity: each.reasoning_tokens for identity, each in habits.items() if each}
-    unpriced = [model.name for model in used if model.cost(Reply("")) is None]
+    unpriced = sum(model.cost(Reply("")) is None for model in used)
 
     def totals(price: Price) -> Totals:
         return {
@@ -33,7 +33,7 @@ def estimate(store: Store, plan: Plan[OptimizeSpec], models: Mapping[str, Pinned
             "input_tokens": round(price.input_tokens),
             "output_tokens": round(price.output_tokens),
             "reasoning_tokens": round(price.reasoning_tokens),
-            **cost_of(len(used), price.dollars, len(unpriced)),
+            **cost_of(len(used), price.dollars, unpriced),
         }
 
     sizes = Sizes.of(spec, models, [*splits["train"], *splits["validation"]], reasoning)(len(splits["validation"]))
@@ -47,11 +47,5 @@ def estimate(store: Store, plan: Plan[OptimizeSpec], models: Mapping[str, Pinned
         "rows": sum(map(len, splits.values())),
         "splits": {name: len(rows) for name, rows in splits.items()},
         "rounds": rounds,
-        "estimate": {
-            **totals(most),
-            "fewest": totals(fewest),
-            "list_prices": any(model.list_priced for model in used),
-            "reasoning_unknown": sorted({model.name for model in used if model.identity not in reasoning}),
-            "unpriced": sorted(set(unpriced)),
-        },
+        "estimate": {**totals(most), "fewest": totals(fewest), **caveats(used, habits)},
     }
