@@ -46,6 +46,13 @@ def test_with_no_model_groundedness_uses_a_classifier_and_names_the_least_suppor
     moot("replay", labelled.attrs["run"])
 
 
+def test_a_name_that_the_context_lacks_outweighs_a_lenient_classifier(classifier, monkeypatch):
+    monkeypatch.setattr(Entailer, "_entailed_by", lambda _, pairs: [0.8] * len(pairs))
+    labelled = label(rows("The museum opens at 9.", "The museum in Oslo opens at nine."))
+    assert list(labelled["moot_verdict"]) == ["good", "bad"]
+    assert labelled["moot_reason"][1].endswith("Not in the context: Oslo.")
+
+
 def test_support_is_found_anywhere_in_a_long_context(classifier):
     long = "Nothing much happens here on most days. " * 3000
     assert list(label(rows(TRUE, FALSE, context=f"{long}{CONTEXT} {long}"))["moot_verdict"]) == ["good", "bad"]

@@ -20,6 +20,14 @@ def test_a_response_is_cut_into_sentences_that_can_be_checked_alone():
     ]
 
 
+def test_headings_and_citations_are_no_claims_of_their_own():
+    response = '## Opening hours of the museum\nIt opens at nine [1, 2]. The sign says "Come in!" and means it.'
+    assert claims(response, words, 50) == [
+        "Opening hours of the museum: It opens at nine.",
+        'The sign says "Come in!" and means it.',
+    ]
+
+
 def test_a_claim_cannot_hide_in_a_courtesy():
     for response in ("Of course this is free.", "I hope you know that it sank.", "Let me know if you need a refund."):
         assert claims(response, words, 50) == [response]

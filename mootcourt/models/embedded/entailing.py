@@ -11,13 +11,15 @@ from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from mootcourt.errors import CallFailed
 from mootcourt.models.embedded.sentences import Passages, claims
+from mootcourt.models.embedded.specifics import Specifics
 from mootcourt.models.embedded.wording import Vocabulary
 from mootcourt.models.entailment import entailment_label
 from mootcourt.records import Reply, Request
 from mootcourt.scales.binary import BAD, BINARY, GOOD
 
-SUPPORTED = 0.5  # the least chance of entailment
-MOST_PREMISES = 3  # for each sentence, so that the time does not grow with the context's length times the response's
+_SUPPORTED = 0.5  # the least chance of entailment
+_DOUBT = 10  # each name or number that the context lacks divides the odds of entailment by this
+_MOST_PREMISES = 3  # for each sentence, so that the time does not grow with the context's length times the response's
 _WINDOW = 512  # tokens: entailment models are trained on no more, whatever they can hold
 _MARKS = 8  # tokens that go around a premise and its claim
 _BATCH_TOKENS = 600  # more would only add padding
@@ -29,8 +31,13 @@ class _Check:
 
     claim: str
     premises: list[str]  # from the context, the likeliest first
-    support: float = 0.0  # from the best of those tried
+    lacking: list[str]  # its names and numbers that are nowhere in the context
+    entailed: float = 0.0  # the chance, from the best premise tried
     tokens: int = 0
+
+    @property
+    def support(self) -> float:
+        return self.entailed / (self.entailed + (1 - self.entailed) * _DOUBT ** len(self.lacking))
 
 
 class Entailer:
@@ -48,10 +55,10 @@ class Entailer:
                 checks[position] = self._checks(*(turn["content"] for turn in request.messages))
             except CallFailed as failure:
                 yield {position: failure}
-        for attempt in range(MOST_PREMISES):
+        for attempt in range(_MOST_PREMISES):
             every = (check for own in checks.values() for check in own)
             self._try(
-                [check for check in every if check.support < SUPPORTED and attempt < len(check.premises)], attempt
+                [check for check in every if check.support < _SUPPORTED and attempt < len(check.premises)], attempt
             )
         if checks:
             yield {position: _outcome(own) for position, own in checks.items()}
@@ -62,8 +69,11 @@ class Entailer:
             raise CallFailed("A bare yes or no means nothing without its question, so it needs a chat model.")
         for text in (response, context[: 10 * _WINDOW]):
             self._vocabulary.check_readable(text, self._vocabulary.encode(text))
-        passages = Passages(context, self._size, self._premise_tokens)
-        return [_Check(each, list(filter(None, islice(passages.premises(each), MOST_PREMISES)))) for each in sentences]
+        passages, specifics = Passages(context, self._size, self._premise_tokens), Specifics(context)
+        return [
+            _Check(claim, list(islice(passages.premises(claim), _MOST_PREMISES)), specifics.lacking(claim))
+            for claim in sentences
+        ]
 
     def _try(self, checks: list[_Check], attempt: int) -> None:
         """Weigh each check's next premise, in batches of about equal length."""
@@ -75,7 +85,7 @@ class Entailer:
             batch = [sized.pop() for _ in range(min(len(sized), max(1, _BATCH_TOKENS // (sized[-1][0] + _MARKS))))]
             chances = self._entailed_by([(check.premises[attempt], check.claim) for _, check in batch])
             for (tokens, check), chance in zip(batch, chances, strict=True):
-                check.support = max(check.support, chance) if isfinite(chance) else chance
+                check.entailed = max(check.entailed, chance) if isfinite(chance) else chance
                 check.tokens += tokens
 
     def _entailed_by(self, pairs: list[tuple[str, str]]) -> list[float]:
@@ -96,5 +106,7 @@ def _outcome(checks: list[_Check]) -> Reply | CallFailed:
     if checks:
         weakest = min(checks, key=lambda check: check.support)
         support, reason = weakest.support, f"Least supported sentence ({weakest.support:.0%}): “{weakest.claim}”"
-    text = orjson.dumps({"reason": reason, "verdict": BINARY.decision_at(support, SUPPORTED)}).decode()
+        if weakest.lacking:
+            reason += f" Not in the context: {', '.join(weakest.lacking)}."
+    text = orjson.dumps({"reason": reason, "verdict": BINARY.decision_at(support, _SUPPORTED)}).decode()
     return Reply(text, {"verdict": {GOOD: support, BAD: 1 - support}}, sum(check.tokens for check in checks))

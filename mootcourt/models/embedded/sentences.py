@@ -5,10 +5,12 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from math import log
 
-SHORTEST_CLAIM = 4  # words: "Yes!" or "Steps:" says nothing that could be checked by itself
-_BREAK = re.compile(r"(?<=[.!?])\s+|(?<=[.!?][\"'”’)])\s+|(?<=[。！？])|\s*\n\s*")
+_SHORTEST_CLAIM = 4  # words: "Yes!" or "Steps:" says nothing that could be checked by itself
+_BREAK = re.compile(r"(?<=[.!?])\s+|(?<=[.!?][\"'”’)])\s+(?![a-z])|(?<=[。！？])|\s*\n\s*")
 _SHORT_FORM = re.compile(r"(?:\b[A-Z]|\.\w|\b(?:Mr|Mrs|Ms|Dr|Prof|St|Mt|Jr|Sr|No|Inc|Ltd|vs|approx))\.\Z")
-_ITEM_MARK = re.compile(r"^[ \t]*(?:\d+[.)]|[-*•]|#+)[ \t]+|\*\*", re.MULTILINE)
+_HEADING = re.compile(r"^(#+ .*\w|\*\*[^*\n]*\w\*\*)[ \t\r]*$", re.MULTILINE)
+# Markdown's marks for items, headings and bold type, and citations such as [1] or [2, 3].
+_MARKUP = re.compile(r"^[ \t]*(?:\d+[.)]|[-*•]|#+)[ \t]+|\*\*| ?\[\^?\d{1,2}(?:, ?\d{1,2})*\]", re.MULTILINE)
 _WORD = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+")
 _STEM = 5  # letters: "founded" finds "founder"
 _PASSAGES_IN_A_PREMISE = 5
@@ -24,16 +26,16 @@ Size = Callable[[str], int]  # in tokens
 
 
 def claims(response: str, size: Size, most: int) -> list[str]:
-    """Its sentences, apart from courtesies. Short ones join the next, and none is larger than `most`."""
+    """Its sentences, apart from courtesies. Short ones and headings join the next, and none is larger than `most`."""
     found: list[list[str]] = [[]]
     words = 0
-    for sentence in _sentences(_ITEM_MARK.sub("", response)):
+    for sentence in _sentences(_MARKUP.sub("", _HEADING.sub(r"\1:", response))):
         said = _WORD.findall(sentence.casefold())
         if _COURTESY.fullmatch(" ".join(said)):
             continue
         found[-1].append(sentence)
         words += len(said)
-        if words >= SHORTEST_CLAIM and not sentence.endswith(":"):
+        if words >= _SHORTEST_CLAIM and not sentence.endswith(":"):
             found.append([])
             words = 0
     rest = found.pop()
@@ -57,13 +59,13 @@ class Passages:
                 self._sizes.append(tokens)
         self._holding = defaultdict[str, list[int]](list)
         for position, text in enumerate(self._texts):
-            for stem in _stems(text):
+            for stem in stems(text):
                 self._holding[stem].append(position)
 
     def premises(self, claim: str) -> Iterator[str]:
         """Each passage is in one. The first holds those that share the claim's rarest words, in the context's order."""
         shared = [0.0] * len(self._texts)
-        for stem in _stems(claim):
+        for stem in stems(claim):
             for position in (holding := self._holding.get(stem, [])):
                 shared[position] += log(1 + len(self._texts) / len(holding))
         chosen, room = list[int](), self._most
@@ -73,7 +75,8 @@ class Passages:
                 chosen, room = [], self._most
             chosen.append(position)
             room -= self._sizes[position]
-        yield self._joined(chosen)
+        if chosen:
+            yield self._joined(chosen)
 
     def _joined(self, positions: list[int]) -> str:
         return " ".join(self._texts[position] for position in sorted(positions))
@@ -98,5 +101,5 @@ def _within(text: str, size: Size, most: int) -> list[str]:
     return [*_within(text[:cut], size, most), *_within(text[cut:].lstrip(), size, most)]
 
 
-def _stems(text: str) -> list[str]:
+def stems(text: str) -> list[str]:
     return list(dict.fromkeys(word[:_STEM] for word in _WORD.findall(text.casefold())))
