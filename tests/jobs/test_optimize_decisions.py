@@ -10,9 +10,10 @@ import pytest
 from mootcourt.agents.adversarial.comparison import Both, Comparison
 from mootcourt.agents.adversarial.grading import Grading
 from mootcourt.data.splits import seal
-from mootcourt.jobs.optimize.sealed_test import sealed_test
-from mootcourt.records import Case, Verdict
+from mootcourt.jobs.optimize.sealed_test import limits, sealed_test
+from mootcourt.records import Case, Criterion, Rubric, Verdict
 from mootcourt.scales.binary import BINARY
+from mootcourt.scales.criteria import criteria_scale
 from mootcourt.storage.reviews import Review, save_reviews
 from mootcourt.storage.store import Store
 from tests.scripted_server import Fail, prompt_of
@@ -149,3 +150,14 @@ def test_between_equally_good_versions_a_gain_is_seldom_claimed(trials):
         both = Comparison(grading, [Both(case, *verdicts) for case, verdicts in zip(cases, said, strict=True)])
         claimed += sealed_test(both, is_fair_sample=True).significant
     assert claimed <= 0.05 * 200
+
+
+def test_a_significant_gain_whose_interval_includes_zero_says_why():
+    scale = criteria_scale(Rubric((Criterion("clarity", "It is clear."),)))
+    old, new = (Verdict(mark, details={"marks": {"clarity": int(mark)}}) for mark in "45")
+    cases = [replace(case, label=None, marks={"clarity": "5554"[n // 7]}) for n, case in enumerate(CASES[:28])]
+    rows = [Both(case, old, new if number < 8 else old) for number, case in enumerate(cases)]
+    both = Comparison(Grading(scale, scale.parts), rows)
+    test = sealed_test(both, is_fair_sample=True)
+    assert test.significant and test.gain_interval[0] < 0
+    assert "rare, large loss" in limits(test, both, len(rows), is_fair_sample=True)[0]

@@ -73,6 +73,11 @@ def limits(test: SealedTest, both: Comparison, asked: int, is_fair_sample: bool)
             f"Of {test.rows:,} test rows, at least {LEAST_WINS} ({least:.0%}) must improve for a gain to be "
             "significant, and more if any is broken."
         )
+    if test.significant and test.gain_interval[0] <= 0:
+        found.append(
+            "The gains clearly outweigh the losses that were seen. The interval still includes 0, because it allows "
+            f"for a rare, large loss that {test.rows:,} rows may have missed."
+        )
     if absent := both.grading.absent_classes(cases):
         found.append(f"No test row is {' or '.join(absent)}, so the test says nothing of finding such rows.")
     if test.rows < asked:
