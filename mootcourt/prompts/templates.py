@@ -16,6 +16,7 @@ from mootcourt.scales import scale_of
 # Found in the source, before any value is filled in, so a value cannot start a message.
 _MESSAGE_START = re.compile(r"^--- (system|user|assistant) ---[ \t\r]*$", re.MULTILINE)
 _FENCE = '"""'
+_QUOTED = re.compile(r'^("{3,})\n.*?\n\1$', re.MULTILINE | re.DOTALL)
 _FENCE_LIKE = re.compile('"{3,}')
 
 
@@ -60,6 +61,12 @@ def plain_name(text: str) -> str:
 def _fenced(text: str) -> str:
     fence = max(_FENCE_LIKE.findall(text), key=len) + '"' if _FENCE in text else _FENCE
     return f"{fence}\n{text}\n{fence}"
+
+
+def blanked(message: str) -> str:
+    """A rendered message with N/A in place of each quoted text, or only N/A if it quotes none."""
+    blank, quoted = _QUOTED.subn(_fenced("N/A"), message)
+    return blank if quoted else "N/A"
 
 
 def criteria(judge: PromptVersion) -> list[str]:

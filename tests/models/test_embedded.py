@@ -93,9 +93,10 @@ async def test_a_small_model_decides_first_and_its_reason_follows_from_that(mode
     assert fields["reason"].startswith("Yes, because" if fields["verdict"] == "good" else "No, because")
 
 
-async def test_a_lean_towards_yes_is_taken_out_and_one_towards_no_is_left(tmp_path):
+@pytest.mark.parametrize("case", ["N/A", 'Context:\n"""\nN/A\n"""\nResponse:\n"""\nN/A\n"""\n'])
+async def test_a_lean_towards_yes_is_taken_out_and_one_towards_no_is_left(tmp_path, case):
     models = [opened(tiny_causal(tmp_path / str(seed), seed)) for seed in range(4)]
-    blank = [(await model.complete(asking("N/A"))).probabilities["verdict"]["good"] for model in models]
+    blank = [(await model.complete(asking(case))).probabilities["verdict"]["good"] for model in models]
     assert max(blank) == pytest.approx(0.5)
     assert min(blank) < 0.499
 

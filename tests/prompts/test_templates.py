@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from mootcourt.errors import InputError
 from mootcourt.prompts.judges import BUILTIN_JUDGES
-from mootcourt.prompts.templates import Templates, builtin_templates, quote
+from mootcourt.prompts.templates import Templates, blanked, builtin_templates, quote
 from mootcourt.records import Case
 
 TEMPLATES = Templates(builtin_templates())
@@ -37,6 +37,13 @@ def test_no_text_can_close_its_own_quote(text):
     fence, _, rest = quote(text).partition("\n")
     assert fence not in text
     assert rest == f"{text}\n{fence}"
+
+
+@settings(derandomize=True, max_examples=100)
+@given(st.text('"\na'), st.text('"\na'))
+def test_a_blank_keeps_a_messages_headings_and_none_of_its_texts(context, response):
+    message = "Context:\n{}\nResponse:\n{}\n".format
+    assert blanked(message(quote(context), quote(response))) == message(quote("N/A"), quote("N/A"))
 
 
 def test_a_conversation_is_shown_unescaped():

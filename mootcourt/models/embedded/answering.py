@@ -24,6 +24,7 @@ from mootcourt.models.embedded.wording import (
     question,
     with_question,
 )
+from mootcourt.prompts.templates import blanked
 from mootcourt.records import Field, FieldValue, Message, Reply, Request
 
 _BATCH_ROWS = 32
@@ -165,7 +166,8 @@ class Answerer(ABC):
         for row, weights in zip(rows, weigh(batch, self._vocabulary.spellings(part)), strict=True):
             if self._small and whole_reply and words == ("yes", "no"):
                 told = "\n".join(turn["content"] for turn in row.request.messages if turn["role"] == "system")
-                yes, no = weights[0] / self._lean(told, part), weights[1]
+                blank = blanked(row.request.messages[-1]["content"])
+                yes, no = weights[0] / self._lean(told, blank, part), weights[1]
                 weights = [yes / (yes + no), no / (yes + no)]
             picked = row.sampler.pick(torch.tensor(weights).log())
             row.values[step.place] = part.choices[picked]
@@ -175,10 +177,13 @@ class Answerer(ABC):
             said.append(words[picked])
         return said
 
-    def _measure_lean(self, instructions: str, part: Field) -> float:
-        """The odds on yes when the model is shown no case (Zhao et al., arXiv:2102.09690), or 1 if it says no."""
-        blank: list[Message] = [{"role": "system", "content": instructions}, {"role": "user", "content": "N/A"}]
-        batch = self._read([self._encode(with_question(blank if instructions else blank[1:], question(part)))])
+    def _measure_lean(self, instructions: str, blank: str, part: Field) -> float:
+        """The odds on yes for a blank case (Zhao et al., arXiv:2102.09690), or 1 if the model says no.
+
+        The blank keeps the case's headings, because much of the lean comes from them.
+        """
+        turns: list[Message] = [{"role": "system", "content": instructions}, {"role": "user", "content": blank}]
+        batch = self._read([self._encode(with_question(turns if instructions else turns[1:], question(part)))])
         [[yes, no]] = weigh(batch, self._vocabulary.spellings(part))
         return max(1.0, yes / max(no, yes / _MOST_LEAN))
 
