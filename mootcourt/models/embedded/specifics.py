@@ -1,4 +1,4 @@
-"""The names and numbers of a claim that its context lacks. A paraphrase keeps these, but a classifier overlooks them."""
+"""The names and numbers of a claim that its context lacks. A paraphrase keeps them; a classifier overlooks them."""
 
 import re
 import unicodedata
